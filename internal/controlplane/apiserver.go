@@ -1,0 +1,88 @@
+package controlplane
+
+import (
+	"context"
+	"net"
+	"os"
+	"strings"
+
+	"github.com/google/renameio/v2"
+	"k8s.io/client-go/util/keyutil"
+)
+
+func (c *ControlPlane) startAPIServer(ctx context.Context) error {
+	address, err := c.apiAddress(ctx)
+	if err != nil {
+		return err
+	}
+	host, port, err := net.SplitHostPort(address)
+	if err != nil {
+		return err
+	}
+	c.address = address
+	if c.admin, err = c.ConfigFor("admin", "system:masters"); err != nil {
+		return err
+	}
+	tokenKey := c.path("pki", "service-account.key")
+	if _, _, err := keyutil.LoadOrGenerateKeyFile(tokenKey); err != nil {
+		return err
+	}
+	endpoints := make([]string, len(c.etcd))
+	for i, m := range c.etcd {
+		endpoints[i] = "https://" + m.client
+	}
+	c.apiServer = &server{path: c.Binary("kube-apiserver"), log: c.LogFile("kube-apiserver"), args: append([]string{
+		"--bind-address=" + host,
+		"--secure-port=" + port,
+		// Nothing runs in Pods, and with no advertised address it needs a default route to start.
+		"--advertise-address=" + host,
+		"--endpoint-reconciler-type=none",
+		"--service-cluster-ip-range=10.0.0.0/24",
+		"--tls-cert-file=" + c.path("pki", "cluster", "tls.crt"),
+		"--tls-private-key-file=" + c.path("pki", "cluster", "tls.key"),
+		"--client-ca-file=" + c.path("pki", "cluster", "ca.crt"),
+		"--authorization-mode=RBAC",
+		"--service-account-issuer=https://kubernetes.default.svc",
+		"--service-account-key-file=" + tokenKey,
+		"--service-account-signing-key-file=" + tokenKey,
+		"--etcd-servers=" + strings.Join(endpoints, ","),
+		"--etcd-cafile=" + c.path("pki", "etcd", "ca.crt"),
+		"--etcd-certfile=" + c.path("pki", "etcd", "tls.crt"),
+		"--etcd-keyfile=" + c.path("pki", "etcd", "tls.key"),
+	}, c.options.APIServerArgs...)}
+	return c.runAPIServer(ctx)
+}
+
+// apiAddress keeps the last start's address while it is free, so that copies of the kubeconfig go on working.
+func (c *ControlPlane) apiAddress(ctx context.Context) (string, error) {
+	file := c.path("data", "port")
+	if port, err := os.ReadFile(file); err == nil && len(port) > 0 {
+		if address := net.JoinHostPort("127.0.0.1", string(port)); checkFree(ctx, address) == nil {
+			return address, nil
+		}
+	}
+	address, err := FreeAddress(ctx)
+	if err != nil {
+		return "", err
+	}
+	_, port, _ := strings.Cut(address, ":")
+	return address, renameio.WriteFile(file, []byte(port), 0o600)
+}
+
+func (c *ControlPlane) runAPIServer(ctx context.Context) error {
+	if err := c.apiServer.start(); err != nil {
+		return err
+	}
+	if err := c.apiServer.await(ctx, c.admin, "/readyz"); err != nil {
+		return err
+	}
+	return c.apiServer.await(ctx, c.admin, "/api/v1/namespaces/default")
+}
+
+// RestartAPIServer kills kube-apiserver, starts it at the same address and waits until it is ready.
+func (c *ControlPlane) RestartAPIServer(ctx context.Context) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.apiServer.kill()
+	return c.runAPIServer(ctx)
+}

@@ -1,0 +1,93 @@
+package controlplane
+
+import (
+	"context"
+	"fmt"
+	"strings"
+)
+
+// A member is one etcd server.
+type member struct {
+	server
+
+	name, client, peer string
+}
+
+// startEtcd starts every member before it waits for any, since none is healthy without a quorum.
+func (c *ControlPlane) startEtcd(ctx context.Context) error {
+	c.etcd = make([]*member, max(1, c.options.EtcdMembers))
+	cluster := make([]string, len(c.etcd))
+	for i := range c.etcd {
+		c.etcd[i] = &member{name: fmt.Sprintf("etcd-%d", i)}
+	}
+	for i, m := range c.etcd {
+		var err error
+		if m.client, err = FreeAddress(ctx); err != nil {
+			return err
+		}
+		if m.peer, err = FreeAddress(ctx); err != nil {
+			return err
+		}
+		cluster[i] = m.name + "=https://" + m.peer
+	}
+	for _, m := range c.etcd {
+		m.server = server{path: c.Binary("etcd"), args: c.etcdArgs(m, cluster), log: c.LogFile(m.name)}
+		if err := m.start(); err != nil {
+			return err
+		}
+	}
+	for _, m := range c.etcd {
+		if err := c.awaitEtcd(ctx, m); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// etcdArgs demands client certificates, since every user of the machine can reach loopback.
+func (c *ControlPlane) etcdArgs(m *member, cluster []string) []string {
+	args := []string{
+		"--name=" + m.name,
+		"--data-dir=" + c.path("data", m.name),
+		"--listen-client-urls=https://" + m.client,
+		"--advertise-client-urls=https://" + m.client,
+		"--listen-peer-urls=https://" + m.peer,
+		"--initial-advertise-peer-urls=https://" + m.peer,
+		"--initial-cluster=" + strings.Join(cluster, ","),
+		fmt.Sprintf("--unsafe-no-fsync=%t", c.options.NoFsync),
+	}
+	for _, prefix := range []string{"--", "--peer-"} {
+		args = append(args,
+			prefix+"client-cert-auth",
+			prefix+"trusted-ca-file="+c.path("pki", "etcd", "ca.crt"),
+			prefix+"cert-file="+c.path("pki", "etcd", "tls.crt"),
+			prefix+"key-file="+c.path("pki", "etcd", "tls.key"))
+	}
+	return args
+}
+
+func (c *ControlPlane) awaitEtcd(ctx context.Context, m *member) error {
+	config, err := c.etcdAuthority.clientConfig(m.client, "health")
+	if err != nil {
+		return err
+	}
+	// A full etcd must still start, or nobody could delete anything from it.
+	return m.await(ctx, config, "/health?exclude=NOSPACE")
+}
+
+// KillEtcd kills one member of etcd, counted from 0, as a crash would.
+func (c *ControlPlane) KillEtcd(index int) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.etcd[index].kill()
+}
+
+// StartEtcd brings back a killed member and waits until it is healthy.
+func (c *ControlPlane) StartEtcd(ctx context.Context, index int) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if err := c.etcd[index].start(); err != nil {
+		return err
+	}
+	return c.awaitEtcd(ctx, c.etcd[index])
+}
