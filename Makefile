@@ -1,0 +1,86 @@
+# The control plane is built without cgo too, so that both share Go's build cache.
+export CGO_ENABLED := 0
+
+MODULE  := github.com/mnemo-operator/mnemo
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+LDFLAGS := -X $(MODULE)/internal/version.stamped=$(VERSION)
+
+# Override a tool to use a build that you already have.
+TOOL            = $(shell go -C hack/tools tool -n $(1))
+CONTROLLER_GEN ?= $(call TOOL,controller-gen)
+CRD_REF_DOCS   ?= $(call TOOL,crd-ref-docs)
+GOLANGCI_LINT  ?= go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2
+
+DIR      ?= .local
+EXAMPLES := $(dir $(wildcard examples/*/go.mod))
+
+.PHONY: help
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-18s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+.PHONY: build
+build: ## Build both programs into bin/
+	go build -ldflags '$(LDFLAGS)' -o bin/ ./cmd/...
+
+.PHONY: run
+run: build ## Start a local cluster with the samples and keep serving; its data stays in .local/
+	@hack/demo.sh '$(DIR)'
+
+.PHONY: demo
+demo: build ## Show the samples on a throwaway cluster
+	@hack/demo.sh
+
+.PHONY: control-plane
+control-plane: ## Build etcd, kube-apiserver and kubectl if need be, and print their folder
+	@go run ./hack/controlplane
+
+.PHONY: test
+test: control-plane ## Run the tests
+	go test ./...
+
+.PHONY: test-examples
+test-examples: control-plane ## Vet and test the example modules
+	@set -e; for dir in $(EXAMPLES); do go -C $$dir vet ./...; go -C $$dir test ./...; done
+
+# The packages that share memory among goroutines.
+RACE ?= ./internal/archive/... ./internal/store/... ./internal/webhook/... ./internal/controller/... ./internal/controlplane/... ./pkg/...
+
+.PHONY: test-race
+test-race: control-plane ## Run the concurrent packages under the race detector (needs a C compiler)
+	CGO_ENABLED=1 go test -race -short -timeout 20m $(RACE)
+
+.PHONY: lint
+lint: ## Run go vet and golangci-lint, tests included
+	go vet ./...
+	$(GOLANGCI_LINT) run
+
+.PHONY: fmt
+fmt: ## Format the code
+	$(GOLANGCI_LINT) fmt
+
+EMBEDDED := internal/install/manifests
+
+.PHONY: generate
+generate: manifests reference ## Regenerate every generated file
+
+.PHONY: manifests
+manifests: ## Regenerate deep copies, CRDs, the manager's role and their embedded copy
+	rm -rf config/crd/mnemo.dev_*.yaml $(EMBEDDED)/*/*
+	$(CONTROLLER_GEN) object crd paths=./api/... output:crd:dir=config/crd
+	$(CONTROLLER_GEN) rbac:roleName=mnemo-manager paths=./internal/... output:rbac:dir=config/rbac
+	cd config && tar -cf - crd/mnemo.dev_*.yaml manager/namespace.yaml rbac/manager.yaml rbac/role.yaml rbac/users.yaml \
+		$$(find . -path ./webhook/manifests.yaml) | tar -xf - -C ../$(EMBEDDED)
+
+.PHONY: reference
+reference: ## Regenerate docs/api.md
+	$(CRD_REF_DOCS) --config hack/api-reference.yaml --source-path api --renderer markdown --output-path docs/api.md --log-level error
+
+.PHONY: verify
+verify: generate ## Fail if a generated file or a module file is out of date
+	go mod tidy
+	go -C hack/tools mod tidy
+	@test -z "$$(git status --porcelain)" || { git status --short; git diff; echo 'Run `make verify` and commit the changes above.'; exit 1; }
+
+.PHONY: clean
+clean: ## Delete bin/ and dist/
+	rm -rf bin dist

@@ -1,0 +1,5 @@
+processor:
+  ignoreTypes: ["List$", "^Head$"]
+  ignoreFields: ["TypeMeta$"]
+render:
+  kubernetesVersion: "1.37"
