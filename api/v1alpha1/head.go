@@ -1,0 +1,82 @@
+package v1alpha1
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+)
+
+// EntityKind is the kind of a head.
+//
+// +kubebuilder:validation:Enum=Memories;Transcript
+type EntityKind string
+
+// The kinds of heads.
+const (
+	KindMemories   EntityKind = "Memories"
+	KindTranscript EntityKind = "Transcript"
+)
+
+// Resource is the kind's name in URLs and RBAC rules.
+func (k EntityKind) Resource() string {
+	if k == KindMemories {
+		return "memories"
+	}
+	return "transcripts"
+}
+
+// Head is a Memories or a Transcript: the one object in which an entity's writes commit.
+//
+// +kubebuilder:object:generate=false
+type Head interface {
+	metav1.Object
+	runtime.Object
+
+	// EntityKind says which of the two it is.
+	EntityKind() EntityKind
+	// GetSettings returns the part of spec that both kinds have.
+	GetSettings() Settings
+	// GetRequests returns the commands that a write carries.
+	GetRequests() []Request
+	// GetState returns the content, which is nil only before the head is created.
+	GetState() *State
+	// GetStatus returns the status, to read or to change.
+	GetStatus() *HeadStatus
+}
+
+// Settings is the part of spec that Memories and Transcript share.
+type Settings struct {
+	// history says which Records are kept.
+	// +optional
+	History *History `json:"history,omitempty"`
+
+	// deletionProtection refuses DELETE while it is true, so that a GitOps prune cannot erase what agents wrote.
+	// +optional
+	DeletionProtection bool `json:"deletionProtection,omitempty"`
+}
+
+// History says which Records an entity keeps.
+type History struct {
+	// limit is the number of Records kept: 200 by default, and none if 0.
+	// +optional
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=100000
+	Limit *int32 `json:"limit,omitempty"`
+
+	// metadataFields names the members of an item's metadata that its Records show. By default they show none.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=32
+	// +kubebuilder:validation:items:MaxLength=253
+	MetadataFields []string `json:"metadataFields,omitempty"`
+}
+
+// HeadStatus reports on a head's upkeep. It has no observedGeneration, which every commit would outdate.
+type HeadStatus struct {
+	// conditions are Ready, Folded, Recorded and, for Memories, ContractSatisfied;
+	// Reconciling and Stalled appear while they are true.
+	// +optional
+	// +listType=map
+	// +listMapKey=type
+	// +kubebuilder:validation:MaxItems=16
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+}

@@ -1,0 +1,134 @@
+package v1alpha1
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// RecordType says what a Record is about.
+//
+// +kubebuilder:validation:Enum=MemoriesChanged;MessagesAppended;SegmentStarted;Custom
+type RecordType string
+
+// The types of Records. Users create only Custom ones.
+const (
+	RecordMemoriesChanged  RecordType = "MemoriesChanged"
+	RecordMessagesAppended RecordType = "MessagesAppended"
+	RecordSegmentStarted   RecordType = "SegmentStarted"
+	RecordCustom           RecordType = "Custom"
+)
+
+// Record says who changed what in one commit, or is a node of a host's own call tree.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:resource:categories=mnemo
+// +kubebuilder:selectablefield:JSONPath=".spec.type"
+// +kubebuilder:selectablefield:JSONPath=".spec.subject.name"
+// +kubebuilder:selectablefield:JSONPath=".spec.origin.contextId"
+// +kubebuilder:selectablefield:JSONPath=".spec.parent"
+// +kubebuilder:printcolumn:name="Type",type=string,JSONPath=".spec.type"
+// +kubebuilder:printcolumn:name="Subject",type=string,JSONPath=".spec.subject.name"
+// +kubebuilder:printcolumn:name="Sequence",type=integer,JSONPath=".spec.sequence"
+// +kubebuilder:printcolumn:name="User",type=string,JSONPath=".spec.user"
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=".metadata.creationTimestamp"
+// +kubebuilder:printcolumn:name="Context",type=string,JSONPath=".spec.origin.contextId",priority=1
+// +kubebuilder:printcolumn:name="Parent",type=string,JSONPath=".spec.parent",priority=1
+type Record struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// spec of a commit's Record changes only when text is erased.
+	// +required
+	Spec RecordSpec `json:"spec"`
+}
+
+// RecordSpec is the content of a Record.
+type RecordSpec struct {
+	// type says what the Record is about.
+	// +required
+	Type RecordType `json:"type"`
+
+	// subject is the entity that changed.
+	// +optional
+	Subject *Subject `json:"subject,omitempty"`
+
+	// sequence is the entity's sequence after the commit.
+	// +optional
+	Sequence int64 `json:"sequence,omitempty"`
+
+	// time is when the commit was admitted.
+	// +optional
+	Time *metav1.MicroTime `json:"time,omitempty"`
+
+	// user is the authenticated writer, or the creator of the command object.
+	// +optional
+	// +kubebuilder:validation:MaxLength=4096
+	User string `json:"user,omitempty"`
+
+	// origin is what the writer gave, if anything.
+	// +optional
+	Origin *Origin `json:"origin,omitempty"`
+
+	// parent is the name of the Record above this one. It cannot change.
+	// +optional
+	// +kubebuilder:validation:MaxLength=253
+	Parent string `json:"parent,omitempty"`
+
+	// changes lists the items that the commit changed.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=8192
+	Changes []RecordedChange `json:"changes,omitempty"`
+
+	// range is the appended messages, or the new segment's messages when it started.
+	// +optional
+	Range *Range `json:"range,omitempty"`
+}
+
+// RecordedChange is one changed item.
+type RecordedChange struct {
+	// action is create, update or delete.
+	// +required
+	Action Action `json:"action"`
+
+	// memoryId is the item's id.
+	// +required
+	// +kubebuilder:validation:MaxLength=36
+	MemoryID string `json:"memoryId"`
+
+	// key is the item's key, if it has one.
+	// +optional
+	// +kubebuilder:validation:MaxLength=253
+	Key string `json:"key,omitempty"`
+
+	// The new content, with the metadata that history.metadataFields names.
+	Value `json:",inline"`
+
+	// reason is the writer's.
+	// +optional
+	// +kubebuilder:validation:MaxLength=4096
+	Reason string `json:"reason,omitempty"`
+
+	// erased is true once the item is deleted, and its value and reason are gone from here.
+	// +optional
+	Erased bool `json:"erased,omitempty"`
+}
+
+// Range is a run of messages.
+type Range struct {
+	// start is the index of the first message.
+	// +required
+	// +kubebuilder:validation:Minimum=0
+	Start int64 `json:"start"`
+
+	// count is the number of messages.
+	// +required
+	// +kubebuilder:validation:Minimum=0
+	Count int64 `json:"count"`
+}
+
+// RecordList is a list of Record objects.
+//
+// +kubebuilder:object:root=true
+type RecordList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+	Items           []Record `json:"items"`
+}
