@@ -1,0 +1,51 @@
+package journal
+
+import (
+	"slices"
+
+	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/naming"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
+)
+
+// Folded is the sequence up to which the archive holds the entity.
+func Folded(state *v1alpha1.State) int64 {
+	if len(state.Journal) == 0 {
+		return state.Sequence
+	}
+	return state.Journal[0].StartSequence
+}
+
+// HasDelete reports whether any of the commits deletes an item.
+func HasDelete(commits []v1alpha1.Commit) bool {
+	return slices.ContainsFunc(commits, func(c v1alpha1.Commit) bool {
+		return slices.ContainsFunc(c.Changes, func(change v1alpha1.CommittedChange) bool { return change.Action == v1alpha1.ActionDelete })
+	})
+}
+
+// NeedsFold reports whether the journal is large, holds text to erase, or has more commits than
+// there may be Records, which are pruned only once folded.
+func NeedsFold(state *v1alpha1.State, historyLimit int) bool {
+	return Size(state.Journal) > foldBytes || HasDelete(state.Journal) || historyLimit > 0 && len(state.Journal) > historyLimit
+}
+
+// ApplyFold swaps the root and trims the journal. Between folds a journal only grows,
+// so the old root alone proves that its first commits are the ones that were folded.
+func ApplyFold(subject v1alpha1.Subject, state *v1alpha1.State, fold v1alpha1.Fold) (*v1alpha1.State, error) {
+	if err := CheckUsable(state); err != nil {
+		return nil, err
+	}
+	if fold.From != state.Root || !naming.IsPageOf(subject, fold.Root) {
+		return nil, refusal.New(v1alpha1.ReasonBasisConflict, "from", "the root is now %q; fold again from there", state.Root)
+	}
+	if fold.Commits < 1 || int(fold.Commits) > len(state.Journal) || naming.Fold(fold.Root) != naming.Fold(state.Root)+1 {
+		return nil, refusal.Invalid("", "is not the next fold of a journal of %d commits", len(state.Journal))
+	}
+	next := *state
+	next.Root, next.Journal = fold.Root, state.Journal[fold.Commits:]
+	next.Unrecorded = max(state.Unrecorded, fold.Unrecorded)
+	if HasDelete(state.Journal[:fold.Commits]) {
+		next.ErasedByFold = naming.Fold(fold.Root)
+	}
+	return &next, nil
+}

@@ -1,0 +1,93 @@
+package journal
+
+import (
+	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
+)
+
+// Limits. Bytes are counted as the API server encodes them, where < takes six.
+const (
+	// MaxRequestBytes bounds the requests of one write together.
+	MaxRequestBytes = 512 << 10
+	// MaxSpecBytes bounds a head's spec.
+	MaxSpecBytes = 256 << 10
+	// MaxHeadBytes leaves room, below etcd's limit, for a status write and a deletion.
+	MaxHeadBytes = 1280 << 10
+	// MaxRequests is the number of requests that one write may carry.
+	MaxRequests = 1024
+	// MaxBatch is the number of changes or messages in one request or spec.
+	MaxBatch = 4096
+	// MaxSequence is the largest integer that every JSON reader keeps exact.
+	MaxSequence = 1<<53 - 1
+
+	// foldBytes keeps heads small, since the cost of every write grows with its head.
+	foldBytes = 4 << 10
+	fullBytes = 128 << 10
+)
+
+var errJournalFull = refusal.New(v1alpha1.ReasonBusy, "", "the journal is full until the manager has folded it; try again")
+
+// CheckBatch refuses a list of changes or messages that is too long.
+func CheckBatch(field string, length int) error {
+	if length > MaxBatch {
+		return refusal.New(v1alpha1.ReasonTooLarge, field, "has %d entries; the limit is %d. Send them in several requests", length, MaxBatch)
+	}
+	return nil
+}
+
+// CheckRequestBytes refuses the requests of one write if they are too large together.
+func CheckRequestBytes(size int) error {
+	if size > MaxRequestBytes {
+		return refusal.New(v1alpha1.ReasonTooLarge, "requests", "are %d bytes; the limit for one write is %d. Send less at a time, or store a reference to the text",
+			size, MaxRequestBytes)
+	}
+	return nil
+}
+
+// CheckSpecBytes refuses a spec that is too large.
+func CheckSpecBytes(size int) error {
+	if size > MaxSpecBytes {
+		return refusal.New(v1alpha1.ReasonTooLarge, "spec", "is %d bytes; the limit is %d. Import the content, or write it through requests", size, MaxSpecBytes)
+	}
+	return nil
+}
+
+// CheckHeadBytes refuses a write that grows a head with this state from before to after bytes, past the limit.
+func CheckHeadBytes(state *v1alpha1.State, before, after int) error {
+	switch {
+	case after <= MaxHeadBytes || after <= before:
+		return nil
+	case Size(state.Journal) > foldBytes:
+		return errJournalFull
+	}
+	return refusal.New(v1alpha1.ReasonTooLarge, "", "the object would be %d bytes; the limit is %d. Send less at a time, or shorten its spec and annotations",
+		after, MaxHeadBytes)
+}
+
+// IsFull reports whether the journal must be folded before it takes more content.
+func IsFull(state *v1alpha1.State) bool { return Size(state.Journal) > fullBytes }
+
+// Size estimates the encoded size of commits, without encoding them.
+func Size(commits []v1alpha1.Commit) int {
+	const perCommit, perChange, perMessage, perOperation, perOrigin = 100, 110, 30, 90, 40
+	size := 0
+	for _, c := range commits {
+		size += perCommit + len(c.RequestID) + len(c.User)
+		if c.Operation != nil {
+			size += perOperation + len(c.Operation.ContextID) + len(c.Operation.Position)
+		}
+		if c.Origin != nil {
+			size += perOrigin + len(c.Origin.ContextID) + len(c.Origin.Parent)
+		}
+		for _, change := range c.Changes {
+			size += perChange + len(change.Key) + len(change.Reason)
+			if v := change.Value; v != nil {
+				size += len(v.Content) + len(v.Metadata) + len(v.JSON)
+			}
+		}
+		for _, m := range c.Messages {
+			size += perMessage + len(m.Content) + len(m.JSON)
+		}
+	}
+	return size
+}

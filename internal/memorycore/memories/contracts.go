@@ -1,0 +1,109 @@
+package memories
+
+import (
+	"slices"
+
+	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/contract"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/naming"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/value"
+)
+
+// Contracts holds compiled contracts by reference.
+type Contracts map[v1alpha1.ContractReference]*contract.Contract
+
+// Pinned returns the contract with exactly the pinned checks.
+func (cs Contracts) Pinned(pin v1alpha1.PinnedContract) (*contract.Contract, error) {
+	c, name := cs[contract.Reference(pin)], naming.Contract(pin.Key, pin.Version)
+	switch {
+	case c == nil:
+		return nil, refusal.New(v1alpha1.ReasonTargetNotFound, "", "ContentContract %q is missing; create it", name)
+	case c.Pin() != pin:
+		return nil, refusal.New(v1alpha1.ReasonContractViolation, "",
+			"ContentContract %q has other checks than this collection pinned; bring the original back, and give changed checks a new version", name)
+	}
+	return c, nil
+}
+
+// Pins lists the contracts that a write to this state must pass.
+func Pins(state *v1alpha1.State) []v1alpha1.PinnedContract {
+	var pins []v1alpha1.PinnedContract
+	if state.Contract != nil {
+		pins = append(pins, *state.Contract)
+	}
+	if state.PendingContract != nil {
+		pins = append(pins, state.PendingContract.PinnedContract)
+	}
+	return pins
+}
+
+// NeededContracts lists the contracts that a Memories uses, starting with the one that its spec names.
+func NeededContracts(state *v1alpha1.State, spec v1alpha1.MemoriesSpec) []v1alpha1.ContractReference {
+	refs := []v1alpha1.ContractReference{contract.Named(spec.ContentContract)}
+	for _, pin := range Pins(state) {
+		if ref := contract.Reference(pin); !slices.Contains(refs, ref) {
+			refs = append(refs, ref)
+		}
+	}
+	return refs
+}
+
+// followContract pins the contract that spec names: at once while there is no item to check, and otherwise as pending.
+func (w *write) followContract(ref *v1alpha1.ContractReference) error {
+	named, state := contract.Named(ref), w.Next
+	if err := contract.CheckReference(named); err != nil {
+		return err
+	}
+	if state.Contract != nil && contract.Reference(*state.Contract) == named {
+		state.PendingContract = nil
+		return nil
+	}
+	if state.PendingContract != nil && contract.Reference(state.PendingContract.PinnedContract) == named {
+		return nil
+	}
+	c := w.contracts[named]
+	if c == nil {
+		return refusal.New(v1alpha1.ReasonTargetNotFound, "", "ContentContract %q does not exist or is being deleted; create it first",
+			naming.Contract(named.Key, named.Version))
+	}
+	if state.Count == 0 {
+		state.Contract, state.PendingContract = new(c.Pin()), nil
+		return nil
+	}
+	state.PendingContract = &v1alpha1.PendingContract{PinnedContract: c.Pin(), Since: state.Sequence}
+	return nil
+}
+
+func (w *write) checkContracts(v value.Value) error {
+	for _, pin := range Pins(w.Next) {
+		c, err := w.contracts.Pinned(pin)
+		if err != nil {
+			return err
+		}
+		if err := c.Check(v, &w.budget); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// checkRequestedContract accepts the pending contract too, since the write has to pass it.
+func (w *write) checkRequestedContract(ref *v1alpha1.ContractReference) error {
+	if ref == nil || slices.ContainsFunc(Pins(w.Next), func(pin v1alpha1.PinnedContract) bool { return contract.Reference(pin) == *ref }) {
+		return nil
+	}
+	return refusal.New(v1alpha1.ReasonContractViolation, "contentContract", "Memories %q is under contract %s, not %s",
+		w.Subject.Name, naming.Contract(w.Next.Contract.Key, w.Next.Contract.Version), naming.Contract(ref.Key, ref.Version))
+}
+
+// SwitchContract makes the pending contract the contract, given that a scan begun while it was pending found every item valid.
+// Since tells a contract that stayed pending from one that was dropped and named again, with unchecked writes between.
+func SwitchContract(state *v1alpha1.State, scanned v1alpha1.PendingContract) (*v1alpha1.State, error) {
+	if state.PendingContract == nil || *state.PendingContract != scanned {
+		return nil, refusal.New(v1alpha1.ReasonBasisConflict, "", "that contract is no longer pending; scan again")
+	}
+	next := *state
+	next.Contract, next.PendingContract = &scanned.PinnedContract, nil
+	return &next, nil
+}

@@ -1,0 +1,76 @@
+package memories
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/value"
+)
+
+// declaredDigest covers a value as the manifest spells it, so that an unchanged entry costs no decoding.
+func declaredDigest(v v1alpha1.Value) string {
+	return value.Digest(value.Marshal(v))[:16]
+}
+
+// redeclaredKeys lists the keys that spec adds, edits or removes.
+func redeclaredKeys(state *v1alpha1.State, spec v1alpha1.MemoriesSpec) []string {
+	var keys []string
+	gone := maps.Clone(state.DeclaredItems)
+	for _, item := range spec.Items {
+		if state.DeclaredItems[item.Key] != declaredDigest(item.Value) {
+			keys = append(keys, item.Key)
+		}
+		delete(gone, item.Key)
+	}
+	return slices.AppendSeq(keys, maps.Keys(gone))
+}
+
+// declare commits the difference between items and what the state last saw declared, as one batch.
+func (w *write) declare(items []v1alpha1.DeclaredItem) (warnings []string, err error) {
+	if err := journal.CheckBatch("spec.items", len(items)); err != nil {
+		return nil, err
+	}
+	var effect journal.Effect
+	before, after := w.Next.DeclaredItems, make(map[string]string, len(items))
+	for i, item := range items {
+		if _, twice := after[item.Key]; twice {
+			return nil, refusal.At("spec.items", i, refusal.Invalid("key", "%q is declared twice", item.Key))
+		}
+		after[item.Key] = declaredDigest(item.Value)
+		if before[item.Key] == after[item.Key] {
+			continue
+		}
+		id := KeyID(w.Next.ID, item.Key)
+		if _, exists := w.items[id]; exists && before[item.Key] == "" {
+			warnings = append(warnings, fmt.Sprintf("spec.items[%d]: the existing item with key %q now belongs to the manifest", i, item.Key))
+		}
+		if err := w.declareItem(&effect, i, id, item); err != nil {
+			return nil, refusal.At("spec.items", i, err)
+		}
+	}
+	for _, key := range slices.Sorted(maps.Keys(before)) {
+		if old, exists := w.items[KeyID(w.Next.ID, key)]; exists && after[key] == "" {
+			w.remove(&effect, len(items), old, "")
+		}
+	}
+	w.Next.DeclaredItems = after
+	return warnings, refusal.Under("spec.items", w.Commit(effect))
+}
+
+func (w *write) declareItem(effect *journal.Effect, index int, id string, item v1alpha1.DeclaredItem) error {
+	v, err := value.DecodeDeclared(item.Value)
+	if err := cmp.Or(value.CheckName("key", item.Key), err); err != nil {
+		return nameItem(err, item.Key)
+	}
+	return nameItem(w.put(effect, index, Item{ID: id, Key: item.Key, Value: v}, ""), item.Key)
+}
+
+// nameItem adds the key to a refusal, since an index is hard to find in a long manifest.
+func nameItem(err error, key string) error {
+	return refusal.Add(err, fmt.Sprintf(" (item %.253q)", key))
+}

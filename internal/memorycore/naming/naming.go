@@ -1,0 +1,91 @@
+// Package naming makes the names and labels of an entity's Pages and Records.
+//
+// They belong to the entity by label, not by owner reference: a restore changes the head's UID,
+// and the garbage collector would then delete the restored data.
+package naming
+
+import (
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/google/uuid"
+
+	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/value"
+)
+
+var (
+	pageName   = regexp.MustCompile(`^[0-9a-f]{16}-([0-9]{1,18})-[0-9a-f]{32}$`)
+	recordName = regexp.MustCompile(`-([0-9a-f]{16})-[0-9]{6,}$`)
+)
+
+// Subject names the entity of a head that has a state.
+func Subject(head v1alpha1.Head) v1alpha1.Subject {
+	return v1alpha1.Subject{Kind: head.EntityKind(), Name: head.GetName(), ID: head.GetState().ID}
+}
+
+// Owner covers the name as well as the id, so that a copy restored beside its original shares nothing with it.
+func Owner(s v1alpha1.Subject) string {
+	return value.Digest(string(s.Kind) + "/" + s.Name + "/" + s.ID)[:16]
+}
+
+// Labels are the labels of the entity's Pages and Records.
+func Labels(s v1alpha1.Subject) map[string]string {
+	return map[string]string{v1alpha1.LabelOwner: Owner(s), v1alpha1.LabelEntity: cut(s.Name, 63)}
+}
+
+// Page names the Page that a fold makes of data. With the fold's number in it,
+// a Page that has fallen out of use can never come back into use.
+func Page(s v1alpha1.Subject, fold int64, data string) string {
+	return fmt.Sprintf("%s-%d-%s", Owner(s), fold, value.Digest(data))
+}
+
+// Fold is the number of the fold that made a Page, and 0 for anything that is not a Page's name.
+func Fold(page string) int64 {
+	match := pageName.FindStringSubmatch(page)
+	if match == nil {
+		return 0
+	}
+	fold, _ := strconv.ParseInt(match[1], 10, 64) // 18 digits fit
+	return fold
+}
+
+// IsPageOf reports whether page has the form of a name of the entity's Pages.
+func IsPageOf(s v1alpha1.Subject, page string) bool {
+	return Fold(page) > 0 && strings.HasPrefix(page, Owner(s))
+}
+
+// Record names the Record of the commit that reached sequence. Padding makes kubectl list them in order.
+func Record(s v1alpha1.Subject, sequence int64) string {
+	return fmt.Sprintf("%s-%s-%06d", cut(s.Name, 63), Owner(s), sequence)
+}
+
+// RecordOwner returns the owner in the name of a commit's Record, or false for any other name.
+func RecordOwner(record string) (string, bool) {
+	match := recordName.FindStringSubmatch(record)
+	if match == nil {
+		return "", false
+	}
+	return match[1], true
+}
+
+// Contract is the name of a ContentContract.
+func Contract(key string, version int32) string {
+	return fmt.Sprintf("%s-v%d", key, version)
+}
+
+// CheckID refuses anything but a UUID in its usual lower-case spelling, so that equal ids are equal strings.
+func CheckID(field, id string) error {
+	if parsed, err := uuid.Parse(id); err != nil || parsed.String() != id {
+		return refusal.Invalid(field, "%.40q is not a lower-case UUID", id)
+	}
+	return nil
+}
+
+// cut shortens an object's name so that it still ends in a letter or digit.
+func cut(name string, length int) string {
+	return strings.TrimRight(name[:min(len(name), length)], "-.")
+}

@@ -1,0 +1,81 @@
+package records
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/value"
+)
+
+const (
+	defaultLimit      = 200
+	maxLimit          = 100_000
+	maxMetadataFields = 32
+)
+
+// Limit is the number of Records that an entity keeps.
+func Limit(settings v1alpha1.Settings) int {
+	if settings.History == nil || settings.History.Limit == nil {
+		return defaultLimit
+	}
+	return int(*settings.History.Limit)
+}
+
+// CheckHistory refuses settings out of range. The CRD's schema would too, but with a 422,
+// which makes some tools delete the object and create it again.
+func CheckHistory(settings v1alpha1.Settings) error {
+	if limit := Limit(settings); limit < 0 || limit > maxLimit {
+		return refusal.Invalid("history.limit", "must be from 0 to %d", maxLimit)
+	}
+	if settings.History == nil {
+		return nil
+	}
+	if len(settings.History.MetadataFields) > maxMetadataFields {
+		return refusal.New(v1alpha1.ReasonTooLarge, "history.metadataFields", "may name at most %d fields", maxMetadataFields)
+	}
+	for i, name := range settings.History.MetadataFields {
+		if err := value.CheckName("", name); err != nil {
+			return refusal.At("history.metadataFields", i, err)
+		}
+	}
+	return nil
+}
+
+// Surplus names those of an entity's Records that its limit prunes. One above the folded sequence
+// stays, since its commit is still in the journal and would be recorded again.
+func Surplus(all []metav1.PartialObjectMetadata, limit int, folded int64) []string {
+	sequence := func(r metav1.PartialObjectMetadata) int64 {
+		n, _ := strconv.ParseInt(r.Labels[v1alpha1.LabelSequence], 10, 64) // admission guards the label
+		return n
+	}
+	oldestFirst := slices.SortedFunc(slices.Values(all), func(a, b metav1.PartialObjectMetadata) int { return cmp.Compare(sequence(a), sequence(b)) })
+	var names []string
+	for _, record := range oldestFirst[:max(0, len(all)-limit)] {
+		if sequence(record) <= folded || limit == 0 {
+			names = append(names, record.Name)
+		}
+	}
+	return names
+}
+
+// Erase takes the values and reasons of deleted items out of a Record at or below the folded sequence,
+// and reports whether it changed. Created holds the creation sequence of each of its items that exists.
+func Erase(spec *v1alpha1.RecordSpec, created map[string]int64) bool {
+	changed := false
+	start := spec.Sequence - int64(len(spec.Changes))
+	for i, change := range spec.Changes {
+		// An item created after the change only shares the key, and so the id, of a deleted one.
+		since, exists := created[change.MemoryID]
+		if change.Erased || exists && since <= start+int64(i)+1 {
+			continue
+		}
+		spec.Changes[i] = v1alpha1.RecordedChange{Action: change.Action, MemoryID: change.MemoryID, Key: change.Key, Erased: true}
+		changed = true
+	}
+	return changed
+}

@@ -1,0 +1,74 @@
+package refusal
+
+import (
+	"encoding/json"
+	"net/http"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+)
+
+// receiptCause is the type of the cause whose message is the original receipt, as JSON.
+const receiptCause metav1.CauseType = "Receipt"
+
+var codes = map[v1alpha1.Reason]int32{
+	v1alpha1.ReasonBasisConflict:     http.StatusConflict,
+	v1alpha1.ReasonOperationConflict: http.StatusConflict,
+	v1alpha1.ReasonInvalid:           http.StatusBadRequest,
+	v1alpha1.ReasonContractViolation: http.StatusBadRequest,
+	v1alpha1.ReasonTargetNotFound:    http.StatusBadRequest,
+	v1alpha1.ReasonDeclared:          http.StatusBadRequest,
+	v1alpha1.ReasonTooLarge:          http.StatusBadRequest,
+	v1alpha1.ReasonBusy:              http.StatusTooManyRequests,
+	v1alpha1.ReasonCorrupt:           http.StatusInternalServerError,
+	v1alpha1.ReasonForbidden:         http.StatusForbidden,
+}
+
+// Status is the refusal as the API server passes it to its client.
+func (e *Error) Status() metav1.Status {
+	status := metav1.Status{
+		Status:  metav1.StatusFailure,
+		Code:    codes[e.Reason],
+		Reason:  metav1.StatusReason(e.Reason),
+		Message: string(e.Reason) + ": " + e.Error(),
+		Details: &metav1.StatusDetails{Causes: []metav1.StatusCause{
+			{Type: metav1.CauseType(e.Reason), Field: e.Field, Message: e.Message},
+		}},
+	}
+	if !strings.HasPrefix(e.Field, "requests[") {
+		// This may be a manifest. On the reason Invalid or the word "immutable",
+		// kubectl apply --force and Flux would delete the object and create it again.
+		status.Message = strings.ReplaceAll(status.Message, "immutable", "unchangeable")
+		if e.Reason == v1alpha1.ReasonInvalid {
+			status.Reason = metav1.StatusReasonBadRequest
+		}
+	}
+	if e.Reason == v1alpha1.ReasonBusy {
+		status.Details.RetryAfterSeconds = 1
+	}
+	if receipt, err := json.Marshal(e.Receipt); err == nil && e.Receipt != nil {
+		status.Details.Causes = append(status.Details.Causes, metav1.StatusCause{Type: receiptCause, Message: string(receipt)})
+	}
+	return status
+}
+
+// FromStatus returns the refusal that status carries, or false if the status is not Mnemo's.
+func FromStatus(status metav1.Status) (*Error, bool) {
+	if status.Details == nil || len(status.Details.Causes) == 0 {
+		return nil, false
+	}
+	first := status.Details.Causes[0]
+	e := &Error{Reason: v1alpha1.Reason(first.Type), Field: first.Field, Message: first.Message}
+	if code, known := codes[e.Reason]; !known || code != status.Code {
+		return nil, false
+	}
+	for _, cause := range status.Details.Causes[1:] {
+		var receipt v1alpha1.Receipt
+		if cause.Type == receiptCause && json.Unmarshal([]byte(cause.Message), &receipt) == nil {
+			e.Receipt = &receipt
+		}
+	}
+	return e, true
+}

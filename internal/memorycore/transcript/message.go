@@ -1,0 +1,86 @@
+// Package transcript holds the rules of a Transcript: messages in plain and providers' formats,
+// appends, segments, pairs and tool groups.
+package transcript
+
+import (
+	"slices"
+
+	jsonv2 "github.com/go-json-experiment/json"
+
+	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/value"
+)
+
+var (
+	roles   = []v1alpha1.Role{v1alpha1.RoleUser, v1alpha1.RoleAssistant, v1alpha1.RoleSystem, v1alpha1.RoleDeveloper, v1alpha1.RoleTool}
+	formats = []v1alpha1.Format{v1alpha1.FormatOpenAIChat, v1alpha1.FormatOpenAIResponses, v1alpha1.FormatAnthropic}
+)
+
+// Decode checks a message in any form. The result has either role and content, or format and json.
+func Decode(m v1alpha1.Message) (v1alpha1.Message, error) {
+	if m.JSON == "" && m.Format == "" {
+		return m, checkPlain(m)
+	}
+	if m.Role != "" || m.Content != "" {
+		return m, refusal.Invalid("", "give either role and content, or format and json")
+	}
+	if m.Format != "" {
+		return m, checkProvider(m)
+	}
+	var plain struct {
+		Role    v1alpha1.Role `json:"role"`
+		Content string        `json:"content"`
+	}
+	if err := jsonv2.Unmarshal([]byte(m.JSON), &plain, jsonv2.RejectUnknownMembers(true)); err != nil {
+		return m, refusal.Invalid("json", "without a format it must hold just a role and content: %s", value.Cause(err))
+	}
+	m = v1alpha1.Message{Role: plain.Role, Content: plain.Content}
+	return m, refusal.Under("json", checkPlain(m))
+}
+
+// Encode returns the form in which a decoded message is stored and shown.
+func Encode(m v1alpha1.Message) v1alpha1.Message {
+	if !value.IsPortable(m.Content) {
+		m = v1alpha1.Message{JSON: value.Marshal(m)}
+	}
+	m.JSON = value.Armor(m.JSON)
+	return m
+}
+
+// DecodeDeclared is Decode for a message that stays in a manifest, where kubectl could alter it.
+func DecodeDeclared(m v1alpha1.Message) (v1alpha1.Message, error) {
+	if !value.IsPortable(m.Content) || !value.IsPortable(m.JSON) {
+		return m, refusal.Invalid("", `holds a control character that kubectl would alter; write the message as json, with a \u escape`)
+	}
+	return Decode(m)
+}
+
+func checkPlain(m v1alpha1.Message) error {
+	if !slices.Contains(roles, m.Role) {
+		return refusal.Invalid("role", "must be one of %q", roles)
+	}
+	return value.CheckContent("content", m.Content)
+}
+
+// checkProvider asks only for what Mnemo must derive, so that a provider's new fields and roles are kept.
+func checkProvider(m v1alpha1.Message) error {
+	if !slices.Contains(formats, m.Format) {
+		return refusal.Invalid("format", "must be one of %q", formats)
+	}
+	if err := value.Check([]byte(m.JSON)); err != nil {
+		return refusal.Under("json", err)
+	}
+	var shape struct {
+		Role string `json:"role"`
+		Type string `json:"type"`
+	}
+	err := jsonv2.Unmarshal([]byte(m.JSON), &shape)
+	switch {
+	case m.Format == v1alpha1.FormatOpenAIResponses && (err != nil || shape.Role == "" && shape.Type == ""):
+		return refusal.Invalid("json", "an %s item must be an object with a role or a type", m.Format)
+	case m.Format != v1alpha1.FormatOpenAIResponses && (err != nil || shape.Role == ""):
+		return refusal.Invalid("json", "an %s message must be an object with a role", m.Format)
+	}
+	return nil
+}

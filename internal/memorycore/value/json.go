@@ -1,0 +1,148 @@
+package value
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"io"
+	"math"
+	"strconv"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
+)
+
+// MaxDepth is how deep JSON may nest.
+const MaxDepth = 64
+
+const (
+	// A schema check does exact arithmetic, whose cost grows with a number's digits and exponent.
+	maxNumberBytes = 1024
+	maxExponent    = 999
+	// YAML parsers, which kubectl also uses for JSON, give up on a key of 1,024 encoded bytes.
+	maxPortableKeyBytes = 160
+)
+
+// traits is what a walk over JSON text finds out.
+type traits struct {
+	// fragile names the first thing that some Kubernetes tool would alter.
+	fragile string
+	// huge is a number that the API server cannot pass on exactly.
+	huge string
+}
+
+func inspect(text []byte) (traits, error) {
+	var found traits
+	dec := jsontext.NewDecoder(bytes.NewBuffer(text))
+	for {
+		token, err := dec.ReadToken()
+		if err != nil {
+			return found, syntaxError(err)
+		}
+		if dec.StackDepth() > MaxDepth {
+			return found, refusal.New(v1alpha1.ReasonTooLarge, "", "JSON nests deeper than %d levels; flatten it", MaxDepth)
+		}
+		within, position := dec.StackIndex(dec.StackDepth())
+		if err := found.note(token, within == '{' && position%2 == 1); err != nil {
+			return found, err
+		}
+		if dec.StackDepth() == 0 {
+			break
+		}
+	}
+	if _, err := dec.ReadToken(); !errors.Is(err, io.EOF) {
+		return found, refusal.Invalid("", "not valid JSON: more follows the first value")
+	}
+	return found, nil
+}
+
+func (t *traits) note(token jsontext.Token, isKey bool) error {
+	var fragile string
+	switch token.Kind() {
+	case 'n':
+		fragile = "a null"
+	case '"':
+		s := token.String()
+		fragile = fragileIn(s)
+		if isKey && (s == "<<" || len(s) > maxPortableKeyBytes) {
+			fragile = "a key that YAML cannot hold"
+		}
+	case '0':
+		literal := token.String()
+		if err := checkNumber(literal); err != nil {
+			return err
+		}
+		f, _ := strconv.ParseFloat(literal, 64) // out of range gives ±Inf, which is huge
+		if again, _ := json.Marshal(f); string(again) != literal || literal == "-0" || math.Abs(f) > 1<<53 {
+			fragile = "the number " + literal
+		}
+		if _, err := strconv.ParseInt(literal, 10, 64); err != nil && math.Abs(f) >= 1<<63 {
+			t.huge = literal
+		}
+	}
+	if t.fragile == "" {
+		t.fragile = fragile
+	}
+	return nil
+}
+
+func checkNumber(literal string) error {
+	tooLarge := len(literal) > maxNumberBytes
+	if at := strings.IndexAny(literal, "eE"); at >= 0 {
+		exponent, err := strconv.Atoi(literal[at+1:])
+		tooLarge = tooLarge || err != nil || exponent > maxExponent || exponent < -maxExponent
+	}
+	if tooLarge {
+		return refusal.New(v1alpha1.ReasonTooLarge, "",
+			"a number has more than %d digits or an exponent past %d; store it as a string", maxNumberBytes, maxExponent)
+	}
+	return nil
+}
+
+func syntaxError(err error) error {
+	if errors.Is(err, io.EOF) {
+		return refusal.Invalid("", "not valid JSON: it is empty")
+	}
+	return refusal.Invalid("", "not valid JSON: %s", strings.TrimPrefix(err.Error(), "jsontext: "))
+}
+
+// Check refuses text that is not one JSON value, or has invalid UTF-8, a repeated key or nesting past MaxDepth.
+func Check(text []byte) error {
+	_, err := inspect(text)
+	return err
+}
+
+// Canonical checks JSON text and returns it with sorted keys, no spaces and the shortest escapes. Numbers keep their spelling.
+func Canonical(text []byte) ([]byte, error) {
+	if err := Check(text); err != nil {
+		return nil, err
+	}
+	canonical, err := jsontext.AppendFormat(nil, text, jsontext.ReorderRawObjects(true))
+	if err != nil {
+		return nil, syntaxError(err)
+	}
+	return canonical, nil
+}
+
+// Marshal is v as one line of JSON without HTML escapes. It is for Mnemo's own structs, filled with
+// checked input, which cannot fail to encode.
+func Marshal[T any](v T) string {
+	var line strings.Builder
+	enc := json.NewEncoder(&line)
+	enc.SetEscapeHTML(false)
+	if err := enc.Encode(v); err != nil {
+		panic(err)
+	}
+	return strings.TrimSuffix(line.String(), "\n")
+}
+
+// Digest is the first 128 bits of the SHA-256 of text, in hex.
+func Digest(text string) string {
+	sum := sha256.Sum256([]byte(text))
+	return hex.EncodeToString(sum[:16])
+}
