@@ -1,0 +1,141 @@
+// Package store reads and writes heads and Pages through the API server.
+// The webhook, the controllers and the client all gather their facts through it.
+package store
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/maypok86/otter/v2"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/serializer"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/rest"
+
+	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+	"github.com/mnemo-operator/mnemo/internal/archive"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
+)
+
+// Ref names a head.
+type Ref struct {
+	Kind            v1alpha1.EntityKind
+	Namespace, Name string
+}
+
+// RefOf names head.
+func RefOf(head v1alpha1.Head) Ref {
+	return Ref{Kind: head.EntityKind(), Namespace: head.GetNamespace(), Name: head.GetName()}
+}
+
+// NewHead returns an empty head of a kind.
+func NewHead(kind v1alpha1.EntityKind) v1alpha1.Head {
+	if kind == v1alpha1.KindMemories {
+		return &v1alpha1.Memories{}
+	}
+	return &v1alpha1.Transcript{}
+}
+
+// Store is a connection to the API server with a cache of Pages. It is safe for concurrent use.
+type Store struct {
+	rest rest.Interface
+	// pages is keyed by namespace too, so that knowing a Page's name gives nothing outside its own.
+	pages      *otter.Cache[types.NamespacedName, *archive.Node]
+	cacheBytes int64
+}
+
+// New returns a Store whose cache holds about cacheBytes.
+func New(config *rest.Config, cacheBytes int64) (*Store, error) {
+	scheme := runtime.NewScheme()
+	if err := v1alpha1.AddToScheme(scheme); err != nil {
+		return nil, err
+	}
+	config = rest.CopyConfig(config)
+	config.APIPath, config.GroupVersion = "/apis", &v1alpha1.GroupVersion
+	config.ContentType, config.AcceptContentTypes = runtime.ContentTypeJSON, runtime.ContentTypeJSON
+	config.NegotiatedSerializer = serializer.NewCodecFactory(scheme).WithoutConversion()
+	if config.QPS == 0 {
+		config.QPS = -1 // client-go's default of 5 a second would make a long read take minutes
+	}
+	client, err := rest.RESTClientFor(config)
+	if err != nil {
+		return nil, err
+	}
+	pages, err := otter.New(&otter.Options[types.NamespacedName, *archive.Node]{
+		MaximumWeight: uint64(max(cacheBytes, 1)),
+		Weigher:       func(_ types.NamespacedName, n *archive.Node) uint32 { return uint32(n.Weight()) },
+	})
+	return &Store{rest: client, pages: pages, cacheBytes: cacheBytes}, err
+}
+
+// REST is the client for the mnemo.dev API that the Store uses.
+func (s *Store) REST() rest.Interface { return s.rest }
+
+// CachedBytes is how much the cache holds.
+func (s *Store) CachedBytes() uint64 { return s.pages.WeightedSize() }
+
+// Head reads the current head.
+func (s *Store) Head(ctx context.Context, ref Ref) (v1alpha1.Head, error) {
+	return decodeHead(ref, s.rest.Get().Namespace(ref.Namespace).Resource(ref.Kind.Resource()).Name(ref.Name).Do(ctx))
+}
+
+// Patch sends requests as one write, exactly once, and returns the head after it.
+// With a resourceVersion, the write is refused if the head has moved at all.
+// A refusal by the webhook is a *refusal.Error.
+func (s *Store) Patch(ctx context.Context, ref Ref, resourceVersion string, requests []v1alpha1.Request) (v1alpha1.Head, error) {
+	type operation struct {
+		Op    string `json:"op"`
+		Path  string `json:"path"`
+		Value any    `json:"value"`
+	}
+	patch := []operation{{"add", "/requests", requests}}
+	if resourceVersion != "" {
+		patch = append(patch, operation{"replace", "/metadata/resourceVersion", resourceVersion})
+	}
+	body, err := json.Marshal(patch)
+	if err != nil {
+		return nil, err
+	}
+	// client-go would resend after a 5xx with Retry-After, when the write may have committed.
+	request := s.rest.Patch(types.JSONPatchType).MaxRetries(0)
+	return decodeHead(ref, request.Namespace(ref.Namespace).Resource(ref.Kind.Resource()).Name(ref.Name).Body(body).Do(ctx))
+}
+
+// Ask sends head one request that only the manager may make.
+func (s *Store) Ask(ctx context.Context, head v1alpha1.Head, request v1alpha1.ManagerRequest) (v1alpha1.Head, error) {
+	request.UID = string(head.GetUID())
+	return s.Patch(ctx, RefOf(head), "", []v1alpha1.Request{{Manager: &request}})
+}
+
+func decodeHead(ref Ref, result rest.Result) (v1alpha1.Head, error) {
+	head := NewHead(ref.Kind)
+	if err := decode(result, head); err != nil {
+		return nil, err
+	}
+	if head.GetState() == nil {
+		return nil, fmt.Errorf("the API server's answer for %s %q has no state", ref.Kind, ref.Name)
+	}
+	return head, nil
+}
+
+func decode(result rest.Result, into metav1.Object) error {
+	if err := result.Error(); err != nil {
+		return Refused(err)
+	}
+	body, _ := result.Raw() // its error is the one above
+	return json.Unmarshal(body, into)
+}
+
+// Refused returns the *refusal.Error that an API error carries, and any other error as it is.
+func Refused(err error) error {
+	if status, ok := errors.AsType[*apierrors.StatusError](err); ok {
+		if refused, ok := refusal.FromStatus(status.ErrStatus); ok {
+			return refused
+		}
+	}
+	return err
+}
