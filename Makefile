@@ -67,6 +67,8 @@ generate: manifests reference ## Regenerate every generated file
 manifests: ## Regenerate deep copies, CRDs, the manager's role and their embedded copy
 	rm -rf config/crd/mnemo.dev_*.yaml $(EMBEDDED)/*/*
 	$(CONTROLLER_GEN) object crd paths=./api/... output:crd:dir=config/crd
+	{ printf 'apiVersion: kustomize.config.k8s.io/v1beta1\nkind: Kustomization\nresources:\n'; \
+		cd config/crd && printf -- '- %s\n' mnemo.dev_*.yaml; } > config/crd/kustomization.yaml
 	$(CONTROLLER_GEN) rbac:roleName=mnemo-manager paths=./internal/... output:rbac:dir=config/rbac
 	cd config && tar -cf - crd/mnemo.dev_*.yaml manager/namespace.yaml rbac/manager.yaml rbac/role.yaml rbac/users.yaml \
 		$$(find . -path ./webhook/manifests.yaml) | tar -xf - -C ../$(EMBEDDED)
@@ -80,6 +82,22 @@ verify: generate ## Fail if a generated file or a module file is out of date
 	go mod tidy
 	go -C hack/tools mod tidy
 	@test -z "$$(git status --porcelain)" || { git status --short; git diff; echo 'Run `make verify` and commit the changes above.'; exit 1; }
+
+IMAGE     ?= ghcr.io/mnemo-operator/mnemo:$(VERSION)
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+RELEASE    = VERSION='$(VERSION)' IMAGE='$(IMAGE)' LDFLAGS='$(LDFLAGS)' PLATFORMS='$(PLATFORMS)' hack/dist.sh
+
+.PHONY: installer
+installer: ## Write config/default, set to run IMAGE, as dist/install.yaml
+	$(RELEASE) manifest
+
+.PHONY: dist
+dist: ## Write install.yaml, archives of both programs and their checksums into dist/
+	$(RELEASE) manifest archives checksums
+
+.PHONY: image
+image: ## Write the manager's OCI image as dist/image.tar; needs no Docker
+	$(RELEASE) image
 
 .PHONY: clean
 clean: ## Delete bin/ and dist/

@@ -1,0 +1,92 @@
+// Command manager is the Mnemo operator. It runs in a cluster or against a
+// kubeconfig, or, with --local, on a control plane of its own.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+
+	"github.com/go-logr/logr"
+	"github.com/spf13/cobra"
+	"k8s.io/client-go/tools/clientcmd"
+	"k8s.io/klog/v2"
+	ctrl "sigs.k8s.io/controller-runtime"
+
+	"github.com/mnemo-operator/mnemo/internal/operator"
+	"github.com/mnemo-operator/mnemo/internal/version"
+)
+
+type flags struct {
+	operator   operator.Options
+	local      string
+	kubeconfig string
+	context    string
+	verbosity  int
+}
+
+func main() {
+	if err := newCommand().ExecuteContext(ctrl.SetupSignalHandler()); err != nil {
+		os.Exit(1)
+	}
+}
+
+func newCommand() *cobra.Command {
+	f := flags{operator: operator.DefaultOptions()}
+	cmd := &cobra.Command{
+		Use:   "manager",
+		Short: "Run Mnemo's admission webhook and controllers",
+		Example: `  # Try Mnemo on a control plane of its own, with the data in ./mnemo
+  manager --local ./mnemo
+
+  # Serve a cluster whose webhook configurations point at this machine
+  manager --kubeconfig ./kubeconfig --cert-dir ./certs`,
+		Args:         cobra.NoArgs,
+		Version:      version.String(),
+		SilenceUsage: true,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := f.operator.Validate(); err != nil {
+				return err
+			}
+			if cmd.Flags().Changed("local") {
+				return runLocal(cmd.Context(), cmd.OutOrStdout(), f)
+			}
+			return runInCluster(cmd.Context(), cmd.ErrOrStderr(), f)
+		},
+	}
+	cmd.Flags().StringVar(&f.local, "local", "", "start etcd and kube-apiserver on loopback, with their data in `DIR`, and serve them")
+	cmd.Flags().StringVar(&f.kubeconfig, "kubeconfig", "", "kubeconfig of the cluster to serve (default: as kubectl finds it, or the Pod's service account)")
+	cmd.Flags().StringVar(&f.context, "context", "", "context of the kubeconfig to use")
+	cmd.Flags().IntVarP(&f.verbosity, "verbosity", "v", 0, "log more, from 0 to 4; no level logs content")
+	f.operator.AddFlags(cmd.Flags())
+	for _, name := range []string{"kubeconfig", "context", "webhook-address", "cert-dir", "rotate-certificates", "leader-elect", "system-namespace"} {
+		cmd.MarkFlagsMutuallyExclusive("local", name)
+	}
+	return cmd
+}
+
+func runInCluster(ctx context.Context, log io.Writer, f flags) error {
+	setLogger(log, f.verbosity)
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	rules.ExplicitPath = f.kubeconfig
+	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: f.context}).ClientConfig()
+	if clientcmd.IsEmptyConfig(err) {
+		return errors.New("found no cluster: pass --kubeconfig, or --local DIR to start one")
+	}
+	if err != nil {
+		return fmt.Errorf("loading the kubeconfig: %w", err)
+	}
+	return operator.Run(ctx, config, f.operator)
+}
+
+// maxVerbosity stays below the levels at which client-go logs the bodies of requests.
+const maxVerbosity = 4
+
+func setLogger(log io.Writer, verbosity int) {
+	logger := logr.FromSlogHandler(slog.NewJSONHandler(log, &slog.HandlerOptions{Level: slog.Level(-min(max(verbosity, 0), maxVerbosity))}))
+	ctrl.SetLogger(logger)
+	klog.SetLogger(logger)
+}

@@ -1,0 +1,8 @@
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources:
+- mnemo.dev_contentcontracts.yaml
+- mnemo.dev_memories.yaml
+- mnemo.dev_pages.yaml
+- mnemo.dev_records.yaml
+- mnemo.dev_transcripts.yaml

@@ -1,0 +1,108 @@
+// Package operator assembles the manager: its options, its servers, and the
+// webhook and controllers that run in it.
+package operator
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/runtime"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/client-go/rest"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/config"
+	"sigs.k8s.io/controller-runtime/pkg/healthz"
+	"sigs.k8s.io/controller-runtime/pkg/metrics/filters"
+	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+	"sigs.k8s.io/controller-runtime/pkg/webhook"
+
+	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+)
+
+// The metrics endpoint asks the API server who a caller is and what it may read.
+// +kubebuilder:rbac:groups=authentication.k8s.io,resources=tokenreviews,verbs=create
+// +kubebuilder:rbac:groups=authorization.k8s.io,resources=subjectaccessreviews,verbs=create
+
+// NewScheme returns a scheme of the built-in kinds and Mnemo's.
+func NewScheme() *runtime.Scheme {
+	scheme := runtime.NewScheme()
+	utilruntime.Must(clientgoscheme.AddToScheme(scheme))
+	utilruntime.Must(v1alpha1.AddToScheme(scheme))
+	return scheme
+}
+
+// Run serves the webhook and runs the controllers until the context ends.
+// It may be called more than once in a process.
+func Run(ctx context.Context, cfg *rest.Config, o Options) error {
+	if err := o.Validate(); err != nil {
+		return err
+	}
+	mgr, err := newManager(cfg, o)
+	if err != nil {
+		return fmt.Errorf("creating the manager: %w", err)
+	}
+	if err := mgr.AddHealthzCheck("ping", healthz.Ping); err != nil {
+		return err
+	}
+	if err := mgr.AddReadyzCheck("webhook", mgr.GetWebhookServer().StartedChecker()); err != nil {
+		return err
+	}
+	if err := wire(ctx, mgr, o); err != nil {
+		return fmt.Errorf("setting up the webhook and controllers: %w", err)
+	}
+	return mgr.Start(ctx)
+}
+
+func newManager(cfg *rest.Config, o Options) (ctrl.Manager, error) {
+	host, port, err := o.webhookHostPort()
+	if err != nil {
+		return nil, err
+	}
+	// Admission waits on these requests, so pacing is left to the API server's priority and fairness.
+	cfg = rest.CopyConfig(cfg)
+	cfg.QPS, cfg.RateLimiter = -1, nil
+
+	rotated := newCertificates(o)
+	var serving []func(*tls.Config)
+	if o.RotateCertificates {
+		serving = append(serving, rotated.serve)
+	}
+	mgr, err := ctrl.NewManager(cfg, ctrl.Options{
+		Scheme:        NewScheme(),
+		Logger:        o.Logger,
+		Cache:         cacheOptions(o.Namespaces),
+		Controller:    config.Controller{SkipNameValidation: new(true)},
+		WebhookServer: confine(webhook.NewServer(webhook.Options{Host: host, Port: port, CertDir: o.CertDir, TLSOpts: serving}), o.Namespaces),
+		Metrics: metricsserver.Options{
+			BindAddress:    cmp.Or(o.MetricsAddress, "0"),
+			SecureServing:  true,
+			CertDir:        o.CertDir,
+			TLSOpts:        serving,
+			FilterProvider: filters.WithAuthenticationAndAuthorization,
+		},
+		HealthProbeBindAddress:        o.HealthAddress,
+		LeaderElection:                o.LeaderElection,
+		LeaderElectionID:              "mnemo-manager",
+		LeaderElectionNamespace:       o.SystemNamespace,
+		LeaderElectionReleaseOnCancel: true,
+	})
+	if err == nil && o.RotateCertificates {
+		err = rotated.addTo(mgr)
+	}
+	return mgr, err
+}
+
+func cacheOptions(namespaces []string) cache.Options {
+	options := cache.Options{DefaultTransform: cache.TransformStripManagedFields()}
+	if len(namespaces) > 0 {
+		options.DefaultNamespaces = map[string]cache.Config{}
+		for _, namespace := range namespaces {
+			options.DefaultNamespaces[namespace] = cache.Config{}
+		}
+	}
+	return options
+}

@@ -1,0 +1,125 @@
+package operator
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/go-logr/logr"
+	"github.com/spf13/pflag"
+	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/apimachinery/pkg/util/validation"
+)
+
+// Options configures the manager. Start from DefaultOptions.
+type Options struct {
+	// MaxEntityBytes is the size at which an entity refuses to grow.
+	MaxEntityBytes int64
+	// PageGrace is how long a Page that a fold replaced stays readable.
+	PageGrace time.Duration
+	// CacheBytes bounds the Page cache.
+	CacheBytes int64
+	// Namespaces confines the manager. Empty means every namespace.
+	Namespaces []string
+
+	// WebhookAddress is the host:port that admission is served on.
+	WebhookAddress string
+	// CertDir holds the webhook's tls.crt and tls.key.
+	CertDir string
+	// RotateCertificates has the manager make and renew the certificate itself, with CertDir as scratch space.
+	RotateCertificates bool
+	// MetricsAddress is the host:port of the authenticated metrics endpoint. Empty turns it off.
+	MetricsAddress string
+	// HealthAddress is the host:port of /healthz and /readyz. Empty turns them off.
+	HealthAddress string
+	// LeaderElection lets only one replica run the controllers. All serve the webhook.
+	LeaderElection bool
+	// SystemNamespace is where the manager is installed, and so where its Lease and Secret are.
+	SystemNamespace string
+
+	// Logger receives the manager's log. The default is controller-runtime's.
+	Logger logr.Logger
+}
+
+// DefaultOptions returns the options of a manager started with no flags.
+func DefaultOptions() Options {
+	return Options{
+		MaxEntityBytes:  256 << 20,
+		PageGrace:       2 * time.Minute,
+		CacheBytes:      64 << 20,
+		WebhookAddress:  ":9443",
+		SystemNamespace: "mnemo-system",
+	}
+}
+
+// AddFlags gives each option a flag, whose default is the option's current value.
+func (o *Options) AddFlags(flags *pflag.FlagSet) {
+	flags.Var((*byteSize)(&o.MaxEntityBytes), "max-entity-bytes", "size at which a Memories or Transcript refuses to grow")
+	flags.DurationVar(&o.PageGrace, "page-grace", o.PageGrace, "how long a replaced Page stays readable; keep it above your longest export")
+	flags.Var((*byteSize)(&o.CacheBytes), "cache-bytes", "size of the Page cache")
+	flags.StringSliceVar(&o.Namespaces, "namespaces", o.Namespaces, "serve only these namespaces (default all)")
+	flags.StringVar(&o.WebhookAddress, "webhook-address", o.WebhookAddress, "host:port to serve admission on")
+	flags.StringVar(&o.CertDir, "cert-dir", o.CertDir, "folder with the webhook's tls.crt and tls.key")
+	flags.BoolVar(&o.RotateCertificates, "rotate-certificates", o.RotateCertificates, "make and renew the webhook's certificate, in the Secret "+certificateSecret)
+	flags.StringVar(&o.MetricsAddress, "metrics-address", o.MetricsAddress, "host:port to serve metrics on, over HTTPS and to authorised callers (default off)")
+	flags.StringVar(&o.HealthAddress, "health-address", o.HealthAddress, "host:port to serve /healthz and /readyz on (default off)")
+	flags.BoolVar(&o.LeaderElection, "leader-elect", o.LeaderElection, "run the controllers in only one replica at a time")
+	flags.StringVar(&o.SystemNamespace, "system-namespace", o.SystemNamespace, "namespace that the manager is installed in")
+}
+
+// Validate reports every unusable option, by the name of its flag.
+func (o *Options) Validate() error {
+	var problems []error
+	if o.MaxEntityBytes <= 0 {
+		problems = append(problems, errors.New("--max-entity-bytes must be above zero"))
+	}
+	if o.CacheBytes <= 0 {
+		problems = append(problems, errors.New("--cache-bytes must be above zero"))
+	}
+	if o.PageGrace < 0 {
+		problems = append(problems, errors.New("--page-grace must not be negative"))
+	}
+	for _, namespace := range o.Namespaces {
+		if reasons := validation.IsDNS1123Label(namespace); len(reasons) > 0 {
+			problems = append(problems, fmt.Errorf("--namespaces: %q is not a namespace: %s", namespace, strings.Join(reasons, "; ")))
+		}
+	}
+	if o.RotateCertificates && o.CertDir == "" {
+		problems = append(problems, errors.New("--rotate-certificates needs a --cert-dir that it can write to"))
+	}
+	if _, _, err := o.webhookHostPort(); err != nil {
+		problems = append(problems, err)
+	}
+	return errors.Join(problems...)
+}
+
+func (o *Options) webhookHostPort() (string, int, error) {
+	host, portText, splitErr := net.SplitHostPort(o.WebhookAddress)
+	port, portErr := strconv.ParseUint(portText, 10, 16)
+	if splitErr != nil || portErr != nil || port == 0 {
+		return "", 0, fmt.Errorf("--webhook-address: %q is not a host:port such as :9443", o.WebhookAddress)
+	}
+	return host, int(port), nil
+}
+
+// byteSize is a flag that takes a Kubernetes quantity, such as 256Mi.
+type byteSize int64
+
+func (b *byteSize) Type() string { return "quantity" }
+
+func (b *byteSize) String() string {
+	return resource.NewQuantity(int64(*b), resource.BinarySI).String()
+}
+
+func (b *byteSize) Set(text string) error {
+	quantity, err := resource.ParseQuantity(text)
+	bytes, whole := quantity.AsInt64()
+	if err != nil || !whole {
+		return errors.New("want a whole number of bytes, such as 1000000 or 64Mi")
+	}
+	*b = byteSize(bytes)
+	return nil
+}

@@ -1,0 +1,149 @@
+// Package mnemotest runs Mnemo for a test: a real etcd and kube-apiserver on
+// loopback, with the real webhook and controllers in the test's own process.
+//
+// [Start] does that for one test and [New] for a TestMain; [Install] adds Mnemo
+// to an [envtest.Environment] of your own. The programs come from
+// KUBEBUILDER_ASSETS, or are built from Go modules the first time they are
+// needed. The manager logs to controller-runtime's logger. Nothing here reads
+// your kubeconfig. It runs on Linux and macOS.
+package mnemotest
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"sync"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/envtest"
+
+	"github.com/mnemo-operator/mnemo/internal/controlplane"
+	"github.com/mnemo-operator/mnemo/internal/local"
+	"github.com/mnemo-operator/mnemo/internal/operator"
+)
+
+// An Env is a running Mnemo. It is safe for parallel tests, each in its own [Env.Namespace].
+type Env struct {
+	cluster local.Cluster
+	manager *local.Manager
+	dir     string
+	plane   *controlplane.ControlPlane // Nil when the caller owns the control plane.
+}
+
+// Start starts a control plane with Mnemo, and stops it when the test ends.
+func Start(t testing.TB) *Env {
+	t.Helper()
+	env, err := New(t.Context())
+	if err != nil {
+		t.Fatalf("starting Mnemo: %v", err)
+	}
+	t.Cleanup(func() {
+		if err := env.Stop(); err != nil {
+			t.Errorf("stopping Mnemo: %v", err)
+		}
+	})
+	return env
+}
+
+// New starts a control plane with Mnemo that runs until [Env.Stop]. The context bounds only the start.
+func New(ctx context.Context) (*Env, error) {
+	dir, err := os.MkdirTemp("", "mnemotest-")
+	if err != nil {
+		return nil, err
+	}
+	env := &Env{dir: dir}
+	if env.plane, err = controlplane.Start(ctx, controlplane.Options{Dir: dir, NoFsync: true}); err != nil {
+		return nil, errors.Join(err, env.Stop())
+	}
+	return env.start(ctx, env.plane)
+}
+
+// Install adds Mnemo to an environment that has been started. Call [Env.Stop] before stopping that.
+func Install(ctx context.Context, environment *envtest.Environment) (*Env, error) {
+	if environment.Config == nil {
+		return nil, errors.New("the envtest.Environment has not been started; call its Start first")
+	}
+	if environment.ControlPlane.Etcd == nil || environment.ControlPlane.Etcd.URL == nil {
+		return nil, errors.New("the envtest.Environment uses an existing cluster, whose Mnemo this would replace; turn UseExistingCluster off")
+	}
+	dir, err := os.MkdirTemp("", "mnemotest-")
+	if err != nil {
+		return nil, err
+	}
+	return (&Env{dir: dir}).start(ctx, borrowed{environment})
+}
+
+// Binaries returns a folder with etcd, kube-apiserver and kubectl, for the
+// BinaryAssetsDirectory of an [envtest.Environment]. It builds them if need be.
+func Binaries(ctx context.Context) (string, error) {
+	return controlplane.Binaries(ctx, os.Stderr)
+}
+
+func (e *Env) start(ctx context.Context, cluster local.Cluster) (_ *Env, err error) {
+	e.cluster = cluster
+	if e.manager, err = local.Install(ctx, cluster, filepath.Join(e.dir, "webhook"), operator.DefaultOptions()); err == nil {
+		err = e.manager.Start(ctx)
+	}
+	if err != nil {
+		return nil, errors.Join(err, e.Stop())
+	}
+	return e, nil
+}
+
+// Stop ends everything that the Env started and deletes its files.
+func (e *Env) Stop() error {
+	var err error
+	if e.manager != nil {
+		err = e.manager.Stop()
+	}
+	if e.plane != nil {
+		err = errors.Join(err, e.plane.Stop())
+	}
+	return errors.Join(err, os.RemoveAll(e.dir))
+}
+
+// Config returns the configuration of an administrator, whom RBAC never refuses.
+func (e *Env) Config() *rest.Config { return e.cluster.Config() }
+
+// ConfigFor returns the configuration of any user, who has only what RBAC grants.
+// Use it to run your controller with its real role.
+func (e *Env) ConfigFor(user string, groups ...string) (*rest.Config, error) {
+	return e.cluster.ConfigFor(user, groups...)
+}
+
+// Namespace creates a namespace for one test and returns its name.
+func (e *Env) Namespace(t testing.TB) string {
+	t.Helper()
+	c, err := kubernetes.NewForConfig(e.Config())
+	if err != nil {
+		t.Fatal(err)
+	}
+	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "test-"}}
+	if namespace, err = c.CoreV1().Namespaces().Create(t.Context(), namespace, metav1.CreateOptions{}); err != nil {
+		t.Fatalf("creating a namespace: %v", err)
+	}
+	return namespace.Name
+}
+
+// borrowed is the caller's envtest.Environment as a [local.Cluster].
+type borrowed struct{ environment *envtest.Environment }
+
+func (b borrowed) Config() *rest.Config { return rest.CopyConfig(b.environment.Config) }
+
+func (b borrowed) ConfigFor(user string, groups ...string) (*rest.Config, error) {
+	addingUser.Lock()
+	defer addingUser.Unlock()
+	added, err := b.environment.AddUser(envtest.User{Name: user, Groups: groups}, &rest.Config{QPS: -1})
+	if err != nil {
+		return nil, err
+	}
+	return added.Config(), nil
+}
+
+// addingUser guards envtest's certificate authority, which is not safe for parallel tests.
+var addingUser sync.Mutex
