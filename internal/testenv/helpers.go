@@ -15,7 +15,9 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/operator"
+	"github.com/mnemo-operator/mnemo/internal/store"
 )
 
 // patience is generous, since only a failing test waits this long.
@@ -61,6 +63,14 @@ func (e *Env) Namespace(t testing.TB) string {
 		t.Fatalf("creating a namespace: %v", err)
 	}
 	return name
+}
+
+// Fold moves every commit of a head into Pages now. The manager must be running.
+func (e *Env) Fold(t testing.TB, kind v1alpha1.EntityKind, namespace, name string) {
+	t.Helper()
+	if err := e.Manager.Fold(t.Context(), store.Ref{Kind: kind, Namespace: namespace, Name: name}); err != nil {
+		t.Fatal(err)
+	}
 }
 
 // ClientFor returns a client that acts with config and reads from the API server.

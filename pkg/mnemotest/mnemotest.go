@@ -22,9 +22,11 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 
+	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/controlplane"
 	"github.com/mnemo-operator/mnemo/internal/local"
 	"github.com/mnemo-operator/mnemo/internal/operator"
+	"github.com/mnemo-operator/mnemo/internal/store"
 )
 
 // An Env is a running Mnemo. It is safe for parallel tests, each in its own [Env.Namespace].
@@ -128,6 +130,12 @@ func (e *Env) Namespace(t testing.TB) string {
 		t.Fatalf("creating a namespace: %v", err)
 	}
 	return namespace.Name
+}
+
+// Fold moves the commits of a Memories or Transcript from its head into Pages now,
+// as the manager would later. The content stays the same and the resourceVersion moves.
+func (e *Env) Fold(ctx context.Context, kind v1alpha1.EntityKind, namespace, name string) error {
+	return e.manager.Fold(ctx, store.Ref{Kind: kind, Namespace: namespace, Name: name})
 }
 
 // borrowed is the caller's envtest.Environment as a [local.Cluster].
