@@ -18,6 +18,8 @@ func AddToScheme(s *runtime.Scheme) error {
 	s.AddKnownTypes(GroupVersion,
 		&Memories{}, &MemoriesList{},
 		&Transcript{}, &TranscriptList{},
+		&MemoryApply{}, &MemoryApplyList{},
+		&TranscriptAppend{}, &TranscriptAppendList{},
 		&ContentContract{}, &ContentContractList{},
 		&Record{}, &RecordList{},
 		&Page{}, &PageList{},

@@ -8,6 +8,10 @@ const (
 	LabelEntity = "mnemo.dev/entity"
 	// LabelSequence is the sequence that the commit of a system Record reached.
 	LabelSequence = "mnemo.dev/sequence"
+	// LabelParentOwner and LabelParentSequence are on a Record whose parent is a commit's Record.
+	// They repeat that parent's owner and sequence, and keep it from being pruned.
+	LabelParentOwner    = "mnemo.dev/parent-owner"
+	LabelParentSequence = "mnemo.dev/parent-sequence"
 )
 
 // Finalizers that Mnemo sets.

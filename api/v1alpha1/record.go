@@ -28,6 +28,7 @@ const (
 // +kubebuilder:printcolumn:name="Sequence",type=integer,JSONPath=".spec.sequence"
 // +kubebuilder:printcolumn:name="User",type=string,JSONPath=".spec.user"
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=".metadata.creationTimestamp"
+// +kubebuilder:printcolumn:name="Title",type=string,JSONPath=".spec.custom.title",priority=1
 // +kubebuilder:printcolumn:name="Context",type=string,JSONPath=".spec.origin.contextId",priority=1
 // +kubebuilder:printcolumn:name="Parent",type=string,JSONPath=".spec.parent",priority=1
 type Record struct {
@@ -53,11 +54,11 @@ type RecordSpec struct {
 	// +optional
 	Sequence int64 `json:"sequence,omitempty"`
 
-	// time is when the commit was admitted.
+	// time is when the commit or the Custom Record was admitted. Mnemo sets it.
 	// +optional
 	Time *metav1.MicroTime `json:"time,omitempty"`
 
-	// user is the authenticated writer, or the creator of the command object.
+	// user is the authenticated writer, or the creator of the command object or Custom Record. Mnemo sets it.
 	// +optional
 	// +kubebuilder:validation:MaxLength=4096
 	User string `json:"user,omitempty"`
@@ -80,6 +81,32 @@ type RecordSpec struct {
 	// range is the appended messages, or the new segment's messages when it started.
 	// +optional
 	Range *Range `json:"range,omitempty"`
+
+	// custom is the content of a Custom Record, and the only part of its spec that may change.
+	// +optional
+	Custom *Custom `json:"custom,omitempty"`
+}
+
+// Custom is a step of a host's own work, such as a run, a model call or a tool call.
+type Custom struct {
+	// title says what the step is.
+	// +optional
+	// +kubebuilder:validation:MaxLength=253
+	Title string `json:"title,omitempty"`
+
+	// json is anything that the host wants kept, as exact JSON text of at most 256 KiB.
+	// +optional
+	// +kubebuilder:validation:MaxLength=262144
+	JSON string `json:"json,omitempty"`
+
+	// start is when the step began, by the host's clock, with six decimals as in 2026-01-02T15:04:05.000000Z.
+	// It cannot change once it is set.
+	// +optional
+	Start *metav1.MicroTime `json:"start,omitempty"`
+
+	// end is when the step was over, by the same clock. It needs a start, and cannot change once it is set.
+	// +optional
+	End *metav1.MicroTime `json:"end,omitempty"`
 }
 
 // RecordedChange is one changed item.

@@ -3,6 +3,8 @@ kind: Kustomization
 resources:
 - mnemo.dev_contentcontracts.yaml
 - mnemo.dev_memories.yaml
+- mnemo.dev_memoryapplies.yaml
 - mnemo.dev_pages.yaml
 - mnemo.dev_records.yaml
+- mnemo.dev_transcriptappends.yaml
 - mnemo.dev_transcripts.yaml

@@ -32,6 +32,10 @@ spec:
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
+    - jsonPath: .spec.custom.title
+      name: Title
+      priority: 1
+      type: string
     - jsonPath: .spec.origin.contextId
       name: Context
       priority: 1
@@ -117,6 +121,31 @@ spec:
                 maxItems: 8192
                 type: array
                 x-kubernetes-list-type: atomic
+              custom:
+                description: custom is the content of a Custom Record, and the only
+                  part of its spec that may change.
+                properties:
+                  end:
+                    description: end is when the step was over, by the same clock.
+                      It needs a start, and cannot change once it is set.
+                    format: date-time
+                    type: string
+                  json:
+                    description: json is anything that the host wants kept, as exact
+                      JSON text of at most 256 KiB.
+                    maxLength: 262144
+                    type: string
+                  start:
+                    description: |-
+                      start is when the step began, by the host's clock, with six decimals as in 2026-01-02T15:04:05.000000Z.
+                      It cannot change once it is set.
+                    format: date-time
+                    type: string
+                  title:
+                    description: title says what the step is.
+                    maxLength: 253
+                    type: string
+                type: object
               origin:
                 description: origin is what the writer gave, if anything.
                 properties:
@@ -181,7 +210,8 @@ spec:
                 - name
                 type: object
               time:
-                description: time is when the commit was admitted.
+                description: time is when the commit or the Custom Record was admitted.
+                  Mnemo sets it.
                 format: date-time
                 type: string
               type:
@@ -194,7 +224,7 @@ spec:
                 type: string
               user:
                 description: user is the authenticated writer, or the creator of the
-                  command object.
+                  command object or Custom Record. Mnemo sets it.
                 maxLength: 4096
                 type: string
             required:
