@@ -23,6 +23,7 @@ func AddToScheme(s *runtime.Scheme) error {
 		&ContentContract{}, &ContentContractList{},
 		&Record{}, &RecordList{},
 		&Page{}, &PageList{},
+		&View{}, &ViewList{},
 	)
 	metav1.AddToGroupVersion(s, GroupVersion)
 	return nil

@@ -8,3 +8,4 @@ resources:
 - mnemo.dev_records.yaml
 - mnemo.dev_transcriptappends.yaml
 - mnemo.dev_transcripts.yaml
+- mnemo.dev_views.yaml

@@ -1,0 +1,121 @@
+package v1alpha1
+
+// Capture is the values of a View's entries at one basis.
+type Capture struct {
+	// basis says which versions of the View and its sources the entries come from.
+	// +optional
+	Basis *ViewBasis `json:"basis,omitempty"`
+
+	// entries are the members, then each source's selection. Together they take at most 1 MiB.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=32768
+	Entries []Entry `json:"entries,omitempty"`
+
+	// count is the number of entries.
+	// +optional
+	Count int64 `json:"count"`
+
+	// tokens is what the entries count against the budget. Without a budget nothing is counted.
+	// +optional
+	Tokens int64 `json:"tokens,omitempty"`
+
+	// dropped is the number of selected entries that the budget left out.
+	// +optional
+	Dropped int64 `json:"dropped,omitempty"`
+}
+
+// ViewBasis identifies a state of a View and of all its sources.
+//
+// +structType=atomic
+type ViewBasis struct {
+	// viewUID is the View's metadata.uid. A View that is not stored has none.
+	// +optional
+	// +kubebuilder:validation:MaxLength=36
+	ViewUID string `json:"viewUID,omitempty"`
+
+	// viewRevision is the View's metadata.generation, or 0 if it is not stored.
+	// +required
+	ViewRevision int64 `json:"viewRevision"`
+
+	// sources has one element for each of spec.sources.
+	// +required
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=32
+	Sources []SourceBasis `json:"sources"`
+}
+
+// SourceBasis identifies a state of one source.
+type SourceBasis struct {
+	// name is the source's name in the View.
+	// +required
+	// +kubebuilder:validation:MaxLength=253
+	Name string `json:"name"`
+
+	// id is an entity's state.id or a ConfigMap's uid.
+	// +required
+	// +kubebuilder:validation:MaxLength=253
+	ID string `json:"id"`
+
+	// scope is "whole", or "keys:" and a digest of the source's keys.
+	// +required
+	// +kubebuilder:validation:MaxLength=64
+	Scope string `json:"scope"`
+
+	// version is an entity's sequence or a ConfigMap's resourceVersion.
+	// +required
+	Version int64 `json:"version"`
+}
+
+// Entry is one value of a capture: a memory, a message or a ConfigMap's value.
+type Entry struct {
+	// source is a name in spec.sources.
+	// +required
+	// +kubebuilder:validation:MaxLength=253
+	Source string `json:"source"`
+
+	// key names the entry in its source. For a memory it is the item's key if it has one, and otherwise its id.
+	// +required
+	// +kubebuilder:validation:MaxLength=253
+	Key string `json:"key"`
+
+	// memoryId is a memory's id.
+	// +optional
+	// +kubebuilder:validation:MaxLength=36
+	MemoryID string `json:"memoryId,omitempty"`
+
+	// role is a message's speaker. For a provider's message it is derived.
+	// +optional
+	Role Role `json:"role,omitempty"`
+
+	// content is the text, unless json holds it.
+	// +optional
+	// +kubebuilder:validation:MaxLength=1048576
+	Content string `json:"content,omitempty"`
+
+	// metadata is a memory's, unless json holds it.
+	// +optional
+	// +nullable
+	// +kubebuilder:validation:Schemaless
+	// +kubebuilder:pruning:PreserveUnknownFields
+	Metadata JSON `json:"metadata,omitempty"`
+
+	// format is the provider API that json is written for.
+	// +optional
+	Format Format `json:"format,omitempty"`
+
+	// json is a provider's message as exact JSON text. Without a format it is the text of an object with
+	// content, and metadata or role, which Kubernetes tools would have altered as plain fields.
+	// +optional
+	// +kubebuilder:validation:MaxLength=1048576
+	JSON string `json:"json,omitempty"`
+
+	// score is a search hit's relevance, as a decimal number. Higher is better.
+	// +optional
+	// +kubebuilder:validation:MaxLength=32
+	Score string `json:"score,omitempty"`
+
+	// erased is true if the entry was deleted from its source after a Once View captured it. It then has no value.
+	// +optional
+	Erased bool `json:"erased,omitempty"`
+}
