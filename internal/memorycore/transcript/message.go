@@ -63,10 +63,18 @@ func checkPlain(m v1alpha1.Message) error {
 	return value.CheckContent("content", m.Content)
 }
 
+// CheckFormat refuses a name that is not a provider's format.
+func CheckFormat(format v1alpha1.Format) error {
+	if !slices.Contains(formats, format) {
+		return refusal.Invalid("format", "must be one of %q", formats)
+	}
+	return nil
+}
+
 // checkProvider asks only for what Mnemo must derive, so that a provider's new fields and roles are kept.
 func checkProvider(m v1alpha1.Message) error {
-	if !slices.Contains(formats, m.Format) {
-		return refusal.Invalid("format", "must be one of %q", formats)
+	if err := CheckFormat(m.Format); err != nil {
+		return err
 	}
 	if err := value.Check([]byte(m.JSON)); err != nil {
 		return refusal.Under("json", err)

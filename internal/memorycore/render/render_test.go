@@ -1,0 +1,94 @@
+package render_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+	"github.com/mnemo-operator/mnemo/internal/corpus"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/render"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/value"
+)
+
+func plain(role v1alpha1.Role, content string) render.Entry {
+	return render.Entry{Message: &v1alpha1.Message{Role: role, Content: content}}
+}
+
+func stored(format v1alpha1.Format, text string) render.Entry {
+	return render.Entry{Source: "chat", Key: "3", Message: &v1alpha1.Message{Format: format, JSON: text}}
+}
+
+func TestTextMarksWhatIsNotSpeech(t *testing.T) {
+	got := render.Text([]render.Entry{
+		{Content: "Likes tea."},
+		stored("openai-chat", `{"role":"user","content":[{"type":"text","text":"see"},{"type":"image_url"},{"type":"text","text":"thanks"}]}`),
+		stored("openai-responses", `{"type":"reasoning","encrypted_content":"AAAA"}`),
+		stored("anthropic", `{"role":"assistant","content":[{"type":"tool_use","id":"a","name":"f","input":{}}]}`),
+		plain("tool", "42"),
+	})
+	if want := "Likes tea.\n\nuser: see\n[image]\nthanks\n\nassistant: [call] f({})\n\ntool: 42"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestPlainEntriesAreConverted(t *testing.T) {
+	entries := []render.Entry{{Content: `a "<b>"`}, {Content: " "}, plain("user", "c"), plain("developer", "d"), plain("tool", "e")}
+	const openAI = `{"messages":[{"role":"system","content":"a \"<b>\""},{"role":"user","content":"c"},` +
+		`{"role":"developer","content":"d"},{"role":"user","content":"[result]\ne"}]}`
+	for format, want := range map[v1alpha1.Format]string{
+		"openai-chat": openAI, "openai-responses": openAI,
+		"anthropic": `{"system":[{"type":"text","text":"a \"<b>\""},{"type":"text","text":"d"}],` +
+			`"messages":[{"role":"user","content":"c"},{"role":"user","content":"[result]\ne"}]}`,
+	} {
+		if got, err := render.Provider(format, entries); err != nil || value.Marshal(got) != want {
+			t.Errorf("%s: got %s, %v", format, value.Marshal(got), err)
+		}
+	}
+}
+
+func TestAnAnthropicSystemPromptMovesToItsParameter(t *testing.T) {
+	const block, change = `{"type":"text","text":"b","cache_control":{"type":"ephemeral"}}`, `{"role":"system","content":[{"type":"tool_addition"}]}`
+	got, err := render.Provider("anthropic", []render.Entry{
+		stored("anthropic", `{"role":"system","content":"a"}`),
+		stored("anthropic", `{"role":"system","content":[`+block+`]}`),
+		plain("user", "c"),
+		stored("anthropic", change),
+	})
+	want := `{"system":[{"type":"text","text":"a"},` + block + `],"messages":[{"role":"user","content":"c"},` + change + `]}`
+	if err != nil || value.Marshal(got) != want {
+		t.Errorf("got %s, %v", value.Marshal(got), err)
+	}
+}
+
+func TestAnotherProvidersMessageIsRefusedByName(t *testing.T) {
+	_, err := render.Provider("anthropic", []render.Entry{stored("openai-chat", `{"role":"user","content":"a"}`)})
+	if !refusal.Is(err, v1alpha1.ReasonInvalid) || !strings.Contains(err.Error(), `message 3 of source "chat" is in the format openai-chat`) {
+		t.Errorf("got %v", err)
+	}
+	if _, err := render.Provider("gemini", nil); !refusal.Is(err, v1alpha1.ReasonInvalid) {
+		t.Errorf("an unknown format: got %v", err)
+	}
+}
+
+func TestRecordedMessagesComeOutByteForByte(t *testing.T) {
+	for _, chat := range corpus.Chats(t) {
+		var entries []render.Entry
+		for _, m := range chat.Messages {
+			entries = append(entries, render.Entry{Message: &m})
+		}
+		got, err := render.Provider(chat.Format, entries)
+		want := chat.Messages
+		if chat.Format == v1alpha1.FormatAnthropic && strings.HasPrefix(want[0].JSON, `{"role":"system"`) {
+			want = want[1:]
+		}
+		if err != nil || len(got.Messages) != len(want) || (len(got.System) > 0) != (len(want) < len(chat.Messages)) {
+			t.Fatalf("%s: %d system blocks, %d messages of %d, %v", chat.Name, len(got.System), len(got.Messages), len(want), err)
+		}
+		for i, m := range want {
+			if string(got.Messages[i]) != m.JSON {
+				t.Errorf("%s: message %d changed", chat.Name, i)
+			}
+		}
+	}
+}

@@ -1,0 +1,159 @@
+package transcript
+
+import "github.com/mnemo-operator/mnemo/api/v1alpha1"
+
+// Reach is how many messages a result may come after its call. It bounds what must be read to learn
+// that a call was never answered, or that a result has no call.
+const Reach = 1024
+
+// Group is messages that a provider accepts only together: calls made at once, their results, and the
+// reasoning that led to them. Any other message is a group of one.
+type Group struct {
+	// Messages are in order. Those of another group may lie between them.
+	Messages []Message
+	// Unanswered lists the ids of calls that have no result, or none yet.
+	Unanswered []string
+	// Orphaned lists the ids of results that have no open call.
+	Orphaned []string
+	// Dangling marks a reasoning item that no output follows.
+	Dangling bool
+}
+
+// Whole reports whether nothing is missing from the group.
+func (g Group) Whole() bool { return len(g.Unanswered) == 0 && len(g.Orphaned) == 0 && !g.Dangling }
+
+// Groups puts each message in exactly one group, and orders the groups by their first messages.
+// It takes messages, which must be in order, for the whole transcript; GroupsIn is for a part of one.
+func Groups(messages []Message) []Group {
+	nodes := newNodes(messages)
+	link(nodes)
+	return collect(nodes, func(int) bool { return true })
+}
+
+// node is a message and what link found out about it.
+type node struct {
+	Message
+	content Content
+	links
+}
+
+type links struct {
+	// parent is an earlier node of the same group, or the node itself if it is the first.
+	parent               int
+	unanswered, orphaned []string
+	dangling             bool
+}
+
+func newNodes(messages []Message) []node {
+	nodes := make([]node, len(messages))
+	for i, m := range messages {
+		nodes[i] = node{Message: m, content: Derive(m.Message)}
+	}
+	return nodes
+}
+
+// isOutput reports whether the message is one of several items that a model may give as one answer.
+func (n *node) isOutput() bool {
+	return n.Format == v1alpha1.FormatOpenAIResponses && n.content.Role == v1alpha1.RoleAssistant
+}
+
+func first(nodes []node, i int) int {
+	for nodes[i].parent != i {
+		nodes[i].parent = nodes[nodes[i].parent].parent
+		i = nodes[i].parent
+	}
+	return i
+}
+
+func join(nodes []node, i, j int) {
+	i, j = first(nodes, i), first(nodes, j)
+	nodes[max(i, j)].parent = min(i, j)
+}
+
+func link(nodes []node) {
+	for i := range nodes {
+		nodes[i].links = links{parent: i}
+	}
+	linkResults(nodes)
+	for start := 0; start < len(nodes); start++ {
+		end := start
+		for end < len(nodes) && nodes[end].isOutput() && nodes[end].Index-nodes[start].Index == int64(end-start) {
+			end++
+		}
+		if end > start {
+			linkAnswer(nodes, start, end)
+			start = end - 1
+		}
+	}
+}
+
+// linkResults gives each result to the nearest earlier open call with its id.
+func linkResults(nodes []node) {
+	open := map[string][]int{}
+	for i := range nodes {
+		for _, part := range nodes[i].content.Parts {
+			id, calls := part.CallID, open[part.CallID]
+			switch last := len(calls) - 1; {
+			case id == "":
+			case part.Kind == PartCall:
+				open[id] = append(calls, i)
+			case last >= 0 && nodes[i].Index-nodes[calls[last]].Index <= Reach:
+				join(nodes, calls[last], i)
+				open[id] = calls[:last]
+			default:
+				nodes[i].orphaned = append(nodes[i].orphaned, id)
+			}
+		}
+	}
+	// Going by the messages and not by the map keeps the order fixed.
+	for i := range nodes {
+		for _, id := range nodes[i].content.Calls() {
+			if calls := open[id]; len(calls) > 0 && calls[0] == i {
+				nodes[i].unanswered, open[id] = append(nodes[i].unanswered, id), calls[1:]
+			}
+		}
+	}
+}
+
+// linkAnswer joins the items of one answer: its calls with each other, and its reasoning with all that follows.
+func linkAnswer(nodes []node, start, end int) {
+	for ; end > start && nodes[end-1].content.reasoning; end-- {
+		nodes[end-1].dangling = true
+	}
+	reasoning, call := -1, -1
+	for i := start; i < end; i++ {
+		if reasoning < 0 && nodes[i].content.reasoning {
+			reasoning = i
+		}
+		if reasoning >= 0 {
+			join(nodes, reasoning, i)
+		}
+		if len(nodes[i].content.Calls()) > 0 {
+			if call >= 0 {
+				join(nodes, call, i)
+			}
+			call = i
+		}
+	}
+}
+
+// collect builds the groups whose first nodes are wanted.
+func collect(nodes []node, wanted func(first int) bool) []Group {
+	var groups []Group
+	position := make([]int, len(nodes))
+	for i := range nodes {
+		n, leader := &nodes[i], first(nodes, i)
+		if !wanted(leader) {
+			continue
+		}
+		if leader == i {
+			position[i], groups = len(groups), append(groups, Group{})
+		}
+		g := &groups[position[leader]]
+		g.Messages = append(g.Messages, n.Message)
+		g.Unanswered = append(g.Unanswered, n.unanswered...)
+		g.Orphaned = append(g.Orphaned, n.orphaned...)
+		g.Dangling = g.Dangling || n.dangling
+	}
+	return groups
+}
