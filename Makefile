@@ -42,6 +42,10 @@ test: control-plane ## Run the tests
 test-examples: control-plane ## Vet and test the example modules
 	@set -e; for dir in $(EXAMPLES); do go -C $$dir vet ./...; go -C $$dir test ./...; done
 
+.PHONY: test-install
+test-install: control-plane ## Check `go install` of the last commit, from a local git URL
+	MNEMO_TEST_INSTALL=1 go test -count=1 ./test/install
+
 # The packages that share memory among goroutines.
 RACE ?= ./internal/archive/... ./internal/store/... ./internal/webhook/... ./internal/controller/... ./internal/controlplane/... ./pkg/...
 
@@ -83,9 +87,10 @@ verify: generate ## Fail if a generated file or a module file is out of date
 	go -C hack/tools mod tidy
 	@test -z "$$(git status --porcelain)" || { git status --short; git diff; echo 'Run `make verify` and commit the changes above.'; exit 1; }
 
-IMAGE     ?= ghcr.io/mnemo-operator/mnemo:$(VERSION)
-PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
-RELEASE    = VERSION='$(VERSION)' IMAGE='$(IMAGE)' LDFLAGS='$(LDFLAGS)' PLATFORMS='$(PLATFORMS)' hack/dist.sh
+IMAGE      ?= ghcr.io/mnemo-operator/mnemo:$(VERSION)
+PLATFORMS  ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+BUILDFLAGS ?= -trimpath
+RELEASE     = VERSION='$(VERSION)' IMAGE='$(IMAGE)' LDFLAGS='$(LDFLAGS)' PLATFORMS='$(PLATFORMS)' BUILDFLAGS='$(BUILDFLAGS)' hack/dist.sh
 
 .PHONY: installer
 installer: ## Write config/default, set to run IMAGE, as dist/install.yaml

@@ -2,7 +2,7 @@
 # Builds what a release consists of into dist/. Run it through `make dist` or `make image`.
 set -euo pipefail
 cd "$(dirname "$0")/.."
-: "${VERSION:?}" "${IMAGE:?}" "${LDFLAGS:?}" "${PLATFORMS:?}"
+: "${VERSION:?}" "${IMAGE:?}" "${LDFLAGS:?}" "${PLATFORMS:?}" "${BUILDFLAGS?}"
 
 mkdir -p dist
 work=$(mktemp -d dist/.work.XXXXXX)
@@ -11,7 +11,7 @@ trap 'rm -rf "$work"' EXIT
 build() {
   local program=$1 platform=$2
   CGO_ENABLED=0 GOOS=${platform%/*} GOARCH=${platform#*/} \
-    go build -trimpath -ldflags "-s -w $LDFLAGS" -o "$work/$platform/$program" "./cmd/$program"
+    go build $BUILDFLAGS -ldflags "-s -w $LDFLAGS" -o "$work/$platform/$program" "./cmd/$program"
 }
 
 manifest() {
