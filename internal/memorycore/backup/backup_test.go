@@ -1,0 +1,198 @@
+package backup_test
+
+import (
+	"encoding/json"
+	"errors"
+	"io"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"testing/iotest"
+
+	"github.com/google/go-cmp/cmp"
+	"golang.org/x/text/encoding/unicode"
+	"pgregory.net/rapid"
+
+	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/backup"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/value"
+)
+
+var kinds = []v1alpha1.EntityKind{v1alpha1.KindMemories, v1alpha1.KindTranscript}
+
+func drawRequest(t *rapid.T, e *entity) (request v1alpha1.Request) {
+	text := rapid.SampledFrom([]string{"tea", " <a&b> ", "del\x7f\u0085\ufeff", "line\n\u2028\"\\", "仓库 😀"})
+	metadata := rapid.SampledFrom([]string{"", "null", "{}", "-0", `{"n":1.10,"big":12345678901234567890}`, `{"a":["\u007f","<\u2028"]}`})
+	if e.kind == v1alpha1.KindTranscript {
+		if rapid.IntRange(0, 3).Draw(t, "segment") == 0 {
+			return v1alpha1.Request{StartSegment: &v1alpha1.StartSegment{At: e.state.SegmentStart + 1}}
+		}
+		request.Messages = say(rapid.SliceOfN(text, 0, 3).Draw(t, "texts")...)
+		if rapid.Bool().Draw(t, "provider") {
+			request.Messages = append(request.Messages, v1alpha1.Message{Format: v1alpha1.FormatAnthropic, JSON: `{"role":"user", "content":` + value.Marshal(text.Draw(t, "text")) + `}`})
+		}
+		return request
+	}
+	for range rapid.IntRange(0, 3).Draw(t, "changes") {
+		v := value.Value{Content: text.Draw(t, "text")}
+		if m := metadata.Draw(t, "metadata"); m != "" {
+			v.Metadata = []byte(m)
+		}
+		change := v1alpha1.Change{Action: v1alpha1.ActionCreate, Key: rapid.SampledFrom([]string{"", "a", "b"}).Draw(t, "key"), Value: &v1alpha1.Value{JSON: value.Marshal(v)}}
+		if len(e.items) > 0 && rapid.Bool().Draw(t, "existing") {
+			change.Action, change.Key, change.MemoryID = v1alpha1.ActionUpdate, "", rapid.SampledFrom(slices.Sorted(maps.Keys(e.items))).Draw(t, "id")
+			if rapid.Bool().Draw(t, "delete") {
+				change.Action, change.Value = v1alpha1.ActionDelete, nil
+			}
+		}
+		request.Changes = append(request.Changes, change)
+	}
+	return request
+}
+
+func TestEveryRealHistoryRestoresToTheSameStateAndEntries(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		e := newEntity(rapid.SampledFrom(kinds).Draw(t, "kind"))
+		for i := range rapid.IntRange(0, 25).Draw(t, "writes") {
+			request := drawRequest(t, e)
+			if rapid.Bool().Draw(t, "fixed") {
+				request.Operation = fixed(strconv.Itoa(i))
+			}
+			if err := e.write(request); err != nil && !refusal.Is(err, v1alpha1.ReasonInvalid) {
+				t.Fatal(err)
+			}
+		}
+		got, err := restore(e.export(t), builtIn)
+		if err != nil {
+			t.Fatal(err)
+		}
+		e.state.DeclaredItems = nil
+		if diff := cmp.Diff(e.state, got.state); diff != "" {
+			t.Fatal(diff)
+		}
+		if !slices.Equal(e.sorted(), got.entries) {
+			t.Fatal(cmp.Diff(e.sorted(), got.entries))
+		}
+	})
+}
+
+func TestAnExportRestoresAfterToolsHaveSavedItAgain(t *testing.T) {
+	reencode := func(text string) string {
+		var document any
+		_ = json.Unmarshal([]byte(text), &document)
+		sorted, _ := json.MarshalIndent(document, "", "\t")
+		return string(sorted)
+	}
+	tools := map[string]func(string) string{
+		"sorted keys and float numbers": reencode,
+		"CRLF":                          func(text string) string { return strings.ReplaceAll(text, "\n", "\r\n") },
+		"byte order mark":               func(text string) string { return "\ufeff" + text },
+		"UTF-16": func(text string) string {
+			wide, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(text)
+			return wide
+		},
+	}
+	for _, kind := range kinds {
+		original := sample(t, kind)
+		for name, tool := range tools {
+			got, err := restore(tool(original), builtIn)
+			if err != nil {
+				t.Fatalf("%s, %s: %v", kind, name, err)
+			}
+			if diff := cmp.Diff(original, export(t, kind, got.state, got.entries)); diff != "" {
+				t.Errorf("%s, %s: %s", kind, name, diff)
+			}
+		}
+	}
+}
+
+func TestAnExportCutAnywhereIsRefusedAsTruncated(t *testing.T) {
+	for _, kind := range kinds {
+		whole := strings.TrimSpace(sample(t, kind))
+		for length := 1; length < len(whole); length++ {
+			if _, err := restore(whole[:length], builtIn); !refusal.Is(err, v1alpha1.ReasonInvalid) || !strings.Contains(err.Error(), "truncated") {
+				t.Fatalf("%s, cut after %q: %v", kind, whole[max(0, length-20):length], err)
+			}
+		}
+	}
+}
+
+func TestAnExportThatLostAnyLineIsRefused(t *testing.T) {
+	for _, kind := range kinds {
+		lines := slices.Collect(strings.Lines(sample(t, kind)))
+		for i, line := range lines {
+			rest := strings.ReplaceAll(strings.Join(slices.Delete(slices.Clone(lines), i, i+1), ""), ",\n]", "\n]")
+			if _, err := restore(rest, builtIn); !refusal.Is(err, v1alpha1.ReasonInvalid) {
+				t.Errorf("%s, without %q: %v", kind, line, err)
+			}
+		}
+	}
+}
+
+type endless byte
+
+func (b endless) Read(p []byte) (int, error) {
+	for i := range p {
+		p[i] = byte(b)
+	}
+	return len(p), nil
+}
+
+func TestReadingStopsAtAnEndlessValueAndAtTheInputsOwnError(t *testing.T) {
+	read := func(rest io.Reader) error {
+		_, err := backup.Read(io.MultiReader(strings.NewReader(`{"version":2,"id":"`), rest), nil)
+		return err
+	}
+	if err := read(endless('a')); !refusal.Is(err, v1alpha1.ReasonTooLarge) {
+		t.Errorf("an endless string: %v", err)
+	}
+	if err := read(iotest.ErrReader(io.ErrClosedPipe)); !errors.Is(err, io.ErrClosedPipe) {
+		t.Errorf("a broken pipe: %v", err)
+	}
+}
+
+func TestEntriesAreKeptAsTheyAreRead(t *testing.T) {
+	text := sample(t, v1alpha1.KindMemories)
+	kept := 0
+	in := io.MultiReader(strings.NewReader(text[:strings.Index(text, `"receipts"`)]), iotest.ErrReader(io.ErrClosedPipe))
+	_, err := backup.Read(in, func(header backup.Header) (*backup.Checker, error) {
+		return backup.NewChecker(header, builtIn, func(journal.Entry) error { kept++; return nil })
+	})
+	if kept != 3 || err == nil {
+		t.Errorf("kept %d items before the input failed with %v; want 3", kept, err)
+	}
+}
+
+// Whatever is accepted must give a buildable archive whose own export is accepted unchanged.
+func FuzzRestore(f *testing.F) {
+	for _, kind := range kinds {
+		f.Add(sample(f, kind))
+		f.Add(newEntity(kind).export(f))
+	}
+	for _, c := range refusals(f) {
+		f.Add(c.text)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		first, err := restore(text, builtIn)
+		if err != nil {
+			if _, definite := errors.AsType[*refusal.Error](err); !definite {
+				t.Fatalf("not a refusal: %v", err)
+			}
+			return
+		}
+		if !slices.Equal(first.entries, journal.Latest(first.entries)) {
+			t.Fatal("the entries are not in strict key order")
+		}
+		second, err := restore(export(t, first.kind, first.state, first.entries), builtIn)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if diff := cmp.Diff(first, second, cmp.AllowUnexported(restored{})); diff != "" {
+			t.Fatal(diff)
+		}
+	})
+}

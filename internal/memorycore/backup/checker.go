@@ -1,0 +1,206 @@
+package backup
+
+import (
+	"cmp"
+	"regexp"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/contract"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/memories"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/naming"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/transcript"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/value"
+)
+
+var digestForm = regexp.MustCompile(`^[0-9a-f]{32}$`)
+
+// Checker is a Sink that refuses content which no series of commits could have left.
+// It keeps a few numbers for each item and receipt, and no text.
+type Checker struct {
+	header   Header
+	contract *contract.Contract
+	keep     func(journal.Entry) error
+
+	counts       Counts
+	bytes        int64
+	lastKey      string
+	segmentStart int64
+
+	// createdAt has the item that each sequence created, and firstSeen the earliest sequence
+	// that can name an item without a key. One with a key may have had earlier lives.
+	createdAt map[int64]uuid.UUID
+	firstSeen map[uuid.UUID]int64
+	updated   int64
+	spans     []span
+}
+
+// NewChecker checks the content of the entity that header describes, and gives keep each entry that
+// passes. Contracts holds the header's contract, if that exists.
+func NewChecker(header Header, contracts memories.Contracts, keep func(journal.Entry) error) (*Checker, error) {
+	c := &Checker{header: header, contract: contract.BuiltIn(), keep: keep, createdAt: map[int64]uuid.UUID{}, firstSeen: map[uuid.UUID]int64{}}
+	err := header.check()
+	if err == nil && header.Contract != nil {
+		c.contract, err = contracts.Pinned(*header.Contract)
+		err = refusal.Under("contract", err)
+	}
+	return c, err
+}
+
+func (h Header) check() error {
+	isMemories, declared := h.Kind == v1alpha1.KindMemories, h.DeclaredMessages
+	switch {
+	case lists[h.Kind] == nil:
+		return refusal.Invalid("kind", "must be Memories or Transcript")
+	case h.Sequence < 0 || h.Sequence > journal.MaxSequence:
+		return refusal.Invalid("sequence", "must be from 0 to %d", int64(journal.MaxSequence))
+	case (h.Contract != nil) != isMemories:
+		return refusal.Invalid("contract", "must be given for Memories, and only for them")
+	case declared != nil && (isMemories || declared.Count < 1 || !digestForm.MatchString(declared.Digest)):
+		return refusal.Invalid("declaredMessages", "is not one that a %s could have", h.Kind)
+	case isMemories:
+		if err := contract.CheckReference(contract.Reference(*h.Contract)); err != nil {
+			return refusal.Under("contract", err)
+		}
+	}
+	return naming.CheckID("id", h.ID)
+}
+
+// Item implements Sink.
+func (c *Checker) Item(item memories.Item) error {
+	return c.add(listItems, c.checkItem(item), item.Entry)
+}
+
+func (c *Checker) checkItem(item memories.Item) error {
+	if err := cmp.Or(naming.CheckID("id", item.ID), checkTime("createdAt", item.CreatedAt), c.checkKey(item)); err != nil {
+		return err
+	}
+	if !item.UpdatedAt.IsZero() {
+		c.updated++
+		if err := checkTime("updatedAt", item.UpdatedAt); err != nil {
+			return err
+		}
+	}
+	id := uuid.MustParse(item.ID)
+	other, taken := c.createdAt[item.CreatedSequence]
+	switch key := memories.ItemPrefix + item.ID; {
+	case key == c.lastKey:
+		return refusal.Invalid("id", "%s is a duplicate", item.ID)
+	case key < c.lastKey:
+		return refusal.Invalid("id", "%s is a duplicate or out of order; items are sorted by id", item.ID)
+	case item.CreatedSequence < 1 || item.CreatedSequence > c.header.Sequence:
+		return refusal.Invalid("createdSequence", "must be from 1 to the entity's sequence, %d", c.header.Sequence)
+	case taken:
+		return refusal.Invalid("createdSequence", "%d is also that of item %s", item.CreatedSequence, other)
+	}
+	c.createdAt[item.CreatedSequence] = id
+	if item.Key == "" {
+		c.firstSeen[id] = item.CreatedSequence
+	}
+	if _, err := value.New(item.Value.Content, item.Value.Metadata); err != nil {
+		return err
+	}
+	return c.contract.Check(item.Value, new(contract.WriteBudget))
+}
+
+func (c *Checker) checkKey(item memories.Item) error {
+	const nameBased = 5
+	if item.Key == "" {
+		if id, _ := uuid.Parse(item.ID); id.Version() == nameBased {
+			return refusal.Invalid("key", "is missing, although the id was made from one")
+		}
+		return nil
+	}
+	if err := value.CheckName("key", item.Key); err != nil {
+		return err
+	}
+	if want := memories.KeyID(c.header.ID, item.Key); item.ID != want {
+		return refusal.Invalid("id", "must be %s, the id of key %q in this collection", want, item.Key)
+	}
+	return nil
+}
+
+func checkTime(field string, t time.Time) error {
+	if year := t.UTC().Year(); t.IsZero() || year < 1 || year > 9999 || t.Nanosecond() != 0 {
+		return refusal.Invalid(field, "must be a time in whole seconds")
+	}
+	return nil
+}
+
+// Message implements Sink.
+func (c *Checker) Message(m transcript.Message) error {
+	_, err := transcript.Decode(m.Message)
+	if m.Index != c.counts.Messages {
+		err = refusal.Invalid("index", "is %d; a message is missing, repeated or out of order", m.Index)
+	}
+	return c.add(listMessages, cmp.Or(err, checkTime("time", m.Time)), m.Entry)
+}
+
+// Segment implements Sink.
+func (c *Checker) Segment(start int64) error {
+	var err error
+	if start <= c.segmentStart || start >= c.counts.Messages {
+		err = refusal.Invalid("", "must be above %d, where the segment before starts, and below %d, the number of messages", c.segmentStart, c.counts.Messages)
+	}
+	c.segmentStart = start
+	return c.add(listSegments, err, func() journal.Entry { return transcript.SegmentEntry(start) })
+}
+
+// add counts and keeps the next entry of a list, unless something is wrong with it.
+func (c *Checker) add(list string, wrong error, encode func() journal.Entry) error {
+	count := c.counts.of(list)
+	if wrong != nil {
+		return refusal.At(list, int(*count), wrong)
+	}
+	entry := encode()
+	if entry.Size() > journal.MaxHeadBytes {
+		return refusal.At(list, int(*count), refusal.New(v1alpha1.ReasonTooLarge, "", "is %d bytes; no write stores more than %d", entry.Size(), journal.MaxHeadBytes))
+	}
+	*count++
+	c.lastKey, c.bytes = entry.Key, c.bytes+entry.Size()
+	return c.keep(entry)
+}
+
+// Counts says how many entries have passed.
+func (c *Checker) Counts() Counts { return c.counts }
+
+// Finish makes the checks that need every entry. It returns the state that holds this content, without a name or a root.
+func (c *Checker) Finish() (*v1alpha1.State, error) {
+	h, n := c.header, c.counts
+	least := n.Items + c.updated + min(n.Messages, 1) + n.Segments
+	switch {
+	case h.Sequence < least:
+		return nil, refusal.Invalid("sequence", "is %d, but this content takes at least %d", h.Sequence, least)
+	case h.Kind == v1alpha1.KindTranscript && h.Sequence > n.Messages+n.Segments:
+		return nil, refusal.Invalid("sequence", "is %d, but this content takes at most %d", h.Sequence, n.Messages+n.Segments)
+	case h.DeclaredMessages != nil && int64(h.DeclaredMessages.Count) > n.Messages:
+		return nil, refusal.Invalid("declaredMessages.count", "is above the number of messages, %d", n.Messages)
+	}
+	if err := c.checkHistory(); err != nil {
+		return nil, err
+	}
+	return &v1alpha1.State{
+		Format: journal.Format, ID: h.ID, Sequence: h.Sequence, Count: n.Items + n.Messages, Bytes: c.bytes,
+		Contract: h.Contract, DeclaredMessages: h.DeclaredMessages, SegmentStart: c.segmentStart,
+	}, nil
+}
+
+// Matches is Finish for content that was read from state. It also refuses a state that miscounts it.
+func (c *Checker) Matches(state *v1alpha1.State) error {
+	found, err := c.Finish()
+	switch {
+	case err != nil:
+		return err
+	case found.Count != state.Count:
+		return refusal.Invalid("state.count", "is %d, but the entity holds %d", state.Count, found.Count)
+	case found.Bytes != state.Bytes:
+		return refusal.Invalid("state.bytes", "is %d, but the entity holds %d", state.Bytes, found.Bytes)
+	case found.SegmentStart != state.SegmentStart:
+		return refusal.Invalid("state.segmentStart", "is %d, but the last segment starts at %d", state.SegmentStart, found.SegmentStart)
+	}
+	return nil
+}

@@ -1,0 +1,43 @@
+package store
+
+import (
+	"context"
+	"errors"
+
+	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/backup"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/memories"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
+)
+
+// Walk gives the sink everything that the entity holds, in one pass over its Pages.
+func (s *Snapshot) Walk(ctx context.Context, sink backup.Sink) error {
+	header := backup.HeaderOf(s.Head)
+	for entry, err := range scan(ctx, s, "", "~", func(e journal.Entry) (journal.Entry, error) { return e, nil }) {
+		if err == nil {
+			err = backup.Feed(sink, header, entry)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Verify reads every Page of head from the API server, and makes each check that a restore makes of an export.
+// Contracts holds the head's contract, if that exists.
+func (s *Store) Verify(ctx context.Context, head v1alpha1.Head, contracts memories.Contracts) (backup.Counts, error) {
+	checker, err := backup.NewChecker(backup.HeaderOf(head), contracts, func(journal.Entry) error { return nil })
+	if err == nil {
+		err = s.UncachedSnapshot(head).Walk(ctx, checker)
+	}
+	if err == nil {
+		err = checker.Matches(head.GetState())
+	}
+	// Here it is not input that is at fault, but what is stored.
+	if wrong, ok := errors.AsType[*refusal.Error](err); ok && wrong.Reason == v1alpha1.ReasonInvalid {
+		err = refusal.New(v1alpha1.ReasonCorrupt, wrong.Field, "%s", wrong.Message)
+	}
+	return checker.Counts(), err
+}
