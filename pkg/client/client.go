@@ -1,0 +1,50 @@
+package client
+
+import (
+	"errors"
+
+	"k8s.io/client-go/rest"
+
+	"github.com/mnemo-operator/mnemo/internal/store"
+)
+
+const defaultCacheBytes = 128 << 20
+
+// A Client is a connection to a cluster that runs Mnemo. It is safe for concurrent use.
+// Its handles share a cache of Pages, and their concurrent writes to one entity share patches.
+type Client struct {
+	config  *rest.Config
+	store   *store.Store
+	senders *senders
+	// window is nil outside a window. Whatever is made from a Client calls checkOpen before it acts.
+	window *window
+}
+
+// An Option configures a [Client].
+type Option func(*settings)
+
+type settings struct {
+	cacheBytes int64
+}
+
+// WithCacheBytes bounds the cache of Pages. The default is 128 MiB.
+func WithCacheBytes(bytes int64) Option {
+	return func(s *settings) { s.cacheBytes = bytes }
+}
+
+// New returns a Client. It sends nothing yet, and needs no closing.
+// Unless config sets QPS, requests are not rate-limited on this side.
+func New(config *rest.Config, options ...Option) (*Client, error) {
+	if config == nil {
+		return nil, errors.New("client.New needs a rest.Config")
+	}
+	s := settings{cacheBytes: defaultCacheBytes}
+	for _, option := range options {
+		option(&s)
+	}
+	connection, err := store.New(config, s.cacheBytes)
+	if err != nil {
+		return nil, err
+	}
+	return &Client{config: rest.CopyConfig(config), store: connection, senders: newSenders(connection)}, nil
+}

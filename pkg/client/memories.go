@@ -1,0 +1,147 @@
+package client
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"iter"
+	"slices"
+
+	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/memories"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/naming"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/value"
+	"github.com/mnemo-operator/mnemo/internal/store"
+)
+
+// Memories is a handle on one collection, whose metadata has the type M; see [Value].
+// It holds no content, and is safe for concurrent use.
+type Memories[M any] struct {
+	*entity
+}
+
+// A Snapshot is a whole collection at one basis.
+type Snapshot[M any] struct {
+	Basis Basis `json:"basis"`
+	// Items are in the order of their creation.
+	Items []Item[M] `json:"items"`
+}
+
+// OpenMemories returns a handle on a Memories, at the cost of one GET. If there is none, the error is [ErrNotFound].
+func OpenMemories[M any](ctx context.Context, c *Client, ref Ref) (*Memories[M], error) {
+	e, err := c.open(ctx, v1alpha1.KindMemories, ref)
+	if err != nil {
+		return nil, public(err)
+	}
+	return &Memories[M]{e}, nil
+}
+
+// EnsureMemories is [OpenMemories] that first creates the Memories with spec, if there is none and ref has no id.
+// It leaves the spec of an existing one alone, and is safe to repeat after any error.
+func EnsureMemories[M any](ctx context.Context, c *Client, ref Ref, spec v1alpha1.MemoriesSpec) (*Memories[M], error) {
+	for i, item := range spec.Items {
+		_, err := value.DecodeDeclared(item.Value)
+		if err = cmp.Or(value.CheckName("key", item.Key), err); err != nil {
+			return nil, public(refusal.At("spec.items", i, err))
+		}
+	}
+	e, err := c.ensure(ctx, ref, &v1alpha1.Memories{Spec: spec})
+	if err != nil {
+		return nil, public(err)
+	}
+	return &Memories[M]{e}, nil
+}
+
+// Read returns the item with this id, without scanning the collection.
+// If there is none, the error is [ErrTargetNotFound] and the Item has only its Basis.
+func (m *Memories[M]) Read(ctx context.Context, id string) (Item[M], error) {
+	if err := naming.CheckID("memoryId", id); err != nil {
+		return Item[M]{}, public(err)
+	}
+	return m.readItem(ctx, id, id)
+}
+
+// ReadKey is [Memories.Read] for the item that was created with this key.
+func (m *Memories[M]) ReadKey(ctx context.Context, key string) (Item[M], error) {
+	if err := value.CheckName("key", key); err != nil {
+		return Item[M]{}, public(err)
+	}
+	return m.readItem(ctx, memories.KeyID(m.id, key), fmt.Sprintf("with key %q", key))
+}
+
+func (m *Memories[M]) readItem(ctx context.Context, id, name string) (item Item[M], err error) {
+	err = m.read(ctx, func(s *store.Snapshot) error {
+		stored, found, err := s.Item(ctx, id)
+		switch {
+		case err != nil:
+			return err
+		case !found:
+			item.Basis = basisOf(s.Head)
+			return refusal.New(v1alpha1.ReasonTargetNotFound, "", "no item %s in Memories %q", name, m.ref.Name)
+		}
+		item, err = decodeItem[M](stored, basisOf(s.Head))
+		return err
+	})
+	return item, err
+}
+
+// Snapshot reads every item.
+func (m *Memories[M]) Snapshot(ctx context.Context) (Snapshot[M], error) {
+	basis, stored, err := m.readAll(ctx)
+	if err != nil {
+		return Snapshot[M]{}, err
+	}
+	items := make([]Item[M], len(stored))
+	for i, item := range stored {
+		if items[i], err = decodeItem[M](item, basis); err != nil {
+			return Snapshot[M]{}, err
+		}
+	}
+	return Snapshot[M]{Basis: basis, Items: items}, nil
+}
+
+// Values yields every value at one basis, in the order of creation. An error ends the sequence.
+func (m *Memories[M]) Values(ctx context.Context) iter.Seq2[Value[M], error] {
+	return func(yield func(Value[M], error) bool) {
+		basis, stored, err := m.readAll(ctx)
+		if err != nil {
+			yield(Value[M]{}, err)
+			return
+		}
+		for _, each := range stored {
+			item, err := decodeItem[M](each, basis)
+			if closed := m.client.checkOpen(); closed != nil {
+				item, err = Item[M]{}, closed
+			}
+			if !yield(item.Value, err) || err != nil {
+				return
+			}
+		}
+	}
+}
+
+func (m *Memories[M]) readAll(ctx context.Context) (basis Basis, items []memories.Item, err error) {
+	err = m.read(ctx, func(s *store.Snapshot) (err error) {
+		basis = basisOf(s.Head)
+		items, err = itemsInOrder(ctx, s)
+		return err
+	})
+	return basis, items, err
+}
+
+// itemsInOrder reads every item, and sorts them from the archive's order of ids into that of creation.
+func itemsInOrder(ctx context.Context, s *store.Snapshot) ([]memories.Item, error) {
+	if err := s.Prefetch(ctx); err != nil {
+		return nil, err
+	}
+	var items []memories.Item
+	for item, err := range s.Items(ctx) {
+		if err != nil {
+			return nil, err
+		}
+		items = append(items, item)
+	}
+	slices.SortFunc(items, func(a, b memories.Item) int { return cmp.Compare(a.CreatedSequence, b.CreatedSequence) })
+	return items, nil
+}

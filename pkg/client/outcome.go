@@ -1,0 +1,140 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/http/httptrace"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
+	"github.com/mnemo-operator/mnemo/internal/store"
+)
+
+// An outcome is what one accepted request did. The callers of a patch share its memory, and must not change it.
+type outcome struct {
+	// head is the head after the whole patch.
+	head v1alpha1.Head
+	// commit is nil for a no-op or a replay.
+	commit        *v1alpha1.Commit
+	before, after Basis
+}
+
+// exchange sends one patch. Its error is ErrUncertain unless the patch was definitely not executed.
+func exchange(ctx context.Context, s *store.Store, ref store.Ref, waiters []*waiter) (v1alpha1.Head, error) {
+	requests := make([]v1alpha1.Request, len(waiters))
+	for i, w := range waiters {
+		requests[i] = w.request
+	}
+	var dialed, connected atomic.Bool
+	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
+		GetConn: func(string) { dialed.Store(true) },
+		GotConn: func(httptrace.GotConnInfo) { connected.Store(true) },
+	})
+	resourceVersion := waiters[0].resourceVersion
+	head, err := s.Patch(ctx, ref, resourceVersion, requests)
+	switch {
+	case err == nil:
+		return head, nil
+	case resourceVersion != "" && apierrors.IsConflict(err):
+		return nil, refusal.New(v1alpha1.ReasonBasisConflict, "expected.resourceVersion",
+			"%q has been written since resourceVersion %s; read it again and decide anew", ref.Name, resourceVersion)
+	case isDefinite(err):
+		return nil, err
+	case dialed.Load() && !connected.Load():
+		return nil, fmt.Errorf("the write was not executed: %w", err)
+	}
+	return nil, uncertain(explainWebhook(err))
+}
+
+// isDefinite reports whether err is an answer that rules out a commit.
+func isDefinite(err error) bool {
+	if _, refused := errors.AsType[*refusal.Error](err); refused {
+		return true
+	}
+	status, answered := errors.AsType[*apierrors.StatusError](err)
+	if !answered {
+		return false
+	}
+	// Proxies answer 408 and 499 for a request that they may have passed on.
+	code := status.ErrStatus.Code
+	return code >= http.StatusBadRequest && code < 499 && code != http.StatusRequestTimeout
+}
+
+func uncertain(cause error) error { return fmt.Errorf("%w: %w", ErrUncertain, cause) }
+
+func explainWebhook(err error) error {
+	if apierrors.IsInternalError(err) && strings.Contains(err.Error(), "failed calling webhook") {
+		return fmt.Errorf("the API server could not call an admission webhook; check that Mnemo's manager is running and ready: %w", err)
+	}
+	return err
+}
+
+// settle answers the waiters of a patch that has ended, and returns those whose requests are to be sent again.
+func settle(waiters []*waiter, head v1alpha1.Head, err error) (again []*waiter) {
+	if err == nil {
+		accept(waiters, head)
+		return nil
+	}
+	index, own := blame(err)
+	switch {
+	case index == 0:
+		waiters[0].answer <- answer{err: own}
+		return waiters[1:]
+	case index > 0 && index < len(waiters):
+		// The refusal may rest on earlier requests, which did not commit. They go first, and then it is judged again.
+		waiters[index].leads = true
+		return waiters
+	case len(waiters) > 1 && isDefinite(err) && !isBusy(err):
+		// Any one of the requests may be the cause, or their sum.
+		for _, w := range waiters {
+			w.alone = true
+		}
+		return waiters
+	}
+	for _, w := range waiters {
+		w.answer <- answer{err: err}
+	}
+	return nil
+}
+
+// blame returns the index of the request that a refusal names, or -1, and the refusal as that request's own.
+func blame(err error) (int, error) {
+	refused, ok := errors.AsType[*refusal.Error](err)
+	if !ok {
+		return -1, err
+	}
+	var index int
+	if _, unnamed := fmt.Sscanf(refused.Field, "requests[%d]", &index); unnamed != nil {
+		return -1, err
+	}
+	own := *refused
+	_, own.Field, _ = strings.Cut(own.Field, "]")
+	own.Field = strings.TrimPrefix(own.Field, ".")
+	return index, &own
+}
+
+// accept gives each waiter its part of a patch that committed. It goes backwards,
+// since a request without a commit saw the sequence at which the next one started.
+func accept(waiters []*waiter, head v1alpha1.Head) {
+	state := head.GetState()
+	commits := map[string]*v1alpha1.Commit{}
+	for i := range state.Journal {
+		commits[state.Journal[i].RequestID] = &state.Journal[i]
+	}
+	basis := basisOf(head)
+	for _, w := range slices.Backward(waiters) {
+		out := outcome{head: head, commit: commits[w.request.RequestID], after: basis}
+		if out.commit != nil {
+			basis = Basis{ID: state.ID, Sequence: out.commit.StartSequence}
+		}
+		out.before = basis
+		w.answer <- answer{outcome: out}
+	}
+}

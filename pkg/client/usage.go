@@ -1,0 +1,62 @@
+package client
+
+import (
+	"sync"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+)
+
+// Usage counts how often each exact message was used, such as in a model's input. The counts
+// live in this process and are never stored. It is safe for concurrent use.
+type Usage struct {
+	counts *usageCounts
+	// windows holds the Clients that the Usage was reached through.
+	windows []*Client
+}
+
+type usageCounts struct {
+	sync.Mutex
+	byMessage map[MessageRef]int64
+}
+
+// NewUsage returns a Usage with no counts. Its memory grows with the number of different messages.
+func NewUsage() *Usage {
+	return &Usage{counts: &usageCounts{byMessage: map[MessageRef]int64{}}}
+}
+
+// In returns a Usage with the same counts that fails with [ErrClosed] once window is closed; see [Client.Window].
+func (u *Usage) In(window *Client) *Usage {
+	return &Usage{counts: u.counts, windows: append([]*Client{window}, u.windows...)}
+}
+
+// Use counts one use of each message, however often this call names it.
+func (u *Usage) Use(messages ...MessageRef) error {
+	if err := u.checkOpen(); err != nil {
+		return err
+	}
+	u.counts.Lock()
+	defer u.counts.Unlock()
+	for m := range sets.New(messages...) {
+		u.counts.byMessage[m]++
+	}
+	return nil
+}
+
+// Count returns the number of calls of Use that named the message.
+func (u *Usage) Count(message MessageRef) (int64, error) {
+	if err := u.checkOpen(); err != nil {
+		return 0, err
+	}
+	u.counts.Lock()
+	defer u.counts.Unlock()
+	return u.counts.byMessage[message], nil
+}
+
+func (u *Usage) checkOpen() error {
+	for _, window := range u.windows {
+		if err := window.checkOpen(); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,177 @@
+package client
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/wait"
+
+	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/memories"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/transcript"
+)
+
+// busyPatience is how long a write is resent while it is answered with 429.
+const busyPatience = 30 * time.Second
+
+// Origin says where a change came from. The commit's Record shows it.
+type Origin = v1alpha1.Origin
+
+// A WriteOption guards or describes a write. Options are part of a fixed request, so its resend needs the same ones.
+type WriteOption func(*writeOptions)
+
+type writeOptions struct {
+	basis    *Basis
+	strict   bool
+	origin   Origin
+	contract *v1alpha1.ContractReference
+}
+
+// Expect refuses the write with [ErrBasisConflict] if the content has changed since basis.
+// Folds, status writes and changes of settings do not count.
+func Expect(basis Basis) WriteOption {
+	return func(o *writeOptions) { o.basis, o.strict = &basis, false }
+}
+
+// ExpectStrict is [Expect] that also compares the resourceVersion, so that any write to the object
+// is a conflict, Mnemo's own upkeep included. Such a write shares no patch.
+func ExpectStrict(basis Basis) WriteOption {
+	return func(o *writeOptions) { o.basis, o.strict = &basis, true }
+}
+
+// ExpectContract refuses a write to a Memories whose content contract is not this one.
+func ExpectContract(key string, version int32) WriteOption {
+	return func(o *writeOptions) { o.contract = &v1alpha1.ContractReference{Key: key, Version: version} }
+}
+
+// WithOrigin puts origin in the commit's Record.
+func WithOrigin(origin Origin) WriteOption {
+	return func(o *writeOptions) { o.origin = origin }
+}
+
+// prepared is a request that has passed every check that needs no state.
+type prepared struct {
+	request v1alpha1.Request
+	// digest identifies a fixed request.
+	digest string
+	// resourceVersion is set for a strict write.
+	resourceVersion string
+	bytes           int
+}
+
+// prepare completes a request and checks it here, since encoding would hide some faults, such as invalid UTF-8.
+func (e *entity) prepare(request v1alpha1.Request, options []WriteOption) (p prepared, err error) {
+	var o writeOptions
+	for _, option := range options {
+		option(&o)
+	}
+	request.RequestID, request.ContentContract = rand.Text()[:16], o.contract
+	request.Expected = &v1alpha1.Expected{ID: e.id}
+	if o.basis != nil {
+		if err := e.checkBasis(*o.basis, o.strict); err != nil {
+			return p, err
+		}
+		request.Expected.Sequence = &o.basis.Sequence
+	}
+	if o.strict {
+		p.resourceVersion = o.basis.ResourceVersion
+	}
+	if o.origin.ContextID, err = e.client.stamp("origin.contextId", o.origin.ContextID); err != nil {
+		return p, err
+	}
+	if o.origin != (Origin{}) {
+		request.Origin = &o.origin
+	}
+	if op := request.Operation; op != nil {
+		if op.ContextID, err = e.client.stamp("operation.contextId", op.ContextID); err != nil {
+			return p, err
+		}
+	}
+	normalize := memories.Normalize
+	if e.ref.Kind == v1alpha1.KindTranscript {
+		normalize = transcript.Normalize
+	}
+	if p.request, p.digest, err = journal.Prepare(request, normalize); err != nil {
+		return p, err
+	}
+	// The API server encodes as encoding/json does, with six bytes for a <.
+	encoded, err := json.Marshal([]v1alpha1.Request{p.request})
+	if err != nil {
+		return p, err
+	}
+	p.bytes = len(encoded)
+	return p, journal.CheckRequestBytes(p.bytes)
+}
+
+func (e *entity) checkBasis(basis Basis, strict bool) error {
+	switch {
+	case basis.ID == "":
+		return refusal.Invalid("expected.id", "is empty; pass the basis of a read, or leave the option out")
+	case basis.ID != e.id:
+		return refusal.New(v1alpha1.ReasonBasisConflict, "expected.id", "the basis is of entity %s, but %q is %s", basis.ID, e.ref.Name, e.id)
+	case strict && basis.ResourceVersion == "":
+		return refusal.Invalid("expected", "has no resourceVersion, which a strict write needs; pass the basis of a read")
+	}
+	return nil
+}
+
+// write sends a plain request.
+func (e *entity) write(ctx context.Context, request v1alpha1.Request, options []WriteOption) (outcome, error) {
+	p, err := e.prepare(request, options)
+	if err != nil {
+		return outcome{}, public(err)
+	}
+	out, err := e.send(ctx, p)
+	return out, public(err)
+}
+
+// send submits a request, and again only after a 429, which says that it was not executed.
+func (e *entity) send(ctx context.Context, p prepared) (outcome, error) {
+	backoff := wait.Backoff{Duration: 10 * time.Millisecond, Factor: 1.5, Jitter: 0.2, Steps: 20, Cap: time.Second}
+	for giveUp := time.Now().Add(busyPatience); ; {
+		if err := e.usable(); err != nil {
+			return outcome{}, err
+		}
+		out, err := e.client.senders.submit(ctx, e.ref, p)
+		if errors.Is(err, ErrUncertain) {
+			e.doubt(p.request.Operation)
+		}
+		if !isBusy(err) || time.Now().After(giveUp) {
+			return out, err
+		}
+		pause := backoff.Step()
+		if seconds, asked := apierrors.SuggestsClientDelay(err); asked {
+			pause = min(time.Duration(seconds)*time.Second, busyPatience)
+		}
+		select {
+		case <-ctx.Done():
+			return outcome{}, fmt.Errorf("%w while waiting to resend: %w", ctx.Err(), err)
+		case <-time.After(pause):
+		}
+	}
+}
+
+func isBusy(err error) bool {
+	return refusal.Is(err, v1alpha1.ReasonBusy) || apierrors.IsTooManyRequests(err)
+}
+
+// doubt notes an uncertain write, whose operation is nil unless it was fixed.
+func (e *entity) doubt(op *Operation) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.doubts++
+	if op == nil {
+		return
+	}
+	if e.unsettled == nil {
+		e.unsettled = map[Operation]bool{}
+	}
+	e.unsettled[*op] = true
+}
