@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/http"
 
 	"github.com/maypok86/otter/v2"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -61,6 +62,7 @@ func New(config *rest.Config, cacheBytes int64) (*Store, error) {
 	if config.QPS == 0 {
 		config.QPS = -1 // client-go's default of 5 a second would make a long read take minutes
 	}
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return patchOnce{next} })
 	client, err := rest.RESTClientFor(config)
 	if err != nil {
 		return nil, err

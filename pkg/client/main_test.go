@@ -1,0 +1,11 @@
+package client_test
+
+import (
+	"testing"
+
+	"github.com/mnemo-operator/mnemo/internal/testenv"
+)
+
+var env testenv.Env
+
+func TestMain(m *testing.M) { env.Main(m) }
