@@ -1,5 +1,5 @@
 // Package records holds the rules of Records: what one shows of a commit, what erasure takes
-// from it, and which ones are kept.
+// from it, which ones are kept, what a Custom one may hold, and the tree that they form.
 package records
 
 import (
@@ -36,6 +36,7 @@ func ForCommit(head v1alpha1.Head, commit v1alpha1.Commit) (*v1alpha1.Record, er
 	spec := &record.Spec
 	if commit.Origin != nil {
 		spec.Parent = commit.Origin.Parent
+		maps.Copy(record.Labels, ParentLabels(spec.Parent))
 	}
 	switch {
 	case commit.StartSegment != nil:

@@ -2,6 +2,7 @@ package value
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
@@ -32,6 +33,8 @@ const (
 type traits struct {
 	// fragile names the first thing that some Kubernetes tool would alter.
 	fragile string
+	// unprintable names the first thing that kubectl cannot show as YAML.
+	unprintable string
 	// huge is a number that the API server cannot pass on exactly.
 	huge string
 }
@@ -72,6 +75,7 @@ func (t *traits) note(token jsontext.Token, isKey bool) error {
 		if isKey && (s == "<<" || len(s) > maxPortableKeyBytes) {
 			fragile = "a key that YAML cannot hold"
 		}
+		t.unprintable = cmp.Or(t.unprintable, fragile)
 	case '0':
 		literal := token.String()
 		if err := checkNumber(literal); err != nil {

@@ -6,6 +6,7 @@ package value
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"strings"
 
@@ -96,13 +97,25 @@ func DecodeDeclared(v v1alpha1.Value) (Value, error) {
 	if err != nil {
 		return Value{}, err
 	}
-	if fragile := fragileIn(v.JSON); fragile != "" {
-		return Value{}, refusal.Invalid("json", `holds %s, which kubectl would alter; write it as a \u escape`, fragile)
+	if err := CheckPrintable(v); err != nil {
+		return Value{}, err
 	}
 	if fragile := decoded.fragile(); fragile != "" && v.JSON == "" {
 		return Value{}, refusal.Invalid("", "holds %s, which kubectl would alter; %s", fragile, useJSON)
 	}
 	return decoded, nil
+}
+
+// CheckPrintable refuses a valid value that, stored as it is, would make `kubectl get -o yaml` fail.
+func CheckPrintable(v v1alpha1.Value) error {
+	if fragile := fragileIn(v.JSON); fragile != "" {
+		return refusal.Invalid("json", `holds %s, which kubectl would alter; write it as a \u escape`, fragile)
+	}
+	found, _ := inspect(v.Metadata) // absent metadata has no traits
+	if fragile := cmp.Or(fragileIn(v.Content), found.unprintable); fragile != "" {
+		return refusal.Invalid("", "holds %s, which kubectl would alter; %s", fragile, useJSON)
+	}
+	return nil
 }
 
 // Cause is the message of a JSON decoding error without the library's prefix.

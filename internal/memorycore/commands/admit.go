@@ -1,0 +1,101 @@
+// Package commands holds the rules of MemoryApply and TranscriptAppend: what is admitted,
+// in which order and batches they are sent, and what their status says.
+package commands
+
+import (
+	"cmp"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/memories"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/transcript"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/value"
+)
+
+// defaultContext is the contextId of every operation that Mnemo makes for a command.
+const defaultContext = "mnemo.dev/command"
+
+// Admit makes every check of a new command that needs no target, and returns its admission.
+// Unique is a fresh id: a generated name may come again once its object is gone, so it cannot name the operation.
+func Admit(c v1alpha1.Command, user, unique string) (*v1alpha1.Admission, error) {
+	kind, target := c.Target()
+	if !isName(target) {
+		return nil, refusal.Invalid(targetField(kind), "must be the name of a %s in this namespace", kind)
+	}
+	if c.GetName() != "" && !isName(c.GetName()) {
+		return nil, refusal.Invalid("metadata.name", "must be at most 253 lower-case letters, digits, dots and dashes")
+	}
+	settings := c.GetSettings()
+	if ttl := settings.TTLSecondsAfterFinished; ttl != nil && *ttl < 0 {
+		return nil, refusal.Invalid("spec.ttlSecondsAfterFinished", "must not be negative")
+	}
+	admission := &v1alpha1.Admission{User: user, Operation: v1alpha1.Operation{ContextID: defaultContext, Position: cmp.Or(c.GetName(), unique)}}
+	if earlier := c.GetAdmission(); earlier != nil {
+		admission.Copy = true
+		if journal.CheckOperation(earlier.Operation) == nil {
+			admission.Operation = earlier.Operation
+		}
+	}
+	if settings.Operation != nil {
+		admission.Operation = *settings.Operation
+	}
+	request := requestOf(c, admission)
+	if size := guardBytes + encodedBytes(request); size > journal.MaxRequestBytes {
+		return nil, refusal.New(v1alpha1.ReasonTooLarge, "spec", "makes a write of %d bytes; the limit is %d. Split it, or store a reference to the text",
+			size, journal.MaxRequestBytes)
+	}
+	if _, err := digest(kind, request); err != nil {
+		return nil, refusal.Under("spec", err)
+	}
+	return admission, refusal.Under("spec", cmp.Or(checkPrintable(request), checkUnaltered(c)))
+}
+
+// Readmit refuses a change to a command's spec, and returns the admission that the command keeps.
+func Readmit(old, c v1alpha1.Command) (*v1alpha1.Admission, error) {
+	if specText(old) != specText(c) {
+		return nil, refusal.Invalid("spec", "cannot be changed, since a command runs once; create another under a new name")
+	}
+	admission := old.GetAdmission().DeepCopy()
+	if admission != nil && old.GetStatus().Order == "" {
+		admission.Order = Order(old)
+	}
+	return admission, nil
+}
+
+func specText(c v1alpha1.Command) string {
+	_, target := c.Target()
+	return target + value.Marshal(c.GetRequest()) + value.Marshal(c.GetSettings())
+}
+
+// Digest is what the receipt of an admitted command's request holds.
+func Digest(c v1alpha1.Command) (string, error) {
+	kind, _ := c.Target()
+	return digest(kind, requestOf(c, c.GetAdmission()))
+}
+
+func digest(kind v1alpha1.EntityKind, request v1alpha1.Request) (string, error) {
+	normalize := transcript.Normalize
+	if kind == v1alpha1.KindMemories {
+		normalize = memories.Normalize
+	}
+	_, digest, err := journal.Prepare(request, normalize)
+	return digest, err
+}
+
+func requestOf(c v1alpha1.Command, admission *v1alpha1.Admission) v1alpha1.Request {
+	request := c.GetRequest()
+	request.Operation, request.Manager = new(admission.Operation), &v1alpha1.ManagerRequest{User: admission.User}
+	return request
+}
+
+func isName(s string) bool { return len(validation.IsDNS1123Subdomain(s)) == 0 }
+
+func targetField(kind v1alpha1.EntityKind) string {
+	if kind == v1alpha1.KindMemories {
+		return "spec.memories"
+	}
+	return "spec.transcript"
+}

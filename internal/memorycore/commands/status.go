@@ -1,0 +1,122 @@
+package commands
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/value"
+)
+
+// The reasons of conditions that are not a refusal's.
+const (
+	reasonSending   = "Sending"
+	reasonCommitted = "Committed"
+	reasonCopy      = "Copy"
+)
+
+const maxMessageBytes = 2048
+
+// IsFinished reports whether a command is Ready or Stalled, and so is never sent again.
+func IsFinished(c v1alpha1.Command) bool { return c.GetStatus().FinishedAt != nil }
+
+// Expiry is when a command is to be deleted, or false if that is not settled.
+func Expiry(c v1alpha1.Command) (time.Time, bool) {
+	ttl := c.GetSettings().TTLSecondsAfterFinished
+	if ttl == nil || !IsFinished(c) {
+		return time.Time{}, false
+	}
+	return c.GetStatus().FinishedAt.Add(time.Duration(*ttl) * time.Second), true
+}
+
+// CheckTarget returns why commands cannot be sent to a head yet. It is nil if it does not exist.
+func CheckTarget(kind v1alpha1.EntityKind, name string, head v1alpha1.Head) error {
+	if head == nil || head.GetDeletionTimestamp() != nil {
+		return refusal.New(v1alpha1.ReasonTargetNotFound, targetField(kind), "waiting for %s %q to be created", kind, name)
+	}
+	return journal.CheckUsable(head.GetState())
+}
+
+// Bind is the status that must be stored before a command is first sent to the entity with this id.
+// After a crash, it keeps the command from running again on a namesake, which has no receipt for it.
+func Bind(c v1alpha1.Command, id string, now time.Time) v1alpha1.CommandStatus {
+	status := report(c, now, v1alpha1.ConditionReconciling, reasonSending, "the request is on its way")
+	status.TargetID = id
+	return status
+}
+
+// Wait is the status of a command that is held up, and will be tried again.
+func Wait(c v1alpha1.Command, cause *refusal.Error, now time.Time) v1alpha1.CommandStatus {
+	return report(c, now, v1alpha1.ConditionReconciling, string(cause.Reason), explain(c, cause))
+}
+
+// Stall is the status of a command that was refused for good.
+func Stall(c v1alpha1.Command, cause *refusal.Error, now time.Time) v1alpha1.CommandStatus {
+	return report(c, now, v1alpha1.ConditionStalled, string(cause.Reason), explain(c, cause))
+}
+
+// Orphan is the status of a command whose target was replaced by a namesake after it was bound.
+func Orphan(c v1alpha1.Command, now time.Time) v1alpha1.CommandStatus {
+	kind, name := c.Target()
+	return report(c, now, v1alpha1.ConditionStalled, string(v1alpha1.ReasonBasisConflict), fmt.Sprintf(
+		"%s: the %s %q that this was sent to, %s, is deleted; to write to the new one, create the command again",
+		targetField(kind), kind, name, c.GetStatus().TargetID))
+}
+
+// Settle is the status of a command that was sent, or of a copy, given the target's receipt for its operation.
+func Settle(c v1alpha1.Command, stored *journal.StoredReceipt, now time.Time) v1alpha1.CommandStatus {
+	if digest, err := Digest(c); stored == nil || err != nil || stored.Matches(digest) != nil {
+		return report(c, now, v1alpha1.ConditionStalled, reasonCopy,
+			"this is a copy of a command that did not run on this target; to run it, create it again without admission")
+	}
+	status := report(c, now, v1alpha1.ConditionReady, reasonCommitted, fmt.Sprintf("committed at sequence %d", stored.Receipt.Sequence))
+	status.Receipt = stored.Receipt.DeepCopy()
+	return status
+}
+
+// explain words a refusal for a creator who may have no right to read the target.
+func explain(c v1alpha1.Command, cause *refusal.Error) string {
+	shown := *cause
+	switch cause.Reason {
+	case v1alpha1.ReasonDeclared:
+		shown.Message = "the target's manifest declares this item; change it in spec.items"
+	case v1alpha1.ReasonCorrupt:
+		shown.Field, shown.Message = "", "a Page of the target is missing or damaged; the target's Ready condition names it"
+	case v1alpha1.ReasonOperationConflict:
+		if c.GetSettings().Operation == nil {
+			shown.Field, shown.Message = "metadata.name", "was used for a different request to this target; use a new name"
+		}
+	}
+	message := value.Armor(shown.Error())
+	return strings.ToValidUTF8(message[:min(len(message), maxMessageBytes)], "")
+}
+
+// report returns c's status with one condition true. Ready is always there, for kubectl to show.
+func report(c v1alpha1.Command, now time.Time, state, reason, message string) v1alpha1.CommandStatus {
+	before := c.GetStatus()
+	status := v1alpha1.CommandStatus{ObservedGeneration: c.GetGeneration(), Order: Order(c), TargetID: before.TargetID}
+	moment := metav1.NewTime(now.Truncate(time.Second))
+	add := func(kind string, holds metav1.ConditionStatus) {
+		since := moment
+		if i := slices.IndexFunc(before.Conditions, func(c metav1.Condition) bool { return c.Type == kind && c.Status == holds }); i >= 0 {
+			since = before.Conditions[i].LastTransitionTime
+		}
+		status.Conditions = append(status.Conditions, metav1.Condition{
+			Type: kind, Status: holds, Reason: reason, Message: message, ObservedGeneration: c.GetGeneration(), LastTransitionTime: since,
+		})
+	}
+	if state != v1alpha1.ConditionReady {
+		add(v1alpha1.ConditionReady, metav1.ConditionFalse)
+	}
+	add(state, metav1.ConditionTrue)
+	if state != v1alpha1.ConditionReconciling {
+		status.FinishedAt = &moment
+	}
+	return status
+}
