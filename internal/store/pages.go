@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 
@@ -106,18 +105,13 @@ func (s *Store) createPage(ctx context.Context, namespace string, subject v1alph
 	if err != nil {
 		return err
 	}
-	body, err := json.Marshal(v1alpha1.Page{
+	err = s.create(ctx, "pages", &v1alpha1.Page{
 		TypeMeta:   metav1.TypeMeta{APIVersion: v1alpha1.GroupVersion.String(), Kind: "Page"},
-		ObjectMeta: metav1.ObjectMeta{Name: page.Name, Labels: naming.Labels(subject)},
+		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: page.Name, Labels: naming.Labels(subject)},
 		Spec:       v1alpha1.PageSpec{Subject: subject, Data: page.Data},
 	})
 	if err != nil {
 		return err
-	}
-	err = s.rest.Post().Namespace(namespace).Resource("pages").SetHeader("Accept", metadataOnly).Body(body).Do(ctx).Error()
-	// The name holds the digest, so a Page that exists is this one, from an earlier attempt.
-	if err != nil && !apierrors.IsAlreadyExists(err) {
-		return fmt.Errorf("creating Page %s: %w", page.Name, Refused(err))
 	}
 	s.pages.Set(types.NamespacedName{Namespace: namespace, Name: page.Name}, node)
 	return nil

@@ -78,6 +78,11 @@ func (s *Snapshot) Prefetch(ctx context.Context) error {
 	if s.State.Bytes > s.store.cacheBytes*2/3 {
 		return nil
 	}
+	return s.LoadAll(ctx)
+}
+
+// LoadAll reads every Page of the archive, and so checks its digest.
+func (s *Snapshot) LoadAll(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(Parallelism)
 	for name, err := range s.tree.Pages(ctx) {

@@ -198,3 +198,12 @@ func (c *Contract) schemaViolation(failure *jsonschema.ValidationError) error {
 func (c *Contract) violation(field, format string, args ...any) error {
 	return refusal.New(v1alpha1.ReasonContractViolation, field, "breaks contract %s: %s", c.Name(), fmt.Sprintf(format, args...))
 }
+
+// CheckUnchanged refuses any change to a contract, since collections rely on its checks.
+func CheckUnchanged(before, after v1alpha1.ContentContractSpec) error {
+	was, _ := Digest(before) // it was checked when it was created
+	if is, err := Digest(after); err != nil || is != was || before.Key != after.Key || before.Version != after.Version {
+		return refusal.Invalid("spec", "cannot change; create %s and name that in spec.contentContract", naming.Contract(before.Key, before.Version+1))
+	}
+	return nil
+}

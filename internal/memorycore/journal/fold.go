@@ -49,3 +49,27 @@ func ApplyFold(subject v1alpha1.Subject, state *v1alpha1.State, fold v1alpha1.Fo
 	}
 	return &next, nil
 }
+
+// Fate is what becomes of a Page that the archive does not use.
+type Fate int
+
+// The fates of unused Pages.
+const (
+	// Keep is for a Page of a fold that may be about to commit.
+	Keep Fate = iota
+	// Wait is for one that a reader of an earlier root may still need.
+	Wait
+	// Delete is for one that has had its grace, or gets none because it may hold deleted text.
+	Delete
+)
+
+// FateOfUnused decides about a Page that state's root does not refer to.
+func FateOfUnused(state *v1alpha1.State, page string, graceIsOver bool) Fate {
+	switch fold := naming.Fold(page); {
+	case fold > naming.Fold(state.Root):
+		return Keep
+	case graceIsOver || fold <= state.ErasedByFold:
+		return Delete
+	}
+	return Wait
+}

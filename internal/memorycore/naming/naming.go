@@ -6,7 +6,9 @@ package naming
 
 import (
 	"fmt"
+	"maps"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -35,6 +37,13 @@ func Owner(s v1alpha1.Subject) string {
 // Labels are the labels of the entity's Pages and Records.
 func Labels(s v1alpha1.Subject) map[string]string {
 	return map[string]string{v1alpha1.LabelOwner: Owner(s), v1alpha1.LabelEntity: cut(s.Name, 63)}
+}
+
+// RecordLabels are the labels of the Record of the commit that reached sequence.
+func RecordLabels(s v1alpha1.Subject, sequence int64) map[string]string {
+	labels := Labels(s)
+	labels[v1alpha1.LabelSequence] = strconv.FormatInt(sequence, 10)
+	return labels
 }
 
 // Page names the Page that a fold makes of data. With the fold's number in it,
@@ -88,4 +97,14 @@ func CheckID(field, id string) error {
 // cut shortens an object's name so that it still ends in a letter or digit.
 func cut(name string, length int) string {
 	return strings.TrimRight(name[:min(len(name), length)], "-.")
+}
+
+// CheckLabels refuses an object that lacks one of the labels by which its entity finds it.
+func CheckLabels(labels, want map[string]string) error {
+	for _, name := range slices.Sorted(maps.Keys(want)) {
+		if labels[name] != want[name] {
+			return refusal.Invalid("metadata.labels", "%s must be %q", name, want[name])
+		}
+	}
+	return nil
 }

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
-	"strconv"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -29,10 +28,9 @@ func Due(state *v1alpha1.State, settings v1alpha1.Settings, after int64) []v1alp
 func ForCommit(head v1alpha1.Head, commit v1alpha1.Commit) (*v1alpha1.Record, error) {
 	subject := naming.Subject(head)
 	record := &v1alpha1.Record{
-		ObjectMeta: metav1.ObjectMeta{Namespace: head.GetNamespace(), Name: naming.Record(subject, commit.Sequence), Labels: naming.Labels(subject)},
+		ObjectMeta: metav1.ObjectMeta{Namespace: head.GetNamespace(), Name: naming.Record(subject, commit.Sequence), Labels: naming.RecordLabels(subject, commit.Sequence)},
 		Spec:       v1alpha1.RecordSpec{Subject: &subject, Sequence: commit.Sequence, Time: &commit.Time, User: commit.User, Origin: commit.Origin.DeepCopy()},
 	}
-	record.Labels[v1alpha1.LabelSequence] = strconv.FormatInt(commit.Sequence, 10)
 	spec := &record.Spec
 	if commit.Origin != nil {
 		spec.Parent = commit.Origin.Parent

@@ -1,11 +1,7 @@
 package records
 
 import (
-	"cmp"
 	"slices"
-	"strconv"
-
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
@@ -46,21 +42,11 @@ func CheckHistory(settings v1alpha1.Settings) error {
 	return nil
 }
 
-// Surplus names those of an entity's Records that its limit prunes. One above the folded sequence
-// stays, since its commit is still in the journal and would be recorded again.
-func Surplus(all []metav1.PartialObjectMetadata, limit int, folded int64) []string {
-	sequence := func(r metav1.PartialObjectMetadata) int64 {
-		n, _ := strconv.ParseInt(r.Labels[v1alpha1.LabelSequence], 10, 64) // admission guards the label
-		return n
-	}
-	oldestFirst := slices.SortedFunc(slices.Values(all), func(a, b metav1.PartialObjectMetadata) int { return cmp.Compare(sequence(a), sequence(b)) })
-	var names []string
-	for _, record := range oldestFirst[:max(0, len(all)-limit)] {
-		if sequence(record) <= folded || limit == 0 {
-			names = append(names, record.Name)
-		}
-	}
-	return names
+// Surplus picks, from the sequences of an entity's Records, those that its limit prunes. One above
+// the folded sequence stays, since its commit is still in the journal and would be recorded again.
+func Surplus(sequences []int64, limit int, folded int64) []int64 {
+	oldest := slices.Sorted(slices.Values(sequences))[:max(0, len(sequences)-limit)]
+	return slices.DeleteFunc(oldest, func(sequence int64) bool { return sequence > folded && limit > 0 })
 }
 
 // Erase takes the values and reasons of deleted items out of a Record at or below the folded sequence,

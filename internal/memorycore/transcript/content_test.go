@@ -37,7 +37,9 @@ func TestDeriveFindsRoleTextAndCallIDs(t *testing.T) {
 		"parallel calls with null content": {
 			inChat(`{"role":"assistant","content":null,"tool_calls":[{"id":"a","type":"function","function":{"name":"f","arguments":"{\"x\":1}"}},
 				{"id":"b","type":"custom","custom":{"name":"g","input":"ls"}}]}`),
-			"assistant", "f({\"x\":1})\ng(ls)", []string{"a", "b"}, nil,
+			"assistant", "f({\"x\":1})\ng(ls)",
+			[]string{"a", "b"},
+			nil,
 		},
 		"chat result":        {inChat(`{"role":"tool","name":"f","tool_call_id":"a","content":"42"}`), "tool", "42", nil, []string{"a"}},
 		"older function":     {inChat(`{"role":"function","name":"f","content":"42"}`), "tool", "42", nil, []string{"function:f"}},
@@ -56,11 +58,14 @@ func TestDeriveFindsRoleTextAndCallIDs(t *testing.T) {
 		},
 		"thinking and a call": {
 			inAnthropic(`{"role":"assistant","content":[{"type":"thinking","thinking":"hm","signature":"AAAA"},{"type":"tool_use","id":"a","name":"f","input":{"n":12345678901234567890}}]}`),
-			"assistant", "hm\nf({\"n\":12345678901234567890})", []string{"a"}, nil,
+			"assistant", "hm\nf({\"n\":12345678901234567890})",
+			[]string{"a"},
+			nil,
 		},
 		"result in a user message": {
 			inAnthropic(`{"role":"user","content":[{"type":"tool_result","tool_use_id":"a","content":[{"type":"text","text":"42"},{"type":"image","source":{"type":"base64","data":"AAAA"}}]},{"type":"text","text":"go on"}]}`),
-			"user", "42\ngo on", nil, []string{"a"},
+			"user", "42\ngo on", nil,
+			[]string{"a"},
 		},
 		"document as text": {
 			inAnthropic(`{"role":"user","content":[{"type":"document","title":"Terms","source":{"type":"text","media_type":"text/plain","data":"No refunds."}}]}`),

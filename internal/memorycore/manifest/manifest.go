@@ -1,0 +1,77 @@
+// Package manifest holds the rules for the copy of a manifest that client-side apply keeps in an annotation.
+//
+// That copy is the only evidence of what the user wrote before kubectl altered it, and it can hold
+// text long after the text was deleted.
+package manifest
+
+import (
+	"encoding/json"
+	"slices"
+
+	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/contract"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/value"
+)
+
+// Annotation is where kubectl keeps the copy.
+const Annotation = "kubectl.kubernetes.io/last-applied-configuration"
+
+// ErrRequests refuses requests in an applied manifest.
+var ErrRequests = refusal.Invalid("requests",
+	"would run again on every apply; send them with kubectl patch --type=json, or as a MemoryApply or TranscriptAppend")
+
+type object map[string]json.RawMessage
+
+// CheckHead refuses a head's manifest that has requests, or a value that kubectl altered on its way.
+// Text that is not JSON is no manifest, and passes.
+func CheckHead(applied string) error {
+	var head struct {
+		Requests []json.RawMessage     `json:"requests"`
+		Spec     v1alpha1.MemoriesSpec `json:"spec"`
+	}
+	_ = json.Unmarshal([]byte(applied), &head) // whatever did decode is checked
+	if len(head.Requests) > 0 {
+		return ErrRequests
+	}
+	for i, item := range head.Spec.Items {
+		if _, err := value.DecodeDeclared(item.Value); err != nil {
+			return refusal.At("spec.items", i, err)
+		}
+	}
+	return nil
+}
+
+// CheckContract refuses a contract whose checks are not those of its manifest.
+func CheckContract(applied string, arrived v1alpha1.PinnedContract) error {
+	var written v1alpha1.ContentContract
+	_ = json.Unmarshal([]byte(applied), &written) // without a manifest there is no schema to compare
+	if digest, err := contract.Digest(written.Spec); err == nil && len(written.Spec.Schema) > 0 && digest != arrived.Digest {
+		return refusal.Invalid("spec.schema", "client-side apply dropped a null or rounded a number in it; use kubectl apply --server-side")
+	}
+	return nil
+}
+
+// Scrub takes out of a head's manifest any state, and the items that are no longer declared.
+func Scrub(applied string, declared map[string]string) string {
+	var head, spec object
+	var items []json.RawMessage
+	if json.Unmarshal([]byte(applied), &head) != nil {
+		return applied
+	}
+	_, changed := head["state"]
+	delete(head, "state")
+	if json.Unmarshal(head["spec"], &spec) == nil && json.Unmarshal(spec["items"], &items) == nil {
+		kept := slices.DeleteFunc(slices.Clone(items), func(text json.RawMessage) bool {
+			var item v1alpha1.DeclaredItem
+			return json.Unmarshal(text, &item) != nil || declared[item.Key] == ""
+		})
+		changed = changed || len(kept) < len(items)
+		spec["items"] = json.RawMessage(value.Marshal(kept))
+		head["spec"] = json.RawMessage(value.Marshal(spec))
+	}
+	if !changed {
+		return applied
+	}
+	return value.Armor(value.Marshal(head)) + "\n"
+}

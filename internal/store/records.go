@@ -1,0 +1,45 @@
+package store
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+
+	"golang.org/x/sync/errgroup"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/records"
+)
+
+// WriteRecords creates the Records of some of head's commits. A Record is named by its sequence,
+// so writing it again, after a crash, makes no second one.
+func (s *Store) WriteRecords(ctx context.Context, head v1alpha1.Head, commits []v1alpha1.Commit) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(Parallelism)
+	for _, commit := range commits {
+		group.Go(func() error {
+			record, err := records.ForCommit(head, commit)
+			if err != nil {
+				return err
+			}
+			record.TypeMeta = metav1.TypeMeta{APIVersion: v1alpha1.GroupVersion.String(), Kind: "Record"}
+			return s.create(ctx, "records", record)
+		})
+	}
+	return group.Wait()
+}
+
+// create makes an object whose name determines its content, unless it exists.
+func (s *Store) create(ctx context.Context, resource string, object metav1.Object) error {
+	body, err := json.Marshal(object)
+	if err != nil {
+		return err
+	}
+	err = s.rest.Post().Namespace(object.GetNamespace()).Resource(resource).SetHeader("Accept", metadataOnly).Body(body).Do(ctx).Error()
+	if err != nil && !apierrors.IsAlreadyExists(err) {
+		return fmt.Errorf("creating %s/%s: %w", resource, object.GetName(), Refused(err))
+	}
+	return nil
+}

@@ -1,0 +1,32 @@
+package webhook
+
+import (
+	"context"
+
+	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
+
+	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/contract"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/manifest"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
+)
+
+func (s *server) admitContract(_ context.Context, request admission.Request, v *verdict) error {
+	object, old, err := objects[v1alpha1.ContentContract](request)
+	if err != nil {
+		return err
+	}
+	if old != nil {
+		s.keepFinalizer(request, &object.ObjectMeta, old.Finalizers, v1alpha1.FinalizerInUse, v)
+		return contract.CheckUnchanged(old.Spec, object.Spec)
+	}
+	compiled, err := contract.Compile(object.Spec)
+	if err != nil {
+		return refusal.Under("spec", err)
+	}
+	if object.Name != compiled.Name() {
+		return refusal.Invalid("metadata.name", "must be %q, the key and version", compiled.Name())
+	}
+	s.keepFinalizer(request, &object.ObjectMeta, nil, v1alpha1.FinalizerInUse, v)
+	return manifest.CheckContract(object.Annotations[manifest.Annotation], compiled.Pin())
+}

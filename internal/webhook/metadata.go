@@ -1,0 +1,79 @@
+package webhook
+
+import (
+	"encoding/json"
+	"reflect"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	utilrand "k8s.io/apimachinery/pkg/util/rand"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
+
+	"github.com/mnemo-operator/mnemo/internal/memorycore/manifest"
+)
+
+// ensureName does for generateName what the API server would do only after admission.
+func ensureName(meta *metav1.ObjectMeta, v *verdict) {
+	const random = 5
+	if meta.Name == "" && meta.GenerateName != "" {
+		prefix := meta.GenerateName[:min(len(meta.GenerateName), validation.DNS1123LabelMaxLength-random)]
+		meta.Name = prefix + utilrand.String(random)
+		v.set("/metadata/name", meta.Name)
+	}
+}
+
+// keepFinalizer adds a finalizer, or puts it back after kubectl replace. Only the manager takes it off.
+// Before holds the finalizers of the stored object.
+func (s *server) keepFinalizer(request admission.Request, meta *metav1.ObjectMeta, before []string, finalizer string, v *verdict) {
+	released := meta.DeletionTimestamp != nil && (s.isManager(request) || !slices.Contains(before, finalizer))
+	if !released && !slices.Contains(meta.Finalizers, finalizer) {
+		v.set("/metadata/finalizers", append(meta.Finalizers, finalizer))
+	}
+}
+
+// setAnnotation changes an annotation that exists.
+func setAnnotation(name, text string, v *verdict) {
+	v.set("/metadata/annotations/"+strings.ReplaceAll(name, "/", "~1"), text)
+}
+
+// disown takes requests and state out of managedFields, so that a write without effect changes nothing there either.
+func disown(entries, before []metav1.ManagedFieldsEntry, v *verdict) error {
+	kept, changed := []metav1.ManagedFieldsEntry{}, false
+	for _, entry := range entries {
+		var fields map[string]json.RawMessage
+		if entry.FieldsV1 == nil || json.Unmarshal(entry.FieldsV1.GetRawBytes(), &fields) != nil || fields["f:requests"] == nil && fields["f:state"] == nil {
+			kept = append(kept, entry)
+			continue
+		}
+		if fields["f:requests"] != nil && entry.Operation == metav1.ManagedFieldsOperationApply {
+			return manifest.ErrRequests
+		}
+		delete(fields, "f:requests")
+		delete(fields, "f:state")
+		changed = true
+		if len(fields) > 0 {
+			text, err := json.Marshal(fields)
+			if err != nil {
+				return err
+			}
+			entry.FieldsV1 = metav1.NewFieldsV1(string(text))
+			kept = append(kept, entry)
+		}
+	}
+	if !changed {
+		return nil
+	}
+	isNew := func(entry metav1.ManagedFieldsEntry) bool {
+		return !slices.ContainsFunc(before, func(old metav1.ManagedFieldsEntry) bool {
+			old.Time = entry.Time
+			return reflect.DeepEqual(old, entry)
+		})
+	}
+	if len(kept) == len(before) && !slices.ContainsFunc(kept, isNew) {
+		kept = append(kept[:0], before...)
+	}
+	v.set("/metadata/managedFields", kept)
+	return nil
+}

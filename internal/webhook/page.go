@@ -1,0 +1,64 @@
+package webhook
+
+import (
+	"context"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
+
+	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+	"github.com/mnemo-operator/mnemo/internal/archive"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/naming"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
+	"github.com/mnemo-operator/mnemo/internal/store"
+)
+
+func (s *server) admitPage(ctx context.Context, request admission.Request, _ *verdict) error {
+	page, old, err := objects[v1alpha1.Page](request)
+	switch {
+	case err != nil || s.isManager(request):
+		return err
+	case page == nil:
+		return s.checkUnused(ctx, request.Namespace, old)
+	case old != nil && page.Spec != old.Spec:
+		return refusal.New(v1alpha1.ReasonForbidden, "spec", "a Page cannot change")
+	case len(page.Finalizers) > 0:
+		return refusal.New(v1alpha1.ReasonForbidden, "metadata.finalizers", "would keep deleted text from being erased")
+	case old == nil:
+		if err := s.authorizeRestore(ctx, request, "spec.subject", page.Spec.Subject.Kind, page.Spec.Subject.Name); err != nil {
+			return err
+		}
+		if !isIntact(page) {
+			return refusal.Invalid("spec", "is not what the Page's name stands for; the backup has been altered")
+		}
+	}
+	return naming.CheckLabels(page.Labels, naming.Labels(page.Spec.Subject))
+}
+
+func isIntact(page *v1alpha1.Page) bool {
+	_, err := archive.Parse(archive.Blob{Name: page.Name, Data: page.Spec.Data})
+	return err == nil && naming.IsPageOf(page.Spec.Subject, page.Name)
+}
+
+// checkUnused refuses to delete a Page that a live head uses. An altered Page may go, to make room for its backup.
+func (s *server) checkUnused(ctx context.Context, namespace string, page *v1alpha1.Page) error {
+	subject := page.Spec.Subject
+	head, err := s.Store.Head(ctx, store.Ref{Kind: subject.Kind, Namespace: namespace, Name: subject.Name})
+	switch {
+	case apierrors.IsNotFound(err):
+		return nil
+	case err != nil:
+		return err
+	case head.GetDeletionTimestamp() != nil || naming.Subject(head) != subject || !isIntact(page):
+		return nil
+	}
+	// The Page of a later fold is not in use yet, but may be in a moment.
+	used := naming.Fold(page.Name) > naming.Fold(head.GetState().Root)
+	if !used {
+		used, err = s.Store.Snapshot(head).Archive().Uses(ctx, page.Name)
+	}
+	if used {
+		return refusal.New(v1alpha1.ReasonForbidden, "", "%s %q uses this Page; delete items or the entity instead", subject.Kind, subject.Name)
+	}
+	return err
+}

@@ -1,0 +1,86 @@
+package webhook
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/memories"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/naming"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/transcript"
+	"github.com/mnemo-operator/mnemo/internal/store"
+)
+
+// write looks up what the spec and the requests refer to, and has the core apply them to state.
+func (s *server) write(ctx context.Context, w *headWrite, state *v1alpha1.State, v *verdict) (*v1alpha1.State, error) {
+	if err := journal.CheckUsable(state); err != nil {
+		return nil, err
+	}
+	switch head := w.head.(type) {
+	case *v1alpha1.Memories:
+		return s.writeMemories(ctx, w, &v1alpha1.Memories{ObjectMeta: head.ObjectMeta, Spec: head.Spec, State: state}, v)
+	case *v1alpha1.Transcript:
+		return s.writeTranscript(ctx, w, &v1alpha1.Transcript{ObjectMeta: head.ObjectMeta, Spec: head.Spec, State: state})
+	}
+	return nil, fmt.Errorf("%s is not a head", w.Kind.Kind)
+}
+
+func (s *server) writeMemories(ctx context.Context, w *headWrite, head *v1alpha1.Memories, v *verdict) (*v1alpha1.State, error) {
+	snapshot := s.Store.Snapshot(head)
+	shared, err := s.gather(ctx, w, snapshot)
+	if err != nil {
+		return nil, err
+	}
+	in := memories.Input{Input: shared, Spec: head.Spec, Items: map[string]memories.Item{}, NewID: newID}
+	if in.Contracts, err = s.Contracts.For(ctx, head.Namespace, head.State, head.Spec); err != nil {
+		return nil, err
+	}
+	for _, id := range memories.Targets(head.State, head.Spec, in.Requests) {
+		item, found, err := snapshot.Item(ctx, id)
+		if err != nil {
+			return nil, err
+		}
+		if found {
+			in.Items[id] = item
+		}
+	}
+	state, warnings, err := memories.Write(in)
+	v.warnings = append(v.warnings, warnings...)
+	return state, err
+}
+
+func (s *server) writeTranscript(ctx context.Context, w *headWrite, head *v1alpha1.Transcript) (*v1alpha1.State, error) {
+	shared, err := s.gather(ctx, w, s.Store.Snapshot(head))
+	if err != nil {
+		return nil, err
+	}
+	in := transcript.Input{Input: shared, Spec: head.Spec}
+	if len(head.Spec.Messages) == 0 {
+		var before v1alpha1.TranscriptSpec
+		if err := decodeStrictly("spec", w.old.Spec, &before); err != nil {
+			return nil, err
+		}
+		in.HadMessages = len(before.Messages) > 0
+	}
+	return transcript.Write(in)
+}
+
+// gather collects what a write to either kind needs.
+func (s *server) gather(ctx context.Context, w *headWrite, snapshot *store.Snapshot) (journal.Input, error) {
+	in := journal.Input{
+		Subject: naming.Subject(snapshot.Head), State: snapshot.State, Requests: w.head.GetRequests(),
+		Receipts: map[v1alpha1.Operation]journal.StoredReceipt{},
+		Now:      s.now(), User: w.UserInfo.Username, MaxEntityBytes: s.MaxEntityBytes,
+	}
+	for _, operation := range journal.Operations(in.Requests) {
+		stored, found, err := snapshot.Receipt(ctx, operation)
+		if err != nil {
+			return in, err
+		}
+		if found {
+			in.Receipts[operation] = stored
+		}
+	}
+	return in, nil
+}
