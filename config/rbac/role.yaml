@@ -16,3 +16,48 @@ rules:
   - subjectaccessreviews
   verbs:
   - create
+- apiGroups:
+  - events.k8s.io
+  resources:
+  - events
+  verbs:
+  - create
+  - patch
+- apiGroups:
+  - mnemo.dev
+  resources:
+  - contentcontracts
+  - memories
+  - transcripts
+  verbs:
+  - get
+  - list
+  - patch
+  - watch
+- apiGroups:
+  - mnemo.dev
+  resources:
+  - contentcontracts/status
+  - memories/status
+  - transcripts/status
+  verbs:
+  - patch
+- apiGroups:
+  - mnemo.dev
+  resources:
+  - pages
+  verbs:
+  - create
+  - delete
+  - get
+  - list
+- apiGroups:
+  - mnemo.dev
+  resources:
+  - records
+  verbs:
+  - create
+  - delete
+  - get
+  - list
+  - update

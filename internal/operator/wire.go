@@ -2,11 +2,28 @@ package operator
 
 import (
 	"context"
+	"fmt"
 
+	authenticationv1 "k8s.io/api/authentication/v1"
 	ctrl "sigs.k8s.io/controller-runtime"
+
+	"github.com/mnemo-operator/mnemo/internal/contractcache"
+	"github.com/mnemo-operator/mnemo/internal/controller"
+	"github.com/mnemo-operator/mnemo/internal/store"
+	"github.com/mnemo-operator/mnemo/internal/webhook"
 )
 
 // wire adds the webhook and the controllers to the manager.
 func wire(ctx context.Context, mgr ctrl.Manager, o Options) error {
-	return nil
+	var self authenticationv1.SelfSubjectReview
+	if err := mgr.GetClient().Create(ctx, &self); err != nil {
+		return fmt.Errorf("asking the API server for the manager's user name: %w", err)
+	}
+	pages, err := store.New(mgr.GetConfig(), o.CacheBytes)
+	if err != nil {
+		return err
+	}
+	contracts := contractcache.New(mgr.GetClient(), mgr.GetAPIReader())
+	webhook.Setup(mgr, webhook.Options{Store: pages, Contracts: contracts, Manager: self.Status.UserInfo.Username, MaxEntityBytes: o.MaxEntityBytes})
+	return controller.Setup(mgr, controller.Options{Store: pages, Contracts: contracts, PageGrace: o.PageGrace})
 }

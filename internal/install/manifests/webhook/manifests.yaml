@@ -1,0 +1,79 @@
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata:
+  name: mnemo
+webhooks:
+- name: memories.mnemo.dev
+  admissionReviewVersions: [v1]
+  sideEffects: None
+  failurePolicy: Fail
+  timeoutSeconds: 30
+  clientConfig:
+    service: {namespace: mnemo-system, name: mnemo-webhook, path: /admit/memories}
+  rules:
+  - apiGroups: [mnemo.dev]
+    apiVersions: [v1alpha1]
+    resources: [memories]
+    operations: [CREATE, UPDATE, DELETE]
+- name: transcripts.mnemo.dev
+  admissionReviewVersions: [v1]
+  sideEffects: None
+  failurePolicy: Fail
+  timeoutSeconds: 30
+  clientConfig:
+    service: {namespace: mnemo-system, name: mnemo-webhook, path: /admit/transcripts}
+  rules:
+  - apiGroups: [mnemo.dev]
+    apiVersions: [v1alpha1]
+    resources: [transcripts]
+    operations: [CREATE, UPDATE, DELETE]
+- name: contentcontracts.mnemo.dev
+  admissionReviewVersions: [v1]
+  sideEffects: None
+  failurePolicy: Fail
+  timeoutSeconds: 30
+  clientConfig:
+    service: {namespace: mnemo-system, name: mnemo-webhook, path: /admit/contentcontracts}
+  rules:
+  - apiGroups: [mnemo.dev]
+    apiVersions: [v1alpha1]
+    resources: [contentcontracts]
+    operations: [CREATE, UPDATE]
+---
+# The manager writes Pages and Records all the time and is always allowed to, so the API server
+# need not ask. Under another user name it is asked, which is slower but gives the same answers.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata:
+  name: mnemo
+webhooks:
+- name: pages.mnemo.dev
+  admissionReviewVersions: [v1]
+  sideEffects: None
+  failurePolicy: Fail
+  timeoutSeconds: 30
+  clientConfig:
+    service: {namespace: mnemo-system, name: mnemo-webhook, path: /admit/pages}
+  rules:
+  - apiGroups: [mnemo.dev]
+    apiVersions: [v1alpha1]
+    resources: [pages]
+    operations: [CREATE, UPDATE, DELETE]
+  matchConditions:
+  - name: not-the-manager
+    expression: request.userInfo.username != 'system:serviceaccount:mnemo-system:mnemo-manager'
+- name: records.mnemo.dev
+  admissionReviewVersions: [v1]
+  sideEffects: None
+  failurePolicy: Fail
+  timeoutSeconds: 30
+  clientConfig:
+    service: {namespace: mnemo-system, name: mnemo-webhook, path: /admit/records}
+  rules:
+  - apiGroups: [mnemo.dev]
+    apiVersions: [v1alpha1]
+    resources: [records]
+    operations: [CREATE, UPDATE]
+  matchConditions:
+  - name: not-the-manager
+    expression: request.userInfo.username != 'system:serviceaccount:mnemo-system:mnemo-manager'

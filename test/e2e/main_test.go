@@ -1,0 +1,15 @@
+// Package e2e_test uses Mnemo as its users do: through the real kubectl, API server and webhook.
+package e2e_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/mnemo-operator/mnemo/internal/testenv"
+)
+
+var env testenv.Env
+
+func TestMain(m *testing.M) {
+	env.Main(m, func(o *testenv.Options) { o.Operator.PageGrace = 4 * time.Second })
+}
