@@ -39,9 +39,21 @@ rules:
   resources:
   - contentcontracts/status
   - memories/status
+  - memoryapplies/status
+  - transcriptappends/status
   - transcripts/status
   verbs:
   - patch
+- apiGroups:
+  - mnemo.dev
+  resources:
+  - memoryapplies
+  - transcriptappends
+  verbs:
+  - delete
+  - get
+  - list
+  - watch
 - apiGroups:
   - mnemo.dev
   resources:

@@ -39,6 +39,46 @@ webhooks:
     apiVersions: [v1alpha1]
     resources: [contentcontracts]
     operations: [CREATE, UPDATE]
+- name: memoryapplies.mnemo.dev
+  admissionReviewVersions: [v1]
+  sideEffects: None
+  failurePolicy: Fail
+  timeoutSeconds: 30
+  clientConfig:
+    service: {namespace: mnemo-system, name: mnemo-webhook, path: /admit/memoryapplies}
+  rules:
+  - apiGroups: [mnemo.dev]
+    apiVersions: [v1alpha1]
+    resources: [memoryapplies]
+    operations: [CREATE, UPDATE]
+- name: transcriptappends.mnemo.dev
+  admissionReviewVersions: [v1]
+  sideEffects: None
+  failurePolicy: Fail
+  timeoutSeconds: 30
+  clientConfig:
+    service: {namespace: mnemo-system, name: mnemo-webhook, path: /admit/transcriptappends}
+  rules:
+  - apiGroups: [mnemo.dev]
+    apiVersions: [v1alpha1]
+    resources: [transcriptappends]
+    operations: [CREATE, UPDATE]
+# The manager is not asked about Records, for the reason given below.
+- name: records.mnemo.dev
+  admissionReviewVersions: [v1]
+  sideEffects: None
+  failurePolicy: Fail
+  timeoutSeconds: 30
+  clientConfig:
+    service: {namespace: mnemo-system, name: mnemo-webhook, path: /admit/records}
+  rules:
+  - apiGroups: [mnemo.dev]
+    apiVersions: [v1alpha1]
+    resources: [records]
+    operations: [CREATE, UPDATE]
+  matchConditions:
+  - name: not-the-manager
+    expression: request.userInfo.username != 'system:serviceaccount:mnemo-system:mnemo-manager'
 ---
 # The manager writes Pages and Records all the time and is always allowed to, so the API server
 # need not ask. Under another user name it is asked, which is slower but gives the same answers.
@@ -59,21 +99,6 @@ webhooks:
     apiVersions: [v1alpha1]
     resources: [pages]
     operations: [CREATE, UPDATE, DELETE]
-  matchConditions:
-  - name: not-the-manager
-    expression: request.userInfo.username != 'system:serviceaccount:mnemo-system:mnemo-manager'
-- name: records.mnemo.dev
-  admissionReviewVersions: [v1]
-  sideEffects: None
-  failurePolicy: Fail
-  timeoutSeconds: 30
-  clientConfig:
-    service: {namespace: mnemo-system, name: mnemo-webhook, path: /admit/records}
-  rules:
-  - apiGroups: [mnemo.dev]
-    apiVersions: [v1alpha1]
-    resources: [records]
-    operations: [CREATE, UPDATE]
   matchConditions:
   - name: not-the-manager
     expression: request.userInfo.username != 'system:serviceaccount:mnemo-system:mnemo-manager'

@@ -48,6 +48,8 @@ func Setup(mgr ctrl.Manager, o Options) error {
 		setupHeads(mgr, b, v1alpha1.KindMemories),
 		setupHeads(mgr, b, v1alpha1.KindTranscript),
 		setupContracts(mgr, b),
+		setupCommands(mgr, b, &v1alpha1.MemoryApply{}, &v1alpha1.MemoryApplyList{}),
+		setupCommands(mgr, b, &v1alpha1.TranscriptAppend{}, &v1alpha1.TranscriptAppendList{}),
 	)
 }
 

@@ -70,6 +70,10 @@ func (j janitor) prune(ctx context.Context, head v1alpha1.Head, e *entity, relis
 	e.mu.Lock()
 	surplus := records.Surplus(e.records.UnsortedList(), records.Limit(head.GetSettings()), journal.Folded(head.GetState()))
 	e.mu.Unlock()
+	surplus, err := j.spareAncestors(ctx, head, surplus)
+	if err != nil {
+		return err
+	}
 
 	doomed := make([]metav1.PartialObjectMetadata, len(surplus))
 	for i, sequence := range surplus {
@@ -83,6 +87,18 @@ func (j janitor) prune(ctx context.Context, head v1alpha1.Head, e *entity, relis
 	defer e.mu.Unlock()
 	e.records.Delete(surplus...)
 	return nil
+}
+
+// spareAncestors takes the Records that a retained one descends from out of the surplus.
+func (j janitor) spareAncestors(ctx context.Context, head v1alpha1.Head, surplus []int64) ([]int64, error) {
+	if len(surplus) == 0 {
+		return nil, nil
+	}
+	subject := naming.Subject(head)
+	var children metav1.PartialObjectMetadataList
+	children.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind("RecordList"))
+	err := j.live.List(ctx, &children, client.InNamespace(head.GetNamespace()), client.MatchingLabels{v1alpha1.LabelParentOwner: naming.Owner(subject)})
+	return records.SpareAncestors(subject, surplus, children.Items, head.GetState().Journal), err
 }
 
 // relist corrects what is remembered of an entity's Records. Those above the folded sequence may be in the making.

@@ -46,11 +46,13 @@ type server struct {
 func Setup(mgr ctrl.Manager, o Options) {
 	s := &server{Options: o, client: mgr.GetClient(), live: mgr.GetAPIReader(), now: time.Now}
 	for resource, admit := range map[string]admitFunc{
-		"memories":         s.admitHead,
-		"transcripts":      s.admitHead,
-		"contentcontracts": s.admitContract,
-		"pages":            s.admitPage,
-		"records":          s.admitRecord,
+		"memories":          s.admitHead,
+		"transcripts":       s.admitHead,
+		"contentcontracts":  s.admitContract,
+		"pages":             s.admitPage,
+		"records":           s.admitRecord,
+		"memoryapplies":     admitCommand[v1alpha1.MemoryApply, v1alpha1.MemoryApplySpec](s),
+		"transcriptappends": admitCommand[v1alpha1.TranscriptAppend, v1alpha1.TranscriptAppendSpec](s),
 	} {
 		mgr.GetWebhookServer().Register("/admit/"+resource, &admission.Webhook{Handler: admit})
 	}

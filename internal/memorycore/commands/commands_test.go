@@ -136,7 +136,7 @@ func TestOrderSurvivesEditsAndStatusWrites(t *testing.T) {
 }
 
 func TestAStatusRepeatsNothingThatTheTargetHolds(t *testing.T) {
-	for _, reason := range []v1alpha1.Reason{v1alpha1.ReasonDeclared, v1alpha1.ReasonCorrupt} {
+	for _, reason := range []v1alpha1.Reason{v1alpha1.ReasonDeclared, v1alpha1.ReasonBusy, v1alpha1.ReasonCorrupt} {
 		status := Stall(admitted(t, "tea"), &refusal.Error{Reason: reason, Message: "secret"}, time.Time{})
 		if text, _ := json.Marshal(status); strings.Contains(string(text), "secret") || !strings.Contains(string(text), string(reason)) {
 			t.Errorf("%s: %s", reason, text)

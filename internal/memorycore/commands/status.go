@@ -69,9 +69,10 @@ func Orphan(c v1alpha1.Command, now time.Time) v1alpha1.CommandStatus {
 		targetField(kind), kind, name, c.GetStatus().TargetID))
 }
 
-// Settle is the status of a command that was sent, or of a copy, given the target's receipt for its operation.
-func Settle(c v1alpha1.Command, stored *journal.StoredReceipt, now time.Time) v1alpha1.CommandStatus {
-	if digest, err := Digest(c); stored == nil || err != nil || stored.Matches(digest) != nil {
+// Settle is the status of a command that was sent, or of a copy, given the target's receipt for its operation,
+// which is zero if there is none.
+func Settle(c v1alpha1.Command, stored journal.StoredReceipt, now time.Time) v1alpha1.CommandStatus {
+	if digest, err := Digest(c); err != nil || stored.Matches(digest) != nil {
 		return report(c, now, v1alpha1.ConditionStalled, reasonCopy,
 			"this is a copy of a command that did not run on this target; to run it, create it again without admission")
 	}
@@ -86,6 +87,8 @@ func explain(c v1alpha1.Command, cause *refusal.Error) string {
 	switch cause.Reason {
 	case v1alpha1.ReasonDeclared:
 		shown.Message = "the target's manifest declares this item; change it in spec.items"
+	case v1alpha1.ReasonBusy:
+		shown.Field, shown.Message = "", "the target takes no writes for now: it is being folded or restored, or its Ready condition says why"
 	case v1alpha1.ReasonCorrupt:
 		shown.Field, shown.Message = "", "a Page of the target is missing or damaged; the target's Ready condition names it"
 	case v1alpha1.ReasonOperationConflict:

@@ -2,6 +2,7 @@ package records
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -14,55 +15,47 @@ import (
 // ParentLabels are the labels of a Record whose parent is a commit's Record, and nil for any other.
 // With them, one list of metadata finds every child of an entity's Records.
 func ParentLabels(parent string) map[string]string {
-	owner, sequence := commitOf(parent)
-	if owner == "" {
+	owner, ofCommit := naming.RecordOwner(parent)
+	if !ofCommit {
 		return nil
 	}
-	return map[string]string{v1alpha1.LabelParentOwner: owner, v1alpha1.LabelParentSequence: sequence}
+	return map[string]string{v1alpha1.LabelParentOwner: owner, v1alpha1.LabelParentSequence: strconv.FormatInt(sequenceIn(parent), 10)}
 }
 
-func commitOf(record string) (owner, sequence string) {
-	const maxDigits = 16
-	owner, ok := naming.RecordOwner(record)
-	sequence = strings.TrimLeft(record[strings.LastIndex(record, "-")+1:], "0")
-	if !ok || sequence == "" || len(sequence) > maxDigits {
-		return "", ""
-	}
-	return owner, sequence
+// sequenceIn is the number that a name ends in. Without one, it is none that a commit can reach.
+func sequenceIn(record string) int64 {
+	sequence, _ := strconv.ParseInt(record[strings.LastIndex(record, "-")+1:], 10, 64)
+	return sequence
 }
 
-// SpareAncestors returns those of an entity's surplus Records, given oldest first, that no retained Record descends from.
+// SpareAncestors returns the sequences of those surplus Records of an entity that no retained Record descends from.
 // Children are the Records with the entity's parent label; the journal's commits may not have theirs yet.
-// The result is newest first, so that pruning which is cut short leaves no child without its parent.
-func SpareAncestors(surplus []string, children []metav1.PartialObjectMetadata, journal []v1alpha1.Commit) []string {
-	type commit struct{ owner, sequence string }
-	key := func(record string) (c commit) {
-		c.owner, c.sequence = commitOf(record)
-		return c
+func SpareAncestors(subject v1alpha1.Subject, surplus []int64, children []metav1.PartialObjectMetadata, journal []v1alpha1.Commit) []int64 {
+	own := func(record string) int64 {
+		if sequence := sequenceIn(record); record == naming.Record(subject, sequence) {
+			return sequence
+		}
+		return 0
 	}
-	doomed := sets.New(surplus...)
-	parents := map[commit]commit{}
-	var needed []commit
+	doomed, parents := sets.New(surplus...), map[int64]int64{}
+	var needed []int64
 	for _, child := range children {
-		parent := commit{child.Labels[v1alpha1.LabelParentOwner], child.Labels[v1alpha1.LabelParentSequence]}
-		if doomed.Has(child.Name) {
-			parents[key(child.Name)] = parent
+		parent := sequenceIn(child.Labels[v1alpha1.LabelParentSequence])
+		if sequence := own(child.Name); doomed.Has(sequence) {
+			parents[sequence] = parent
 		} else {
 			needed = append(needed, parent)
 		}
 	}
-	for _, c := range journal {
-		if c.Origin != nil {
-			needed = append(needed, key(c.Origin.Parent))
+	for _, commit := range journal {
+		if commit.Origin != nil {
+			needed = append(needed, own(commit.Origin.Parent))
 		}
 	}
-	spared := sets.New[commit]()
 	for _, ancestor := range needed {
-		for ; ancestor.owner != "" && !spared.Has(ancestor); ancestor = parents[ancestor] {
-			spared.Insert(ancestor)
+		for ; doomed.Has(ancestor); ancestor = parents[ancestor] {
+			doomed.Delete(ancestor)
 		}
 	}
-	pruned := slices.DeleteFunc(slices.Clone(surplus), func(name string) bool { return spared.Has(key(name)) })
-	slices.Reverse(pruned)
-	return pruned
+	return slices.DeleteFunc(slices.Clone(surplus), func(sequence int64) bool { return !doomed.Has(sequence) })
 }

@@ -1,6 +1,7 @@
 package records
 
 import (
+	"cmp"
 	"encoding/json"
 	"slices"
 
@@ -89,6 +90,15 @@ func (f *Forest) add(item []byte, record *v1alpha1.Record) error {
 		return CheckCustom(record)
 	}
 	return checkCommit(record)
+}
+
+// CheckRestored refuses a commit's Record, from anyone but the manager, that lacks the name, fields or labels of one.
+func CheckRestored(record *v1alpha1.Record) error {
+	if err := checkCommit(record); err != nil {
+		return err
+	}
+	spec := record.Spec
+	return cmp.Or(naming.CheckLabels(record.Labels, naming.RecordLabels(*spec.Subject, spec.Sequence)), naming.CheckLabels(record.Labels, ParentLabels(spec.Parent)))
 }
 
 // checkCommit refuses a Record that no commit can have had.

@@ -127,9 +127,16 @@ func TestPruningSparesExactlyTheAncestorsOfWhatStays(t *testing.T) {
 				}
 			}
 		}
-		slices.Reverse(want)
 		journal := []v1alpha1.Commit{{}, {Origin: &v1alpha1.Origin{Parent: parents["unrecorded"]}}}
-		if got := records.SpareAncestors(surplus, children, journal); !slices.Equal(got, want) {
+		var sequences []int64
+		for i := range surplus {
+			sequences = append(sequences, int64(i+1))
+		}
+		var got []string
+		for _, sequence := range records.SpareAncestors(subject, sequences, children, journal) {
+			got = append(got, naming.Record(subject, sequence))
+		}
+		if !slices.Equal(got, want) {
 			t.Fatalf("with parents %v: pruned %v, want %v", parents, got, want)
 		}
 	}

@@ -1,0 +1,50 @@
+package webhook
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+
+	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
+
+	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/commands"
+)
+
+// rawSpec keeps a spec as text, for the strict decoding that the rest of an object must not get.
+type rawSpec struct {
+	Spec json.RawMessage `json:"spec"`
+}
+
+// admitCommand admits the kind of command T, whose spec is S.
+func admitCommand[T, S any, C interface {
+	*T
+	v1alpha1.Command
+}](s *server) admitFunc {
+	return func(ctx context.Context, request admission.Request, v *verdict) error {
+		var raw rawSpec
+		command, old, err := objects[T](request)
+		if err := cmp.Or(err, json.Unmarshal(request.Object.Raw, &raw), decodeStrictly("spec", raw.Spec, new(S))); err != nil {
+			return err
+		}
+		if old == nil {
+			return s.admitNewCommand(ctx, request, C(command), v)
+		}
+		kept, err := commands.Readmit(C(old), C(command))
+		v.set("/admission", kept)
+		return err
+	}
+}
+
+func (s *server) admitNewCommand(ctx context.Context, request admission.Request, command v1alpha1.Command, v *verdict) error {
+	noted, err := commands.Admit(command, request.UserInfo.Username, newID())
+	if err != nil {
+		return err
+	}
+	if noted.Copy {
+		v.warnings = append(v.warnings, "with an admission this is a copy, which looks up its receipt and never runs; to run it, leave admission out")
+	}
+	v.set("/admission", noted)
+	kind, target := command.Target()
+	return s.authorize(ctx, request, "", v1alpha1.VerbApply, resourceOf(kind), target)
+}
