@@ -88,11 +88,12 @@ func (s *Store) ExplainMissing(ctx context.Context, head v1alpha1.Head, page str
 
 // SavePages gives write a Writer that creates the entity's Pages in the background, and waits for them all.
 func (s *Store) SavePages(ctx context.Context, namespace string, subject v1alpha1.Subject, write func(archive.Writer) error) error {
-	group, ctx := errgroup.WithContext(ctx)
+	// A failure stops further creates but cancels none, which could then land after the caller has cleaned up.
+	group, failing := errgroup.WithContext(ctx)
 	group.SetLimit(Parallelism)
 	err := write(archive.Writer{Subject: subject, Shape: archive.DefaultShape, Save: func(page archive.Blob) error {
 		group.Go(func() error { return s.createPage(ctx, namespace, subject, page) })
-		return context.Cause(ctx)
+		return context.Cause(failing)
 	}})
 	if failed := group.Wait(); failed != nil {
 		return failed

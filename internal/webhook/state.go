@@ -51,6 +51,9 @@ func (s *server) restore(ctx context.Context, w *headWrite) (*v1alpha1.State, er
 	if err := decode("state", w.raw.State, &state, false); err != nil {
 		return nil, err
 	}
+	if err := journal.CheckRestoredBytes(&state, s.MaxEntityBytes); err != nil {
+		return nil, err
+	}
 	return journal.Restore(w.head.EntityKind(), w.head.GetName(), &state)
 }
 

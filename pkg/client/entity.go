@@ -134,16 +134,25 @@ func (e *entity) head(ctx context.Context) (v1alpha1.Head, error) {
 		return nil, err
 	}
 	head, err := e.client.store.Head(ctx, e.ref)
-	switch {
-	case err != nil:
+	if err == nil {
+		err = e.checkIsOwn(head)
+	}
+	if err != nil {
 		return nil, err
-	case head.GetDeletionTimestamp() != nil:
-		return nil, errDeleting(e.ref)
-	case e.id != "" && head.GetState().ID != e.id:
-		return nil, refusal.New(v1alpha1.ReasonBasisConflict, "", "%s %q has id %s, not %s: it is another entity of the same name",
-			e.ref.Kind, e.ref.Name, head.GetState().ID, e.id)
 	}
 	return head, nil
+}
+
+// checkIsOwn refuses a head that is being deleted, or is a namesake's.
+func (e *entity) checkIsOwn(head v1alpha1.Head) error {
+	switch {
+	case head.GetDeletionTimestamp() != nil:
+		return errDeleting(e.ref)
+	case e.id != "" && head.GetState().ID != e.id:
+		return refusal.New(v1alpha1.ReasonBasisConflict, "", "%s %q has id %s, not %s: it is another entity of the same name",
+			e.ref.Kind, e.ref.Name, head.GetState().ID, e.id)
+	}
+	return nil
 }
 
 // read is a current read: it calls f with a new Snapshot, as often as that is superseded. Its errors are public.

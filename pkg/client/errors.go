@@ -115,7 +115,8 @@ func public(err error) error {
 	return err
 }
 
-func errDeleting(ref store.Ref) error {
-	status := apierrors.NewNotFound(v1alpha1.GroupVersion.WithResource(ref.Kind.Resource()).GroupResource(), ref.Name)
-	return fmt.Errorf("%w: it is being deleted", status)
+func errGone(ref store.Ref) error {
+	return apierrors.NewNotFound(v1alpha1.GroupVersion.WithResource(ref.Kind.Resource()).GroupResource(), ref.Name)
 }
+
+func errDeleting(ref store.Ref) error { return fmt.Errorf("%w: it is being deleted", errGone(ref)) }

@@ -144,7 +144,7 @@ func (b endless) Read(p []byte) (int, error) {
 
 func TestReadingStopsAtAnEndlessValueAndAtTheInputsOwnError(t *testing.T) {
 	read := func(rest io.Reader) error {
-		_, err := backup.Read(io.MultiReader(strings.NewReader(`{"version":2,"id":"`), rest), nil)
+		_, err := backup.Open(io.MultiReader(strings.NewReader(`{"version":2,"id":"`), rest))
 		return err
 	}
 	if err := read(endless('a')); !refusal.Is(err, v1alpha1.ReasonTooLarge) {
@@ -157,13 +157,9 @@ func TestReadingStopsAtAnEndlessValueAndAtTheInputsOwnError(t *testing.T) {
 
 func TestEntriesAreKeptAsTheyAreRead(t *testing.T) {
 	text := sample(t, v1alpha1.KindMemories)
-	kept := 0
 	in := io.MultiReader(strings.NewReader(text[:strings.Index(text, `"receipts"`)]), iotest.ErrReader(io.ErrClosedPipe))
-	_, err := backup.Read(in, func(header backup.Header) (*backup.Checker, error) {
-		return backup.NewChecker(header, builtIn, func(journal.Entry) error { kept++; return nil })
-	})
-	if kept != 3 || err == nil {
-		t.Errorf("kept %d items before the input failed with %v; want 3", kept, err)
+	if got, err := restoreFrom(in, builtIn); len(got.entries) != 3 || err == nil {
+		t.Errorf("kept %d items before the input failed with %v; want 3", len(got.entries), err)
 	}
 }
 

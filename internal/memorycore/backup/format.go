@@ -24,6 +24,8 @@ const (
 	listSegments = "segments"
 )
 
+var allLists = []string{listItems, listMessages, listReceipts, listSegments}
+
 // lists names each kind's lists in the order of their archive keys.
 var lists = map[v1alpha1.EntityKind][]string{
 	v1alpha1.KindMemories:   {listItems, listReceipts},

@@ -3,6 +3,7 @@ package backup_test
 import (
 	"bytes"
 	"fmt"
+	"io"
 	"maps"
 	"slices"
 	"testing"
@@ -106,14 +107,23 @@ type restored struct {
 	entries []journal.Entry
 }
 
-func restore(text string, contracts memories.Contracts) (r restored, err error) {
-	r.state, err = backup.Read(bytes.NewBufferString(text), func(header backup.Header) (*backup.Checker, error) {
-		r.kind = header.Kind
-		return backup.NewChecker(header, contracts, func(entry journal.Entry) error {
-			r.entries = append(r.entries, entry)
-			return nil
-		})
+func restore(text string, contracts memories.Contracts) (restored, error) {
+	return restoreFrom(bytes.NewBufferString(text), contracts)
+}
+
+func restoreFrom(in io.Reader, contracts memories.Contracts) (r restored, err error) {
+	reader, err := backup.Open(in)
+	if err != nil {
+		return r, err
+	}
+	r.kind = reader.Header().Kind
+	checker, err := backup.NewChecker(reader.Header(), contracts, func(entry journal.Entry) error {
+		r.entries = append(r.entries, entry)
+		return nil
 	})
+	if err == nil {
+		r.state, err = reader.Read(checker)
+	}
 	return r, err
 }
 

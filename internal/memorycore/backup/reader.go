@@ -17,24 +17,10 @@ import (
 // is buffered of a file that is not an export.
 const maxValueBytes = 32 << 20
 
-// Read passes an export's content through the Checker that begin returns for its header, and returns
-// the state that holds this content, without a name or a root. Until then nothing read can be relied on.
-//
-// It streams, unless a tool has moved a list ahead of something that must be known first.
-func Read(in io.Reader, begin func(Header) (*Checker, error)) (*v1alpha1.State, error) {
-	// Without a byte order mark nothing is decoded, so that invalid UTF-8 is refused and not replaced.
-	limited := &io.LimitedReader{R: transform.NewReader(in, unicode.BOMOverride(transform.Nop)), N: maxValueBytes}
-	r := &reader{in: limited, dec: jsontext.NewDecoder(limited), begin: begin, seen: map[string]bool{}, held: map[string][]jsontext.Value{}}
-	if err := r.document(); err != nil {
-		return nil, r.explain(err)
-	}
-	return r.finish()
-}
-
-type reader struct {
-	in    *io.LimitedReader
-	dec   *jsontext.Decoder
-	begin func(Header) (*Checker, error)
+// Reader reads an export. It streams, unless a tool has moved a list ahead of something that must be known first.
+type Reader struct {
+	in  *io.LimitedReader
+	dec *jsontext.Decoder
 
 	header Header
 	counts Counts
@@ -42,6 +28,8 @@ type reader struct {
 	// stranger is a member that no export has. A wrong version is the better thing to report, if one follows.
 	stranger error
 
+	// paused names the list at which Open stopped, if it did not reach the end.
+	paused  string
 	checker *Checker
 	// ahead names the lists that the checker has yet to see, and held has those that came too early.
 	ahead []string
@@ -50,16 +38,59 @@ type reader struct {
 
 var errNotAnExport = refusal.Invalid("", "this is not a Mnemo export, which is one JSON object with version %d; other material can be imported", Version)
 
-func (r *reader) document() error {
+// Open reads an export as far as it takes to know its header.
+func Open(in io.Reader) (*Reader, error) {
+	// Without a byte order mark nothing is decoded, so that invalid UTF-8 is refused and not replaced.
+	limited := &io.LimitedReader{R: transform.NewReader(in, unicode.BOMOverride(transform.Nop)), N: maxValueBytes}
+	r := &Reader{in: limited, dec: jsontext.NewDecoder(limited), seen: map[string]bool{}, held: map[string][]jsontext.Value{}}
 	opening, err := r.dec.ReadToken()
-	if errors.Is(err, io.EOF) {
-		return refusal.Invalid("", "the export is empty")
+	switch _, malformed := errors.AsType[*jsontext.SyntacticError](err); {
+	case errors.Is(err, io.EOF):
+		err = refusal.Invalid("", "the export is empty")
+	case malformed, err == nil && opening.Kind() != '{':
+		err = errNotAnExport
+	case err == nil:
+		err = r.members()
 	}
-	if _, malformed := errors.AsType[*jsontext.SyntacticError](err); malformed || err == nil && opening.Kind() != '{' {
-		return errNotAnExport
+	if err != nil {
+		return nil, r.explain(err)
 	}
+	if name := r.missing(); name != "" {
+		return nil, errIncomplete(name)
+	}
+	return r, r.header.check()
+}
+
+func errIncomplete(member string) error {
+	return refusal.Invalid(member, "is missing; the export is incomplete")
+}
+
+// Header describes the entity.
+func (r *Reader) Header() Header { return r.header }
+
+// Read passes the content through a Checker of the Header, and returns the state that holds this
+// content, without a name or a root. Until then nothing that the Checker has kept can be relied on.
+func (r *Reader) Read(checker *Checker) (*v1alpha1.State, error) {
+	r.checker, r.ahead = checker, lists[r.header.Kind]
+	if name := r.paused; name != "" {
+		r.paused = ""
+		err := r.list(name)
+		if err == nil {
+			err = r.members()
+		}
+		if err != nil {
+			return nil, r.explain(err)
+		}
+	}
+	return r.finish()
+}
+
+// members reads to the end of the document, or to a pause.
+func (r *Reader) members() (err error) {
 	for err == nil && r.dec.PeekKind() != '}' {
-		err = r.member()
+		if err = r.member(); r.paused != "" {
+			return nil
+		}
 	}
 	if err == nil {
 		_, err = r.dec.ReadToken()
@@ -82,14 +113,18 @@ func (r *reader) document() error {
 	return err
 }
 
-func (r *reader) member() error {
+func (r *Reader) member() error {
 	token, err := r.dec.ReadToken()
 	if err != nil {
 		return err
 	}
 	name := token.String()
 	r.seen[name] = true
-	if slices.Contains([]string{listItems, listMessages, listReceipts, listSegments}, name) {
+	if slices.Contains(allLists, name) {
+		if r.checker == nil && r.stranger == nil && r.missing() == "" {
+			r.paused = name
+			return nil
+		}
 		return r.list(name)
 	}
 	text, err := r.dec.ReadValue()
@@ -113,12 +148,7 @@ func (r *reader) member() error {
 	return nil
 }
 
-func (r *reader) list(name string) error {
-	if r.checker == nil && r.stranger == nil && r.missing() == "" {
-		if err := r.start(); err != nil {
-			return err
-		}
-	}
+func (r *Reader) list(name string) error {
 	due := len(r.ahead) > 0 && r.ahead[0] == name
 	opening, err := r.dec.ReadToken()
 	if err != nil {
@@ -147,7 +177,7 @@ func (r *reader) list(name string) error {
 }
 
 // missing names a member that must be read before any entry can be checked.
-func (r *reader) missing() string {
+func (r *Reader) missing() string {
 	for _, name := range []string{"version", "kind", "id", "sequence"} {
 		if !r.seen[name] {
 			return name
@@ -159,33 +189,19 @@ func (r *reader) missing() string {
 	return ""
 }
 
-func (r *reader) start() (err error) {
-	if err := r.header.check(); err != nil {
-		return err
-	}
-	r.ahead = lists[r.header.Kind]
-	r.checker, err = r.begin(r.header)
-	return err
-}
-
-func (r *reader) finish() (*v1alpha1.State, error) {
+func (r *Reader) finish() (*v1alpha1.State, error) {
 	own := lists[r.header.Kind]
-	for _, name := range slices.Concat([]string{r.missing()}, own, []string{"counts"}) {
-		if name != "" && !r.seen[name] {
-			return nil, refusal.Invalid(name, "is missing; the export is incomplete")
+	for _, name := range slices.Concat(own, []string{"counts"}) {
+		if !r.seen[name] {
+			return nil, errIncomplete(name)
 		}
 	}
 	if err := r.header.check(); err != nil {
 		return nil, err
 	}
-	for _, name := range []string{listItems, listMessages, listSegments} {
+	for _, name := range allLists {
 		if r.seen[name] && !slices.Contains(own, name) {
 			return nil, refusal.Invalid(name, "has no place in the export of a %s", r.header.Kind)
-		}
-	}
-	if r.checker == nil {
-		if err := r.start(); err != nil {
-			return nil, err
 		}
 	}
 	for _, name := range r.ahead {
@@ -195,7 +211,7 @@ func (r *reader) finish() (*v1alpha1.State, error) {
 			}
 		}
 	}
-	for _, name := range []string{listItems, listMessages, listReceipts, listSegments} {
+	for _, name := range allLists {
 		if got, want := *r.checker.counts.of(name), *r.counts.of(name); got != want {
 			return nil, refusal.Invalid(name, "has %d entries, but counts.%s is %d; some were lost or added", got, name, want)
 		}
@@ -205,7 +221,7 @@ func (r *reader) finish() (*v1alpha1.State, error) {
 }
 
 // explain words the errors of the JSON decoder. The input's own errors pass unchanged.
-func (r *reader) explain(err error) error {
+func (r *Reader) explain(err error) error {
 	syntax, malformed := errors.AsType[*jsontext.SyntacticError](err)
 	switch {
 	case r.in.N <= 0:

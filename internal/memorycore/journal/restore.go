@@ -49,6 +49,15 @@ func Restore(kind v1alpha1.EntityKind, name string, state *v1alpha1.State) (*v1a
 	return &next, nil
 }
 
+// CheckRestoredBytes refuses to restore an entity that is larger than any may grow here.
+func CheckRestoredBytes(state *v1alpha1.State, maxEntityBytes int64) error {
+	if state.Bytes > maxEntityBytes {
+		return refusal.New(v1alpha1.ReasonTooLarge, "", "%q would hold at least %d bytes; the limit is %d. Raise the manager's --max-entity-bytes",
+			state.Name, state.Bytes, maxEntityBytes)
+	}
+	return nil
+}
+
 func checkJournal(kind v1alpha1.EntityKind, state *v1alpha1.State) error {
 	sequence := Folded(state)
 	for i, commit := range state.Journal {

@@ -1,0 +1,189 @@
+package client
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"iter"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/cache"
+	watchtools "k8s.io/client-go/tools/watch"
+
+	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
+	"github.com/mnemo-operator/mnemo/internal/store"
+)
+
+var (
+	errEnough = errors.New("the consumer has left its loop")
+	errRelist = errors.New("the watch cannot go on from where it is")
+)
+
+// A follower turns the versions of a head into events. A Kubernetes watch shows every version,
+// and each commit is in the journal of the version that it made, so no Page is read but for a baseline.
+type follower[E any] struct {
+	entity   *entity
+	baseline func(context.Context, *store.Snapshot, Event) (E, error)
+	commit   func(v1alpha1.Head, v1alpha1.Commit, Event) (E, error)
+
+	yield func(E, error) bool
+	// uid and sequence say how far the consumer has come. Before the first baseline, uid is empty.
+	uid      types.UID
+	sequence int64
+}
+
+// events gives each loop over it a Kubernetes watch of its own, so that a consumer can hold up only itself.
+func (f follower[E]) events(ctx context.Context) iter.Seq2[E, error] {
+	return func(yield func(E, error) bool) {
+		f := f
+		f.yield = yield
+		if err := f.run(ctx); !errors.Is(err, errEnough) {
+			yield(*new(E), public(err))
+		}
+	}
+}
+
+func (f *follower[E]) run(ctx context.Context) error {
+	if err := f.entity.usable(); err != nil {
+		return err
+	}
+	eager := wait.Backoff{Duration: 20 * time.Millisecond, Factor: 2, Jitter: 0.2, Steps: 10, Cap: 2 * time.Second}
+	for backoff := eager; ; {
+		before := f.sequence
+		err := f.listAndWatch(ctx)
+		_, own := errors.AsType[finalError](err)
+		passing := !own && f.uid != "" && (!isDefinite(err) || isBusy(err))
+		if !passing && !errors.Is(err, errRelist) && !errors.Is(err, store.ErrSuperseded) {
+			return err
+		}
+		if f.sequence != before {
+			backoff = eager
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(backoff.Step()):
+		}
+	}
+}
+
+// A finalError ends a watch, although it is no definite answer of the API server.
+type finalError struct{ error }
+
+func (e finalError) Unwrap() error { return e.error }
+
+func (f *follower[E]) request() *rest.Request {
+	ref := f.entity.ref
+	return f.entity.client.store.REST().Get().Namespace(ref.Namespace).Resource(ref.Kind.Resource()).
+		Param("fieldSelector", fields.OneTermEqualSelector("metadata.name", ref.Name).String())
+}
+
+// list is a GET that also gives a current resourceVersion. A quiet head's own may be too old to watch from.
+func (f *follower[E]) list(ctx context.Context) (v1alpha1.Head, string, error) {
+	result := f.request().Do(ctx)
+	if err := result.Error(); err != nil {
+		return nil, "", err
+	}
+	var list struct {
+		Metadata metav1.ListMeta   `json:"metadata"`
+		Items    []json.RawMessage `json:"items"`
+	}
+	body, _ := result.Raw() // Its error is the one above.
+	if err := json.Unmarshal(body, &list); err != nil {
+		return nil, "", err
+	}
+	if len(list.Items) == 0 {
+		return nil, "", errGone(f.entity.ref)
+	}
+	head := store.NewHead(f.entity.ref.Kind)
+	return head, list.Metadata.ResourceVersion, json.Unmarshal(list.Items[0], head)
+}
+
+// listAndWatch always ends in an error.
+func (f *follower[E]) listAndWatch(ctx context.Context) error {
+	head, version, err := f.list(ctx)
+	if err != nil {
+		return err
+	}
+	// The watch starts first, so that commits queue up while the consumer works on a baseline.
+	watcher, err := watchtools.NewRetryWatcherWithContext(ctx, version, &cache.ListWatch{
+		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+			return f.request().Param("watch", "true").Param("allowWatchBookmarks", "true").Param("resourceVersion", options.ResourceVersion).Watch(ctx)
+		},
+	})
+	if err != nil {
+		return finalError{err}
+	}
+	defer watcher.Stop()
+	if err := f.advance(ctx, head); err != nil {
+		return err
+	}
+	for event := range watcher.ResultChan() {
+		head, isHead := event.Object.(v1alpha1.Head)
+		switch {
+		case event.Type == watch.Deleted:
+			return errGone(f.entity.ref)
+		case isHead:
+			err = f.advance(ctx, head)
+		case apierrors.IsForbidden(apierrors.FromObject(event.Object)):
+			err = apierrors.FromObject(event.Object)
+		default:
+			err = errRelist
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return errRelist
+}
+
+// advance brings the consumer up to head: by its commits if the journal has them all, and else by a baseline.
+func (f *follower[E]) advance(ctx context.Context, head v1alpha1.Head) error {
+	if err := f.entity.client.checkOpen(); err != nil {
+		return finalError{err}
+	}
+	if err := f.entity.checkIsOwn(head); err != nil {
+		return err
+	}
+	if err := journal.CheckUsable(head.GetState()); err != nil {
+		return err
+	}
+	commits, complete := journal.Since(head.GetState(), f.sequence)
+	// A head with another UID was restored, perhaps to a history that differs at the same sequence.
+	if !complete || head.GetUID() != f.uid {
+		event, err := f.baseline(ctx, f.entity.client.store.Snapshot(head), Event{Basis: basisOf(head), Baseline: true, Gap: f.uid != ""})
+		if err != nil {
+			return err
+		}
+		return f.deliver(ctx, event, head.GetUID(), head.GetState().Sequence)
+	}
+	for _, commit := range commits {
+		event, err := f.commit(head, commit, eventOf(head, commit))
+		if err != nil {
+			return finalError{err}
+		}
+		if err := f.deliver(ctx, event, f.uid, commit.Sequence); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (f *follower[E]) deliver(ctx context.Context, event E, uid types.UID, sequence int64) error {
+	if err := errors.Join(ctx.Err(), f.entity.client.checkOpen()); err != nil {
+		return finalError{err}
+	}
+	f.uid, f.sequence = uid, sequence
+	if !f.yield(event, nil) {
+		return finalError{errEnough}
+	}
+	return nil
+}

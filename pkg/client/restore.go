@@ -1,0 +1,202 @@
+package client
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+
+	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+	"github.com/mnemo-operator/mnemo/internal/archive"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/backup"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/contract"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
+	"github.com/mnemo-operator/mnemo/internal/store"
+)
+
+// ErrExists means that a restore did nothing, because an entity of that kind and name exists.
+var ErrExists = errors.New("already exists")
+
+const (
+	// undoPatience is how long a restore goes on after its context has ended, to remove what it made.
+	undoPatience = time.Minute
+	restorePoll  = 50 * time.Millisecond
+	// rehearsalBytes is how much a restore stores before it asks again whether an entity may be this large.
+	rehearsalBytes = 8 << 20
+)
+
+// Restore creates the Memories or Transcript that an export holds, under ref's name, and returns once
+// the manager has verified it. The entity keeps its id, sequence and receipts, and gets no Records.
+// If ref has an id, it must be the export's.
+//
+// It streams, checks everything that can be proved, and never touches an existing entity ([ErrExists]).
+// The namespace must have the export's ContentContract, and the caller needs the verb restore.
+// After an error, a cancelled context included, it removes what it made, or says what it could not.
+func (c *Client) Restore(ctx context.Context, ref Ref, export io.Reader) (Inventory, error) {
+	if err := c.checkOpen(); err != nil {
+		return Inventory{}, err
+	}
+	if ref.Namespace == "" || ref.Name == "" {
+		return Inventory{}, public(refusal.Invalid("ref", "needs a namespace and a name"))
+	}
+	// Writes run to their end, since one that was abandoned could land after the clean-up.
+	lasting, stop := context.WithCancel(context.WithoutCancel(ctx))
+	defer stop()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(undoPatience, stop) })()
+
+	r := &restoration{client: c, ref: ref}
+	head, err := r.run(ctx, lasting, export)
+	if err != nil {
+		head, err = r.undo(lasting, err)
+	}
+	if apierrors.IsAlreadyExists(err) {
+		err = fmt.Errorf("%s %q %w; restore under another name, or delete it first", r.header.Kind, ref.Name, ErrExists)
+	}
+	if err != nil {
+		return Inventory{}, public(err)
+	}
+	return inventoryOf(head, r.checker.Counts()), nil
+}
+
+// A restoration stores the Pages first and the head last, so the entity appears whole or not at all.
+type restoration struct {
+	client  *Client
+	ref     Ref
+	header  backup.Header
+	checker *backup.Checker
+
+	// pages names every Page that may have been created.
+	pages []string
+	// sent is the state of the head, once that may have been created.
+	sent *v1alpha1.State
+}
+
+func (r *restoration) target() store.Ref {
+	return store.Ref{Kind: r.header.Kind, Namespace: r.ref.Namespace, Name: r.ref.Name}
+}
+
+func (r *restoration) subject() v1alpha1.Subject {
+	return v1alpha1.Subject{Kind: r.header.Kind, Name: r.ref.Name, ID: r.header.ID}
+}
+
+func (r *restoration) run(ctx, lasting context.Context, export io.Reader) (v1alpha1.Head, error) {
+	reader, err := backup.Open(export)
+	if err != nil {
+		return nil, err
+	}
+	r.header = reader.Header()
+	var builder archive.Builder
+	if err := r.prepare(ctx, &builder); err != nil {
+		return nil, err
+	}
+	var state *v1alpha1.State
+	err = r.client.store.SavePages(lasting, r.ref.Namespace, r.subject(), func(w archive.Writer) (err error) {
+		builder.Writer = w
+		builder.Save = func(page archive.Blob) error {
+			r.pages = append(r.pages, page.Name)
+			return w.Save(page)
+		}
+		if state, err = reader.Read(r.checker); err == nil {
+			state.Root, err = builder.Finish()
+		}
+		return err
+	})
+	if err = cmp.Or(err, ctx.Err()); err != nil {
+		return nil, err
+	}
+	if err = r.create(lasting, state, false); err == nil || !isDefinite(err) {
+		r.sent = state
+	}
+	if err != nil {
+		return nil, err
+	}
+	return r.awaitVerified(ctx)
+}
+
+// prepare makes every check that needs no content, so that most failures come before the first Page.
+// A dry run of the head tries its name, the caller's rights and the size limit.
+func (r *restoration) prepare(ctx context.Context, builder *archive.Builder) error {
+	if r.ref.ID != "" && r.ref.ID != r.header.ID {
+		return refusal.New(v1alpha1.ReasonBasisConflict, "id", "the export is of entity %s, not %s", r.header.ID, r.ref.ID)
+	}
+	contracts, err := r.client.contracts(ctx, r.ref.Namespace, r.header.Contract)
+	if err != nil {
+		return err
+	}
+	trial := v1alpha1.State{Format: journal.Format, ID: r.header.ID, Contract: r.header.Contract}
+	var rehearsed int64
+	r.checker, err = backup.NewChecker(r.header, contracts, func(entry journal.Entry) error {
+		if trial.Bytes += entry.Size(); trial.Bytes-rehearsed > rehearsalBytes {
+			rehearsed = trial.Bytes
+			if err := r.create(ctx, &trial, true); err != nil {
+				return err
+			}
+		}
+		return cmp.Or(builder.Add(entry), ctx.Err())
+	})
+	if err != nil {
+		return err
+	}
+	return r.create(ctx, &trial, true)
+}
+
+func (r *restoration) create(ctx context.Context, state *v1alpha1.State, dryRun bool) error {
+	state.Name = r.ref.Name
+	var head v1alpha1.Head = &v1alpha1.Transcript{State: state}
+	if pin := state.Contract; pin != nil {
+		collection := &v1alpha1.Memories{State: state}
+		if *pin != contract.BuiltIn().Pin() {
+			collection.Spec.ContentContract = new(contract.Reference(*pin))
+		}
+		head = collection
+	}
+	head.SetName(r.ref.Name)
+	head.GetObjectKind().SetGroupVersionKind(v1alpha1.GroupVersion.WithKind(string(r.header.Kind)))
+	body, err := json.Marshal(head)
+	if err != nil {
+		return err
+	}
+	request := r.client.store.REST().Post().Namespace(r.ref.Namespace).Resource(r.header.Kind.Resource()).Body(body)
+	if dryRun {
+		request.Param("dryRun", metav1.DryRunAll)
+	} else {
+		request.MaxRetries(0) // A resend would take its own first attempt for another entity.
+	}
+	return explainWebhook(store.Refused(request.Do(ctx).Error()))
+}
+
+func (r *restoration) awaitVerified(ctx context.Context) (head v1alpha1.Head, err error) {
+	err = wait.PollUntilContextCancel(ctx, restorePoll, true, func(ctx context.Context) (bool, error) {
+		if head, err = r.client.store.Head(ctx, r.target()); err != nil {
+			return false, err
+		}
+		if !r.made(head) {
+			return false, errDeleting(r.target())
+		}
+		stalled := meta.FindStatusCondition(head.GetStatus().Conditions, v1alpha1.ConditionStalled)
+		if head.GetState().Restoring && stalled != nil && stalled.Status == metav1.ConditionTrue {
+			return false, refusal.New(v1alpha1.ReasonCorrupt, "", "%s", stalled.Message)
+		}
+		return !head.GetState().Restoring, nil
+	})
+	if err != nil {
+		return nil, fmt.Errorf("waiting for the manager to verify the restore: %w", err)
+	}
+	return head, nil
+}
+
+// made reports whether head is the one that was sent, perhaps written to since.
+func (r *restoration) made(head v1alpha1.Head) bool {
+	state := head.GetState()
+	return r.sent != nil && head.GetDeletionTimestamp() == nil && state.ID == r.sent.ID && state.RestoredAt == r.sent.Sequence &&
+		(state.Root == r.sent.Root || !state.Restoring)
+}

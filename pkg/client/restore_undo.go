@@ -1,0 +1,94 @@
+package client
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+
+	"golang.org/x/sync/errgroup"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/util/wait"
+
+	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/naming"
+	"github.com/mnemo-operator/mnemo/internal/store"
+)
+
+// undo removes what a restore made before it failed with cause. If the entity turns out to be
+// verified, others may have written to it, so it stays and the restore has succeeded after all.
+func (r *restoration) undo(ctx context.Context, cause error) (v1alpha1.Head, error) {
+	if len(r.pages) == 0 && r.sent == nil {
+		return nil, cause
+	}
+	for {
+		head, err := r.client.store.Head(ctx, r.target())
+		switch {
+		case apierrors.IsNotFound(err):
+			err = r.deletePages(ctx, nil)
+		case err != nil:
+		case !r.made(head):
+			err = r.deletePages(ctx, head)
+		case !head.GetState().Restoring:
+			return head, nil
+		default:
+			if err = r.deleteHead(ctx, head); apierrors.IsConflict(err) {
+				continue
+			}
+		}
+		switch {
+		case err == nil:
+			return nil, cause
+		case r.sent != nil:
+			return nil, fmt.Errorf("%w; %s %q may remain, whole, and is usable once the manager has verified it (removing it failed: %s)",
+				cause, r.header.Kind, r.ref.Name, err.Error())
+		}
+		return nil, fmt.Errorf("%w; Pages with the label %s=%s may remain, so restore again or delete them (removing them failed: %s)",
+			cause, v1alpha1.LabelOwner, naming.Owner(r.subject()), err.Error())
+	}
+}
+
+// deleteHead deletes exactly this version of the head, and waits while its finalizer deletes the Pages.
+func (r *restoration) deleteHead(ctx context.Context, head v1alpha1.Head) error {
+	body, err := json.Marshal(metav1.NewRVDeletionPrecondition(head.GetResourceVersion()))
+	if err != nil {
+		return err
+	}
+	err = r.client.store.REST().Delete().Namespace(r.ref.Namespace).Resource(r.header.Kind.Resource()).Name(r.ref.Name).Body(body).Do(ctx).Error()
+	if err != nil {
+		return err
+	}
+	return wait.PollUntilContextCancel(ctx, restorePoll, true, func(ctx context.Context) (bool, error) {
+		current, err := r.client.store.Head(ctx, r.target())
+		if apierrors.IsNotFound(err) {
+			return true, nil
+		}
+		return err == nil && current.GetUID() != head.GetUID(), err
+	})
+}
+
+// deletePages spares those that rival uses: a restore of the same entity that got there first makes Pages of the same names.
+func (r *restoration) deletePages(ctx context.Context, rival v1alpha1.Head) error {
+	unused := sets.New(r.pages...)
+	if rival != nil && rival.GetState().ID == r.header.ID {
+		for name, err := range r.client.store.Snapshot(rival).Archive().Pages(ctx) {
+			if err != nil {
+				return err
+			}
+			unused.Delete(name)
+		}
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(store.Parallelism)
+	for name := range unused {
+		group.Go(func() error {
+			err := r.client.store.REST().Delete().Namespace(r.ref.Namespace).Resource("pages").Name(name).Do(ctx).Error()
+			if apierrors.IsNotFound(err) {
+				return nil
+			}
+			return err
+		})
+	}
+	return group.Wait()
+}

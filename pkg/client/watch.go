@@ -1,0 +1,160 @@
+package client
+
+import (
+	"context"
+	"iter"
+	"time"
+
+	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/memories"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/records"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/transcript"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/value"
+	"github.com/mnemo-operator/mnemo/internal/store"
+)
+
+// An Event is a baseline, or one commit that changed the entity.
+type Event struct {
+	// Basis is the entity's version after the event.
+	Basis Basis `json:"basis"`
+	// Baseline means that the event is the whole entity, and replaces all that came before. The first event is one.
+	Baseline bool `json:"baseline,omitempty"`
+	// Gap marks every later baseline: some commits could not be delivered, or the entity was restored.
+	Gap bool `json:"gap,omitempty"`
+
+	// Time, User and Origin are a commit's, as its Record has them.
+	Time   time.Time `json:"time,omitzero"`
+	User   string    `json:"user,omitempty"`
+	Origin Origin    `json:"origin,omitzero"`
+}
+
+func eventOf(head v1alpha1.Head, commit v1alpha1.Commit) Event {
+	event := Event{Basis: basisOf(head), Time: commit.Time.UTC(), User: commit.User}
+	if commit.Sequence != event.Basis.Sequence {
+		event.Basis.Sequence, event.Basis.ResourceVersion = commit.Sequence, ""
+	}
+	if commit.Origin != nil {
+		event.Origin = *commit.Origin
+	}
+	return event
+}
+
+// A MemoriesEvent is what [Memories.Watch] yields.
+type MemoriesEvent[M any] struct {
+	Event
+	// Items are a baseline's, in the order of their creation.
+	Items []Item[M] `json:"items,omitempty"`
+	// Changes are a commit's, each with its item's ID and Key, and its whole new value.
+	Changes []Change[M] `json:"changes,omitempty"`
+}
+
+// Watch yields a baseline, and then every commit that changes the collection, in order and once.
+// It resumes after a lost connection. If the API server no longer has what it missed,
+// it yields a new baseline with Gap set.
+//
+// It goes on until the loop is left or an error ends it: the context's, [ErrNotFound] once the entity
+// is deleted, or [ErrBasisConflict] if a namesake has taken its place. A slow loop holds up
+// nobody else. The caller needs the verbs list and watch on the head.
+func (m *Memories[M]) Watch(ctx context.Context) iter.Seq2[MemoriesEvent[M], error] {
+	return m.follow(ctx, false)
+}
+
+// Observe is [Memories.Watch] with only what Records show, in baselines too: content, the metadata
+// that history.metadataFields names, and no reason for a delete. It does not depend on history.limit.
+func (m *Memories[M]) Observe(ctx context.Context) iter.Seq2[MemoriesEvent[M], error] {
+	return m.follow(ctx, true)
+}
+
+func (m *Memories[M]) follow(ctx context.Context, projected bool) iter.Seq2[MemoriesEvent[M], error] {
+	show := func(head v1alpha1.Head, v value.Value) value.Value {
+		if projected {
+			return records.Project(v, head.GetSettings())
+		}
+		return v
+	}
+	baseline := func(ctx context.Context, s *store.Snapshot, event Event) (MemoriesEvent[M], error) {
+		stored, err := itemsInOrder(ctx, s)
+		if err != nil {
+			return MemoriesEvent[M]{}, err
+		}
+		items := make([]Item[M], len(stored))
+		for i, item := range stored {
+			item.Value = show(s.Head, item.Value)
+			if items[i], err = decodeItem[M](item, event.Basis); err != nil {
+				return MemoriesEvent[M]{}, finalError{err}
+			}
+		}
+		return MemoriesEvent[M]{Event: event, Items: items}, nil
+	}
+	commit := func(head v1alpha1.Head, commit v1alpha1.Commit, event Event) (MemoriesEvent[M], error) {
+		changes := make([]Change[M], len(commit.Changes))
+		for i, c := range commit.Changes {
+			changes[i] = Change[M]{Action: c.Action, ID: c.MemoryID, Key: c.Key, Reason: c.Reason}
+			item, err := memories.After(commit, i)
+			if item != nil {
+				item.Value = show(head, item.Value)
+				var decoded Item[M]
+				decoded, err = decodeItem[M](*item, event.Basis)
+				changes[i].Value = decoded.Value
+			} else if projected {
+				changes[i].Reason = ""
+			}
+			if err != nil {
+				return MemoriesEvent[M]{}, err
+			}
+		}
+		return MemoriesEvent[M]{Event: event, Changes: changes}, nil
+	}
+	return follower[MemoriesEvent[M]]{entity: m.entity, baseline: baseline, commit: commit}.events(ctx)
+}
+
+// A TranscriptEvent is what [Transcript.Watch] yields.
+type TranscriptEvent struct {
+	Event
+	// Range names all the messages of a baseline, the appended ones, or those of a new segment.
+	Range RangeRef `json:"range"`
+	// StartsSegment tells a commit that started a segment from one that appended.
+	StartsSegment bool `json:"startsSegment,omitempty"`
+
+	// Snapshot reads a baseline's messages, as many or as few as the consumer wants.
+	Snapshot *Range `json:"-"`
+	// Messages are those that a commit appended.
+	Messages []StoredMessage `json:"messages,omitempty"`
+}
+
+// Watch yields a baseline, and then every append and new segment, as [Memories.Watch] does for changes.
+func (t *Transcript) Watch(ctx context.Context) iter.Seq2[TranscriptEvent, error] {
+	return t.follow(ctx, false)
+}
+
+// Observe is [Transcript.Watch] with only what Records show: ranges, and neither Snapshot nor Messages.
+func (t *Transcript) Observe(ctx context.Context) iter.Seq2[TranscriptEvent, error] {
+	return t.follow(ctx, true)
+}
+
+func (t *Transcript) follow(ctx context.Context, projected bool) iter.Seq2[TranscriptEvent, error] {
+	baseline := func(_ context.Context, s *store.Snapshot, event Event) (TranscriptEvent, error) {
+		all := TranscriptEvent{Event: event, Range: RangeRef{ID: t.id, Count: s.State.Count}}
+		if !projected {
+			all.Snapshot = newRange(t.entity, s, all.Range)
+		}
+		return all, nil
+	}
+	commit := func(head v1alpha1.Head, commit v1alpha1.Commit, event Event) (TranscriptEvent, error) {
+		record, err := records.ForCommit(head, commit)
+		if err != nil {
+			return TranscriptEvent{}, err
+		}
+		shown := record.Spec.Range
+		change := TranscriptEvent{Event: event, Range: RangeRef{ID: t.id, Start: shown.Start, Count: shown.Count}, StartsSegment: commit.StartSegment != nil}
+		if projected {
+			return change, nil
+		}
+		appended, err := transcript.Appended(commit)
+		for _, m := range appended {
+			change.Messages = append(change.Messages, storedMessage(t.id, m))
+		}
+		return change, err
+	}
+	return follower[TranscriptEvent]{entity: t.entity, baseline: baseline, commit: commit}.events(ctx)
+}
