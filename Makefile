@@ -1,5 +1,7 @@
 # The control plane is built without cgo too, so that both share Go's build cache.
 export CGO_ENABLED := 0
+# Property tests take the same cases on every run; RAPID_SEED=0 draws new ones.
+export RAPID_SEED ?= 1
 
 MODULE  := github.com/mnemo-operator/mnemo
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)

@@ -1,0 +1,80 @@
+package journal_test
+
+import (
+	"testing"
+
+	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/naming"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
+)
+
+var subject = v1alpha1.Subject{Kind: v1alpha1.KindMemories, Name: "alice", ID: "0193a000-0000-7000-8000-000000000000"}
+
+func page(fold int64) string { return naming.Page(subject, fold, "") }
+
+// stateWith is at fold 4 and has one commit for each action.
+func stateWith(actions ...v1alpha1.Action) *v1alpha1.State {
+	state := journal.NewState(subject)
+	state.Root, state.Sequence, state.Contract = page(4), 10, &v1alpha1.PinnedContract{}
+	for _, action := range actions {
+		state.Journal = append(state.Journal, v1alpha1.Commit{StartSequence: state.Sequence, Sequence: state.Sequence + 1, Changes: []v1alpha1.CommittedChange{{Action: action}}})
+		state.Sequence++
+	}
+	return state
+}
+
+func TestAFoldKeepsLaterCommitsAndAppliesOnce(t *testing.T) {
+	fold := v1alpha1.Fold{From: page(4), Root: page(5), Commits: 2}
+	state, err := journal.ApplyFold(subject, stateWith("create", "update", "delete"), fold)
+	if err != nil || state.Root != page(5) || journal.Folded(state) != 12 || state.Sequence != 13 || state.ErasedByFold != 0 {
+		t.Fatalf("got %+v, %v", state, err)
+	}
+	if _, err := journal.ApplyFold(subject, state, fold); !refusal.Is(err, v1alpha1.ReasonBasisConflict) {
+		t.Errorf("the same fold again gave %v", err)
+	}
+	if state, err = journal.ApplyFold(subject, state, v1alpha1.Fold{From: page(5), Root: page(6), Commits: 1}); err != nil || state.ErasedByFold != 6 {
+		t.Errorf("folding the delete gave %+v, %v", state, err)
+	}
+}
+
+func TestADeleteIsFoldedAtOnceAndASmallJournalIsNot(t *testing.T) {
+	if !journal.NeedsFold(stateWith("delete"), 200) || journal.NeedsFold(stateWith("create", "update"), 200) {
+		t.Error("the wrong journal needs a fold")
+	}
+}
+
+func TestOnlyUnusedPagesOfPastFoldsAreSwept(t *testing.T) {
+	state := stateWith()
+	state.ErasedByFold = 2
+	for _, c := range []struct {
+		fold        int64
+		graceIsOver bool
+		want        journal.Fate
+	}{{2, false, journal.Delete}, {3, false, journal.Wait}, {4, true, journal.Delete}, {5, true, journal.Keep}} {
+		if got := journal.FateOfUnused(state, page(c.fold), c.graceIsOver); got != c.want {
+			t.Errorf("%+v: got %v", c, got)
+		}
+	}
+}
+
+func TestARestoredStateIsCheckedAndThenBusy(t *testing.T) {
+	restored, err := journal.Restore(subject.Kind, "alice", stateWith("create", "delete"))
+	if err != nil || !refusal.Is(journal.CheckUsable(restored), v1alpha1.ReasonBusy) || journal.CheckUsable(journal.Verified(restored)) != nil {
+		t.Fatalf("got %+v, %v", restored, err)
+	}
+	for name, spoil := range map[string]func(*v1alpha1.State){
+		"a later format":          func(s *v1alpha1.State) { s.Format++ },
+		"another name":            func(s *v1alpha1.State) { s.Name = "bob" },
+		"another entity's root":   func(s *v1alpha1.State) { s.Root = naming.Page(v1alpha1.Subject{}, 4, "") },
+		"a gap in the journal":    func(s *v1alpha1.State) { s.Journal[1].StartSequence++ },
+		"a journal that is short": func(s *v1alpha1.State) { s.Journal = s.Journal[:1] },
+		"no contract":             func(s *v1alpha1.State) { s.Contract = nil },
+	} {
+		state := stateWith("create", "delete")
+		spoil(state)
+		if _, err := journal.Restore(subject.Kind, "alice", state); !refusal.Is(err, v1alpha1.ReasonInvalid) {
+			t.Errorf("%s gave %v", name, err)
+		}
+	}
+}
