@@ -73,11 +73,9 @@ generate: manifests reference ## Regenerate every generated file
 manifests: ## Regenerate deep copies, CRDs, the manager's role and their embedded copy
 	rm -rf config/crd/mnemo.dev_*.yaml $(EMBEDDED)/*/*
 	$(CONTROLLER_GEN) object crd paths=./api/... output:crd:dir=config/crd
-	{ printf 'apiVersion: kustomize.config.k8s.io/v1beta1\nkind: Kustomization\nresources:\n'; \
-		cd config/crd && printf -- '- %s\n' mnemo.dev_*.yaml; } > config/crd/kustomization.yaml
 	$(CONTROLLER_GEN) rbac:roleName=mnemo-manager paths=./internal/... output:rbac:dir=config/rbac
 	cd config && tar -cf - crd/mnemo.dev_*.yaml manager/namespace.yaml rbac/manager.yaml rbac/role.yaml rbac/users.yaml \
-		$$(find . -path ./webhook/manifests.yaml) | tar -xf - -C ../$(EMBEDDED)
+		webhook/manifests.yaml | tar -xf - -C ../$(EMBEDDED)
 
 .PHONY: reference
 reference: ## Regenerate docs/api.md

@@ -9,3 +9,7 @@ resources:
 - mnemo.dev_transcriptappends.yaml
 - mnemo.dev_transcripts.yaml
 - mnemo.dev_views.yaml
+# Deleting a CRD deletes every object of its kind, so Flux and Argo CD are told never to.
+commonAnnotations:
+  kustomize.toolkit.fluxcd.io/prune: disabled
+  argocd.argoproj.io/sync-options: Prune=false,Delete=false

@@ -6,12 +6,11 @@ import (
 	"net/http"
 	"slices"
 
-	admissionv1 "k8s.io/api/admission/v1"
 	"sigs.k8s.io/controller-runtime/pkg/webhook"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 )
 
-// confinedServer refuses writes outside its namespaces, where no controller would follow them up.
+// confinedServer refuses writes and deletes outside its namespaces, where no controller would follow them up.
 type confinedServer struct {
 	webhook.Server
 
@@ -30,8 +29,7 @@ func (s confinedServer) Register(path string, handler http.Handler) {
 	hook := handler.(*admission.Webhook)
 	inner := hook.Handler
 	hook.Handler = admission.HandlerFunc(func(ctx context.Context, request admission.Request) admission.Response {
-		// A delete goes on to its usual checks, so that what was left there is neither stuck nor unprotected.
-		if request.Operation == admissionv1.Delete || slices.Contains(s.namespaces, request.Namespace) {
+		if slices.Contains(s.namespaces, request.Namespace) {
 			return inner.Handle(ctx, request)
 		}
 		return admission.Denied(fmt.Sprintf("Mnemo does not serve the namespace %q; add it to the manager's --namespaces", request.Namespace))

@@ -3,6 +3,7 @@ package mnemotest_test
 import (
 	"errors"
 	"io"
+	"os"
 	"strings"
 	"testing"
 	"time"
@@ -29,9 +30,9 @@ func must(t *testing.T, err error) {
 	}
 }
 
-func TestStart(t *testing.T) {
+func TestNew(t *testing.T) {
 	t.Parallel()
-	exercise(t, mnemotest.Start(t))
+	exercise(t, env)
 }
 
 func TestInstall(t *testing.T) {
@@ -55,6 +56,22 @@ func TestInstallRefusesAnEnvironmentWithoutItsOwnControlPlane(t *testing.T) {
 	} {
 		if _, err := mnemotest.Install(t.Context(), environment); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+func TestTheManualShowsOnlyCodeThatIsCompiledHere(t *testing.T) {
+	manual, err := os.ReadFile("../../docs/testing.md")
+	must(t, err)
+	examples, err := os.ReadFile("example_test.go")
+	must(t, err)
+	blocks := strings.Split(string(manual), "```go\n")[1:]
+	if len(blocks) == 0 {
+		t.Fatal("the manual has no code")
+	}
+	for _, block := range blocks {
+		if code, _, _ := strings.Cut(block, "```"); !strings.Contains(string(examples), code) {
+			t.Errorf("example_test.go lacks:\n%s", code)
 		}
 	}
 }

@@ -40,7 +40,7 @@ rules:
   resources: [pages]
   verbs: [get, list, watch]
 ---
-# Takes and restores backups. It can create any history, but cannot change a live entity.
+# Takes and restores backups. It can create an entity with any content and history, so trust it as an editor.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -50,12 +50,12 @@ rules:
   resources: [memories, transcripts, pages, records, views, contentcontracts]
   verbs: [get, list, watch, create]
 - apiGroups: [mnemo.dev]
-  resources: [memories, transcripts, pages, records]
+  resources: [memories, transcripts]
   verbs: [restore]
 # A restore that fails removes what it created.
 - apiGroups: [mnemo.dev]
-  resources: [pages]
-  verbs: [delete, deletecollection]
+  resources: [memories, transcripts, pages]
+  verbs: [delete]
 ---
 # For Prometheus. Grant it with a ClusterRoleBinding.
 apiVersion: rbac.authorization.k8s.io/v1
