@@ -1,0 +1,147 @@
+// Package search ranks texts against a query with BM25.
+//
+// An answer depends only on the texts that an Index holds, never on the order in which they came and went.
+package search
+
+import "slices"
+
+// Options say what an Index is for.
+type Options struct {
+	// Conversation makes each text gain from the texts around it. Their positions must
+	// then be 0, 1, 2 and so on, and each key its position in decimal.
+	Conversation bool
+	// Only, if set, is the one query that will be asked. The Index then keeps just what that needs,
+	// and gives the same answer. No key may be put twice or removed.
+	Only string
+}
+
+// Index is an inverted index of texts. Rank may run beside another Rank, but not beside Put or Remove.
+type Index struct {
+	conversation bool
+	only         []string
+
+	terms   map[string]*postings
+	numbers map[string]uint32
+	// A document's number is its place in these. Rankings share documents, so its elements never change.
+	documents []document
+	lengths   []int32
+
+	// live counts the texts that are held, and removed those that the postings still mention.
+	live, removed tally
+	// bytes is what terms, postings and keys take.
+	bytes int64
+}
+
+type document struct {
+	key      string
+	position int64
+}
+
+type tally struct{ texts, terms int64 }
+
+// gone is the length of a removed document.
+const gone = -1
+
+// What a term and a document take besides their text, with the slack of maps and slices.
+const (
+	termBytes     = 88
+	documentBytes = 76
+)
+
+// New returns an empty Index.
+func New(options Options) *Index {
+	x := &Index{conversation: options.Conversation, terms: map[string]*postings{}, numbers: map[string]uint32{}}
+	if options.Only != "" {
+		x.only = terms(options.Only)
+	}
+	return x
+}
+
+// Len is the number of texts.
+func (x *Index) Len() int64 { return x.live.texts }
+
+// Bytes is about how much memory the Index holds.
+func (x *Index) Bytes() int64 {
+	return x.bytes + termBytes*int64(len(x.terms)) + documentBytes*int64(len(x.documents))
+}
+
+// Put adds a text, or replaces the one with this key. Of two equal hits, the lower position ranks first.
+func (x *Index) Put(key string, position int64, text string) {
+	x.Remove(key)
+	found := terms(text)
+	length := len(found)
+	x.live.texts++
+	x.live.terms += int64(length)
+	if x.only != nil {
+		found = slices.DeleteFunc(found, func(term string) bool {
+			_, asked := slices.BinarySearch(x.only, term)
+			return !asked
+		})
+		if len(found) == 0 {
+			return
+		}
+	}
+	number := x.addDocument(document{key, position}, int32(length))
+	for len(found) > 0 {
+		count := 1
+		for count < len(found) && found[count] == found[0] {
+			count++
+		}
+		x.post(found[0], number, uint32(count))
+		found = found[count:]
+	}
+}
+
+func (x *Index) addDocument(d document, length int32) uint32 {
+	number := uint32(len(x.documents))
+	x.numbers[d.key], x.documents, x.lengths = number, append(x.documents, d), append(x.lengths, length)
+	x.bytes += int64(len(d.key))
+	return number
+}
+
+func (x *Index) post(term string, number, count uint32) {
+	p := x.terms[term]
+	if p == nil {
+		p = &postings{}
+		x.terms[term] = p
+		x.bytes += int64(len(term))
+	}
+	before := cap(p.data)
+	p.add(number, count)
+	x.bytes += int64(cap(p.data) - before)
+}
+
+// Remove takes out the text with this key, if there is one.
+func (x *Index) Remove(key string) {
+	number, found := x.numbers[key]
+	if !found {
+		return
+	}
+	length := int64(x.lengths[number])
+	x.live = tally{x.live.texts - 1, x.live.terms - length}
+	x.removed = tally{x.removed.texts + 1, x.removed.terms + length}
+	x.lengths[number] = gone
+	delete(x.numbers, key)
+	if 2*x.removed.texts > x.live.texts || 2*x.removed.terms > x.live.terms {
+		x.compact()
+	}
+}
+
+// compact renumbers the documents without the removed ones.
+func (x *Index) compact() {
+	old := *x
+	*x = Index{conversation: old.conversation, live: old.live, terms: map[string]*postings{}, numbers: map[string]uint32{}}
+	renumbered := make([]uint32, len(old.documents))
+	for number, length := range old.lengths {
+		if length != gone {
+			renumbered[number] = x.addDocument(old.documents[number], length)
+		}
+	}
+	for term, p := range old.terms {
+		for number, count := range p.all() {
+			if old.lengths[number] != gone {
+				x.post(term, renumbered[number], count)
+			}
+		}
+	}
+}

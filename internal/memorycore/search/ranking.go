@@ -1,0 +1,159 @@
+package search
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Hit is a text that matches a query.
+type Hit struct {
+	Key      string
+	Position int64
+	// Score is above zero. It compares only with the scores of the same search.
+	Score float64
+}
+
+// Filter says whether a text is searched. One that is not is no hit, and passes nothing to its neighbours.
+// It is asked once at most for each text, best first, and only until the answer is certain.
+type Filter func(key string, position int64) (bool, error)
+
+// Ranking is the scores of all texts for one query.
+type Ranking struct {
+	// scores goes by document number, or in a conversation by position.
+	scores    []float32
+	documents []document
+	// own is set in a conversation: each message's score without its neighbours'.
+	own []float32
+}
+
+type candidate struct {
+	at    int
+	score float32
+}
+
+// Top returns the best hits, by falling score and then by rising position and key. A nil filter keeps every text.
+func (r Ranking) Top(limit int, keep Filter) ([]Hit, error) {
+	if limit <= 0 {
+		return nil, nil
+	}
+	var best []candidate
+	verdicts := map[int]bool{}
+	for c := range r.descending(limit) {
+		// A filter can only lower a score, so nothing from here on can get in.
+		if len(best) == limit && r.compare(best[limit-1], c) < 0 {
+			break
+		}
+		if keep != nil {
+			var err error
+			if c.score, err = r.filtered(c.at, keep, verdicts); err != nil {
+				return nil, err
+			}
+		}
+		if c.score > 0 {
+			place, _ := slices.BinarySearchFunc(best, c, r.compare)
+			best = slices.Insert(best, place, c)[:min(len(best)+1, limit)]
+		}
+	}
+	hits := make([]Hit, len(best))
+	for i, c := range best {
+		d := r.document(c.at)
+		hits[i] = Hit{Key: d.key, Position: d.position, Score: float64(c.score)}
+	}
+	return hits, nil
+}
+
+func (r Ranking) document(at int) document {
+	if r.own != nil {
+		return document{strconv.Itoa(at), int64(at)}
+	}
+	return r.documents[at]
+}
+
+func (r Ranking) compare(a, b candidate) int {
+	switch {
+	case a.score != b.score:
+		return cmp.Compare(b.score, a.score)
+	case r.own != nil:
+		return cmp.Compare(a.at, b.at)
+	}
+	x, y := &r.documents[a.at], &r.documents[b.at]
+	if x.position != y.position {
+		return cmp.Compare(x.position, y.position)
+	}
+	return strings.Compare(x.key, y.key)
+}
+
+// descending yields the candidates in order. It sorts them a growing batch at a time, since few are usually needed.
+func (r Ranking) descending(needed int) iter.Seq[candidate] {
+	return func(yield func(candidate) bool) {
+		var last *candidate
+		for size := min(needed, len(r.scores)) + 16; ; size *= 16 {
+			batch := r.next(last, size)
+			for _, c := range batch {
+				if !yield(c) {
+					return
+				}
+			}
+			if len(batch) < size {
+				return
+			}
+			last = &batch[size-1]
+		}
+	}
+}
+
+// next returns the first size candidates that rank after last.
+func (r Ranking) next(last *candidate, size int) []candidate {
+	var batch []candidate
+	var worst candidate
+	for at, score := range r.scores {
+		if score == 0 || score < worst.score {
+			continue
+		}
+		c := candidate{at, score}
+		if last != nil && r.compare(c, *last) <= 0 || r.compare(c, worst) > 0 {
+			continue
+		}
+		if batch = append(batch, c); len(batch) == 2*size {
+			slices.SortFunc(batch, r.compare)
+			batch, worst = batch[:size], batch[size-1]
+		}
+	}
+	slices.SortFunc(batch, r.compare)
+	return batch[:min(len(batch), size)]
+}
+
+// filtered is a text's score among those that the filter keeps.
+func (r Ranking) filtered(at int, keep Filter, verdicts map[int]bool) (float32, error) {
+	kept := func(at int) (verdict bool, err error) {
+		verdict, asked := verdicts[at]
+		if !asked {
+			d := r.document(at)
+			verdict, err = keep(d.key, d.position)
+			verdicts[at] = verdict
+		}
+		return verdict, err
+	}
+	if verdict, err := kept(at); err != nil || !verdict {
+		return 0, err
+	}
+	if r.own == nil {
+		return r.scores[at], nil
+	}
+	from := max(at-len(shares), 0)
+	around := slices.Clone(r.own[from:min(at+len(shares)+1, len(r.own))])
+	for i, score := range around {
+		if score == 0 {
+			continue
+		}
+		if verdict, err := kept(from + i); err != nil {
+			return 0, err
+		} else if !verdict {
+			around[i] = 0
+		}
+	}
+	return withNeighbours(around, at-from), nil
+}

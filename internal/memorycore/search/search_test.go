@@ -1,0 +1,212 @@
+package search
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+)
+
+func indexOf(options Options, texts ...string) *Index {
+	x := New(options)
+	for i, text := range texts {
+		x.Put(strconv.Itoa(i), int64(i), text)
+	}
+	return x
+}
+
+func top(t testing.TB, x *Index, query string, limit int, keep Filter) []Hit {
+	t.Helper()
+	hits, err := x.Rank(query).Top(limit, keep)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return hits
+}
+
+func keys(hits []Hit) string {
+	var all []string
+	for _, hit := range hits {
+		all = append(all, hit.Key)
+	}
+	return strings.Join(all, " ")
+}
+
+func TestWordsMatchInTheirOtherForms(t *testing.T) {
+	for _, c := range []struct {
+		text, query string
+		found       bool
+	}{
+		{"仓库周五盘点库存", "盘点", true},
+		{"我的猫很可爱", "猫", true},
+		{"用Kubernetes部署", "kubernetes", true},
+		{"東京のコーヒーショップ", "ｺｰﾋｰ", true},
+		{"서울에서 삽니다", "서울", true},
+		{"ฉันชอบกินข้าว", "ข้าว", true},
+		{"МОСКВА зимой", "москва", true},
+		{"She was painting", "paints", true},
+		{"Alice’s dog", "ALICE", true},
+		{"Cafe\u0301 in Zürich", "café", true},
+		{"Café in Zürich", "zurich", true},
+		{`get_user_details({"id":"mia_li_3668"})`, "3668", true},
+		{"mail bob@example.com", "example", true},
+		{"rolled back 🚀", "🚀", true},
+		{"bad \xff bytes", "bytes", true},
+		{"costs 3.14", "3.14", true},
+		{"costs 3.14", "14", false},
+		{"the pump", "the", false},
+		{"don’t stop", "don't", false},
+		{"the pump", `pum* OR "(`, false},
+		{"", "", false},
+	} {
+		if found := len(top(t, indexOf(Options{}, c.text), c.query, 1, nil)) == 1; found != c.found {
+			t.Errorf("%q in %q: found is %v; terms %q", c.query, c.text, found, terms(c.text))
+		}
+	}
+}
+
+func TestTheBestMatchComesFirstAndTiesKeepTheirOrder(t *testing.T) {
+	texts := append(slices.Repeat([]string{"valve"}, 50), "brass valve")
+	if got := keys(top(t, indexOf(Options{}, texts...), "brass valve", 3, nil)); got != "50 0 1" {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestAScoreIsBM25(t *testing.T) {
+	hits := top(t, indexOf(Options{}, "pump pump valve", "valve", "tank tank"), "pump", math.MaxInt, nil)
+	want := math.Log(1+2.5/1.5) * 2 * 1.9 / (2 + 0.9*(0.6+0.4*3/2))
+	if len(hits) != 1 || math.Abs(hits[0].Score-want) > 1e-6 {
+		t.Errorf("got %v, want one hit with %f", hits, want)
+	}
+}
+
+func TestAMessageGainsOnlyFromNeighboursThatAreSearched(t *testing.T) {
+	x := indexOf(Options{Conversation: true}, "hello", "hi", "fine", "which city?", "Lyon", "nice", "bye")
+	if got := keys(top(t, x, "city", 10, nil)); got != "3 2 4 1 5" {
+		t.Errorf("got %s", got)
+	}
+	if got := top(t, x, "city", 10, func(_ string, position int64) (bool, error) { return position != 3, nil }); len(got) != 0 {
+		t.Errorf("without the one match: got %v", got)
+	}
+}
+
+func TestAFilterIsAskedOnlyAsFarAsNeededAndItsErrorIsReturned(t *testing.T) {
+	x, asked := indexOf(Options{}, slices.Repeat([]string{"valve"}, 2000)...), 0
+	got := keys(top(t, x, "valve", 2, func(_ string, position int64) (bool, error) {
+		asked++
+		return position >= 700, nil
+	}))
+	if got != "700 701" || asked != 702 {
+		t.Errorf("got %s after %d questions", got, asked)
+	}
+	if _, err := x.Rank("valve").Top(1, func(string, int64) (bool, error) { return true, errors.ErrUnsupported }); !errors.Is(err, errors.ErrUnsupported) {
+		t.Errorf("got %v", err)
+	}
+}
+
+// prose draws words of which a few are very common and most are rare.
+func prose(random *rand.Rand, vocabulary uint64, words int) string {
+	zipf := rand.NewZipf(random, 1.1, 2, vocabulary)
+	var text strings.Builder
+	for range words {
+		fmt.Fprintf(&text, "w%d ", zipf.Uint64())
+	}
+	return text.String()
+}
+
+func TestAnAnswerDoesNotDependOnHistory(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	x, held := New(Options{}), map[int64]string{}
+	for step := range 3000 {
+		if at := random.Int64N(60); random.IntN(3) == 0 {
+			x.Remove(fmt.Sprint(at))
+			delete(held, at)
+		} else {
+			held[at] = prose(random, 30, random.IntN(8))
+			x.Put(fmt.Sprint(at), at, held[at])
+		}
+		if step%10 > 0 {
+			continue
+		}
+		query := prose(random, 30, 3)
+		fresh := New(Options{Only: query})
+		for at, text := range held {
+			fresh.Put(fmt.Sprint(at), at, text)
+		}
+		if got, want := top(t, x, query, 20, nil), top(t, fresh, query, 20, nil); !slices.Equal(got, want) {
+			t.Fatalf("step %d: got %v, want %v", step, got, want)
+		}
+	}
+	if len(x.documents) > 2*len(held) {
+		t.Errorf("%d documents are kept for %d texts", len(x.documents), len(held))
+	}
+}
+
+func TestAFilteredConversationRanksAsIfEveryMessageWereChecked(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 4))
+	texts := make([]string, 500)
+	for i := range texts {
+		texts[i] = prose(random, 100, 4)
+	}
+	x := indexOf(Options{Conversation: true}, texts...)
+	for every := range int64(40) {
+		query := prose(random, 100, 2)
+		keep := func(_ string, position int64) (bool, error) { return position%(every+1) == 0, nil }
+		all := top(t, x, query, len(texts), keep)
+		if got := top(t, x, query, 5, keep); !slices.Equal(got, all[:min(5, len(all))]) {
+			t.Fatalf("got %v, want the start of %v", got, all)
+		}
+	}
+}
+
+func TestALongRunGivesShortTerms(t *testing.T) {
+	for _, unit := range []string{"a", "_", "a.", "1,", "語", "\u0301", "é", "'", "🇫", "ア"} {
+		for _, term := range terms(strings.Repeat(unit, 100_000/len(unit))) {
+			if len(term) > maxWordBytes {
+				t.Fatalf("a run of %q has a term of %d bytes", unit, len(term))
+			}
+		}
+	}
+}
+
+func fill(options Options, texts int) *Index {
+	random, x := rand.New(rand.NewPCG(5, 6)), New(options)
+	for i := range texts {
+		x.Put(strconv.Itoa(i), int64(i), prose(random, 20_000, 25))
+	}
+	return x
+}
+
+func TestBytesIsCloseToTheMemoryHeld(t *testing.T) {
+	heap := func() int64 {
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.GC() // the second empties the pool of analysers
+		runtime.ReadMemStats(&stats)
+		return int64(stats.HeapAlloc)
+	}
+	before := heap()
+	x := fill(Options{}, 10_000)
+	if held := heap() - before; held > x.Bytes()*5/4 || held < x.Bytes()*3/4 {
+		t.Errorf("the heap grew by %d bytes, and Bytes says %d", held, x.Bytes())
+	}
+}
+
+func BenchmarkSearchOf100000(b *testing.B) {
+	for _, conversation := range []bool{false, true} {
+		x := fill(Options{Conversation: conversation}, 100_000)
+		for _, query := range []string{"w0 w1 w2", "w20 w300 w4000"} {
+			b.Run(fmt.Sprintf("conversation=%v/%s", conversation, query), func(b *testing.B) {
+				for b.Loop() {
+					top(b, x, query, 10, nil)
+				}
+				b.ReportMetric(float64(x.Bytes())/100_000, "B/text")
+			})
+		}
+	}
+}

@@ -1,0 +1,17 @@
+package store
+
+import (
+	"context"
+
+	"github.com/mnemo-operator/mnemo/internal/archive"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
+)
+
+// Diff is archive.Tree's Diff for the entries whose keys have a prefix, the journal's included.
+func (s *Snapshot) Diff(ctx context.Context, old archive.Outline, prefix string, change func([]journal.Entry) error) (archive.Outline, error) {
+	recent, err := s.recent()
+	if err != nil {
+		return old, err
+	}
+	return s.tree.Diff(ctx, old, prefix, prefix+"~", recent, change)
+}
