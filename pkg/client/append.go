@@ -10,7 +10,7 @@ import (
 type Appended struct {
 	Before Basis `json:"before"`
 	After  Basis `json:"after"`
-	// Range names the new messages. It is empty, and starts at 0, if there were none.
+	// Range names the new messages.
 	Range RangeRef `json:"range"`
 }
 
@@ -22,11 +22,7 @@ func (t *Transcript) Append(ctx context.Context, messages []Message, options ...
 	if err != nil {
 		return Appended{}, err
 	}
-	appended := Appended{Before: out.before, After: out.after, Range: RangeRef{ID: t.id}}
-	if out.commit != nil {
-		appended.Range.Start, appended.Range.Count = *out.commit.Start, int64(len(out.commit.Messages))
-	}
-	return appended, nil
+	return Appended{Before: out.before, After: out.after, Range: RangeRef{ID: t.id, Start: out.start, Count: int64(len(messages))}}, nil
 }
 
 // AppendFixed is [Transcript.Append] at most once for op. The same messages and options, sent again from any process,

@@ -101,6 +101,9 @@ func public(err error) error {
 		return markedError{err, refused}
 	}
 	switch {
+	case apierrors.IsNotFound(err) && apierrors.IsUnexpectedServerError(err):
+		// This 404 is for the whole kind, and must not pass for a missing entity.
+		return fmt.Errorf("the cluster does not serve Mnemo's API; check that Mnemo is installed: %w", err)
 	case apierrors.IsNotFound(err):
 		return markedError{err, ErrNotFound}
 	case apierrors.IsForbidden(err):

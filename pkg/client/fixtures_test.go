@@ -105,7 +105,7 @@ func creating(contents ...string) []rawChange {
 	return changes
 }
 
-func keyed(action client.Action, key, content string) []rawChange {
+func byKey(action client.Action, key, content string) []rawChange {
 	return []rawChange{{Action: action, Key: key, Value: rawValue{Content: content}}}
 }
 

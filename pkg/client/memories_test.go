@@ -17,7 +17,7 @@ import (
 func TestApplyReturnsOnlyRealChangesAndAnUpdateKeepsAgeAndPlace(t *testing.T) {
 	t.Parallel()
 	ctx, m := t.Context(), freshMemories(t)
-	created := try(m.Apply(ctx, append(keyed(client.Create, "drink", "tea"), creating("Lyon", "nights")...))).must(t)
+	created := try(m.Apply(ctx, append(byKey(client.Create, "drink", "tea"), creating("Lyon", "nights")...))).must(t)
 	before := try(m.ReadKey(ctx, "drink")).must(t)
 	foldMemories(t, m.Ref())
 
@@ -45,7 +45,7 @@ func TestApplyReturnsOnlyRealChangesAndAnUpdateKeepsAgeAndPlace(t *testing.T) {
 func TestABadChangeLeavesNoneOfItsBatch(t *testing.T) {
 	t.Parallel()
 	ctx, m := t.Context(), freshMemories(t)
-	try(m.Apply(ctx, append(keyed(client.Create, "a", "a"), keyed(client.Create, "b", "b")...))).must(t)
+	try(m.Apply(ctx, append(byKey(client.Create, "a", "a"), byKey(client.Create, "b", "b")...))).must(t)
 	for _, c := range []struct {
 		last  []rawChange
 		want  error
@@ -53,13 +53,13 @@ func TestABadChangeLeavesNoneOfItsBatch(t *testing.T) {
 	}{
 		{creating(strings.Repeat("x", 600<<10)), client.ErrTooLarge, "requests"},
 		{creating(" \n"), client.ErrInvalid, "changes[1].value.content"},
-		{keyed(client.Delete, "pmup", ""), client.ErrTargetNotFound, "changes[1].key"},
-		{keyed(client.Update, "a", "twice"), client.ErrInvalid, "changes[1]"},
-		{keyed(client.Create, "b", "again"), client.ErrInvalid, "changes[1].key"},
-		{keyed(client.Delete, "b", "with a value"), client.ErrInvalid, "changes[1].value"},
-		{keyed("", "b", "no action"), client.ErrInvalid, "changes[1].action"},
+		{byKey(client.Delete, "pmup", ""), client.ErrTargetNotFound, "changes[1].key"},
+		{byKey(client.Update, "a", "twice"), client.ErrInvalid, "changes[1]"},
+		{byKey(client.Create, "b", "again"), client.ErrInvalid, "changes[1].key"},
+		{byKey(client.Delete, "b", "with a value"), client.ErrInvalid, "changes[1].value"},
+		{byKey("", "b", "no action"), client.ErrInvalid, "changes[1].action"},
 	} {
-		err := try(m.Apply(ctx, append(keyed(client.Delete, "a", ""), c.last...))).fails(t, c.want)
+		err := try(m.Apply(ctx, append(byKey(client.Delete, "a", ""), c.last...))).fails(t, c.want)
 		if refused, ok := errors.AsType[*client.RefusedError](err); !ok || refused.Field != c.field {
 			t.Errorf("%v does not name the field %s", err, c.field)
 		}
@@ -75,7 +75,7 @@ func TestEveryWayOfListingReachesEveryItemInOrderOfCreation(t *testing.T) {
 	for i := range 251 {
 		// Keyed ids are scattered, so the archive's order is not that of creation.
 		want = append(want, fmt.Sprint(i, strings.Repeat(" filler", 150)))
-		changes = append(changes, keyed(client.Create, fmt.Sprint("key-", i), want[i])...)
+		changes = append(changes, byKey(client.Create, fmt.Sprint("key-", i), want[i])...)
 	}
 	try(m.Apply(ctx, changes[:250])).must(t)
 	foldMemories(t, m.Ref())
@@ -115,7 +115,7 @@ func TestManifestsContractsAndRolesRefuseWithTheirOwnErrors(t *testing.T) {
 		Items:           []v1alpha1.DeclaredItem{{Key: "style", Value: v1alpha1.Value{Content: "brief"}}},
 	})).must(t)
 	try(m.Apply(ctx, creating("far too long"))).fails(t, client.ErrContractViolation)
-	try(m.Apply(ctx, keyed(client.Delete, "style", ""))).fails(t, client.ErrDeclared)
+	try(m.Apply(ctx, byKey(client.Delete, "style", ""))).fails(t, client.ErrDeclared)
 	if _, err := m.Apply(ctx, creating("tea"), client.ExpectContract("short", 2)); err == nil {
 		t.Error("a write for another contract was accepted")
 	}

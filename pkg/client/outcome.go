@@ -24,6 +24,8 @@ type outcome struct {
 	// commit is nil for a no-op or a replay.
 	commit        *v1alpha1.Commit
 	before, after Basis
+	// start is the number of messages that a Transcript had before the request.
+	start int64
 }
 
 // exchange sends one patch. Its error is ErrUncertain unless the patch was definitely not executed.
@@ -128,13 +130,14 @@ func accept(waiters []*waiter, head v1alpha1.Head) {
 	for i := range state.Journal {
 		commits[state.Journal[i].RequestID] = &state.Journal[i]
 	}
-	basis := basisOf(head)
+	basis, start := basisOf(head), state.Count
 	for _, w := range slices.Backward(waiters) {
 		out := outcome{head: head, commit: commits[w.request.RequestID], after: basis}
 		if out.commit != nil {
 			basis = Basis{ID: state.ID, Sequence: out.commit.StartSequence}
+			start -= int64(len(out.commit.Messages))
 		}
-		out.before = basis
+		out.before, out.start = basis, start
 		w.answer <- answer{outcome: out}
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
+	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -26,6 +27,8 @@ type faultyProxy struct {
 	faults  chan fault
 	patches atomic.Int64
 	reads   atomic.Int64
+	// losePages makes every Page look deleted.
+	losePages atomic.Bool
 }
 
 func startFaultyProxy(t testing.TB) *faultyProxy {
@@ -36,6 +39,9 @@ func startFaultyProxy(t testing.TB) *faultyProxy {
 	p.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.Method != http.MethodPatch {
 			p.reads.Add(1)
+			if p.losePages.Load() && strings.Contains(r.URL.Path, "/pages/") {
+				r.URL.Path += "-lost"
+			}
 			upstream.ServeHTTP(w, r)
 			return
 		}

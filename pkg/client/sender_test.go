@@ -57,8 +57,8 @@ func TestWritersShareAPatchAndEachGetsItsOwnResult(t *testing.T) {
 	t.Parallel()
 	ctx, s := t.Context(), startSharing(t)
 	pending := []pendingApply{
-		s.queue(ctx, keyed(client.Create, "k", "one")),
-		s.queue(ctx, keyed(client.Update, "k", "one")),
+		s.queue(ctx, byKey(client.Create, "k", "one")),
+		s.queue(ctx, byKey(client.Update, "k", "one")),
 		s.queue(ctx, creating("two", "three")),
 	}
 	s.gate.release()
@@ -76,7 +76,7 @@ func TestWritersShareAPatchAndEachGetsItsOwnResult(t *testing.T) {
 func TestARefusalInASharedPatchIsOnlyItsOwnWriters(t *testing.T) {
 	t.Parallel()
 	ctx, s := t.Context(), startSharing(t)
-	before, refused, after := s.queue(ctx, creating("a")), s.queue(ctx, keyed(client.Delete, "pmup", "")), s.queue(ctx, creating("b"))
+	before, refused, after := s.queue(ctx, creating("a")), s.queue(ctx, byKey(client.Delete, "pmup", "")), s.queue(ctx, creating("b"))
 	s.gate.release()
 	before().must(t)
 	after().must(t)
@@ -150,6 +150,21 @@ func TestLargeWritesThatWouldNotFitOnePatchAllCommit(t *testing.T) {
 	a().must(t)
 	b().must(t)
 	wantEqual(t, len(contentsOf(t, s.handle())), 3)
+}
+
+func TestConcurrentAppendsEachLearnTheirOwnRange(t *testing.T) {
+	t.Parallel()
+	chat := freshTranscript(t)
+	results := make([]result[client.Appended], 12)
+	texts := func(i int) []string { return slices.Repeat([]string{fmt.Sprint(i)}, i%3) }
+	var writers sync.WaitGroup
+	for i := range results {
+		writers.Go(func() { results[i] = try(chat.Append(t.Context(), saying(texts(i)...))) })
+	}
+	writers.Wait()
+	for i, appended := range results {
+		wantTexts(t, try(chat.Range(t.Context(), appended.must(t).Range)).must(t), texts(i)...)
+	}
 }
 
 func TestTwentyCreatesAtOnceFromTwoClientsGiveTwentyItems(t *testing.T) {

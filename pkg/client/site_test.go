@@ -16,8 +16,6 @@ import (
 	"github.com/mnemo-operator/mnemo/pkg/client"
 )
 
-type rawChange = client.Change[json.RawMessage]
-
 type exporter interface {
 	Export(context.Context, io.Writer) (client.Inventory, error)
 }

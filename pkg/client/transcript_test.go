@@ -24,7 +24,7 @@ func TestMessagesKeepTheOrderOfTheirAppends(t *testing.T) {
 		wantEqual(t, appended.Range, client.RangeRef{ID: chat.Ref().ID, Start: i, Count: 1})
 	}
 	empty := try(chat.Append(ctx, nil)).must(t)
-	wantEqual(t, []int64{empty.Before.Sequence, empty.After.Sequence, empty.Range.Count}, []int64{12, 12, 0})
+	wantEqual(t, []int64{empty.Before.Sequence, empty.After.Sequence, empty.Range.Start, empty.Range.Count}, []int64{12, 12, 12, 0})
 	try(chat.Append(ctx, saying("fine", " "))).fails(t, client.ErrInvalid)
 
 	all := try(chat.Snapshot(ctx)).must(t)
