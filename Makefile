@@ -44,6 +44,10 @@ test: control-plane ## Run the tests
 test-examples: control-plane ## Vet and test the example modules
 	@set -e; for dir in $(EXAMPLES); do go -C $$dir vet ./...; go -C $$dir test ./...; done
 
+.PHONY: test-views
+test-views: ## Measure Views: their delay, their writes under 1,000 commits, and reads of 100,000 messages
+	MNEMO_TEST_LONG=1 go test -count=1 -v ./test/e2e -run 'SmallLiveView|LongTranscript'
+
 .PHONY: test-install
 test-install: control-plane ## Check `go install` of the last commit, from a local git URL
 	MNEMO_TEST_INSTALL=1 go test -count=1 ./test/install

@@ -1,5 +1,8 @@
 package v1alpha1
 
+// ReasonErased is the reason of the Ready condition of a Once View that has an erased entry.
+const ReasonErased = "Erased"
+
 // Capture is the values of a View's entries at one basis.
 type Capture struct {
 	// basis says which versions of the View and its sources the entries come from.

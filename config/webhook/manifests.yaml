@@ -27,6 +27,24 @@ webhooks:
     apiVersions: [v1alpha1]
     resources: [transcripts]
     operations: [CREATE, UPDATE, DELETE]
+- name: views.mnemo.dev
+  admissionReviewVersions: [v1]
+  sideEffects: None
+  failurePolicy: Fail
+  timeoutSeconds: 30
+  clientConfig:
+    service: {namespace: mnemo-system, name: mnemo-webhook, path: /admit/views}
+  rules:
+  - apiGroups: [mnemo.dev]
+    apiVersions: [v1alpha1]
+    resources: [views, views/status]
+    operations: [CREATE, UPDATE, DELETE]
+  matchConditions:
+  - name: not-the-managers-status
+    expression: request.userInfo.username != 'system:serviceaccount:mnemo-system:mnemo-manager' || request.?subResource.orValue('') != 'status'
+  # The answer to a delete can hold the entries. Whoever may read them anyway can delete while the manager is down.
+  - name: not-a-readers-delete
+    expression: request.operation != 'DELETE' || !authorizer.requestResource.check('get').allowed()
 - name: contentcontracts.mnemo.dev
   admissionReviewVersions: [v1]
   sideEffects: None

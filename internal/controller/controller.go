@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+	"github.com/mnemo-operator/mnemo/internal/capture"
 	"github.com/mnemo-operator/mnemo/internal/contractcache"
 	"github.com/mnemo-operator/mnemo/internal/store"
 )
@@ -27,6 +28,7 @@ import (
 type Options struct {
 	Store     *store.Store
 	Contracts *contractcache.Cache
+	Capturer  *capture.Capturer
 	// PageGrace is how long a Page stays readable after it has fallen out of use.
 	PageGrace time.Duration
 }
@@ -50,6 +52,7 @@ func Setup(mgr ctrl.Manager, o Options) error {
 		setupContracts(mgr, b),
 		setupCommands(mgr, b, &v1alpha1.MemoryApply{}, &v1alpha1.MemoryApplyList{}),
 		setupCommands(mgr, b, &v1alpha1.TranscriptAppend{}, &v1alpha1.TranscriptAppendList{}),
+		setupViews(mgr, b),
 	)
 }
 

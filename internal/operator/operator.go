@@ -8,6 +8,8 @@ import (
 	"crypto/tls"
 	"fmt"
 
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
@@ -99,6 +101,7 @@ func newManager(cfg *rest.Config, o Options) (ctrl.Manager, error) {
 
 func cacheOptions(namespaces []string) cache.Options {
 	options := cache.Options{DefaultTransform: cache.TransformStripManagedFields(), ByObject: controller.CommandCache()}
+	options.ByObject[&corev1.ConfigMap{}] = cache.ByObject{Transform: keepIdentity}
 	if len(namespaces) > 0 {
 		options.DefaultNamespaces = map[string]cache.Config{}
 		for _, namespace := range namespaces {
@@ -106,4 +109,12 @@ func cacheOptions(namespaces []string) cache.Options {
 		}
 	}
 	return options
+}
+
+// keepIdentity cuts down the metadata of a ConfigMap, whose last-applied annotation holds all its data.
+func keepIdentity(object any) (any, error) {
+	if partial, ok := object.(*metav1.PartialObjectMetadata); ok {
+		partial.Annotations, partial.Labels, partial.ManagedFields = nil, nil, nil
+	}
+	return object, nil
 }

@@ -7,6 +7,7 @@ import (
 	authenticationv1 "k8s.io/api/authentication/v1"
 	ctrl "sigs.k8s.io/controller-runtime"
 
+	"github.com/mnemo-operator/mnemo/internal/capture"
 	"github.com/mnemo-operator/mnemo/internal/contractcache"
 	"github.com/mnemo-operator/mnemo/internal/controller"
 	"github.com/mnemo-operator/mnemo/internal/store"
@@ -24,6 +25,7 @@ func wire(ctx context.Context, mgr ctrl.Manager, o Options) error {
 		return err
 	}
 	contracts := contractcache.New(mgr.GetClient(), mgr.GetAPIReader())
-	webhook.Setup(mgr, webhook.Options{Store: pages, Contracts: contracts, Manager: self.Status.UserInfo.Username, MaxEntityBytes: o.MaxEntityBytes})
-	return controller.Setup(mgr, controller.Options{Store: pages, Contracts: contracts, PageGrace: o.PageGrace})
+	capturer := capture.New(pages, o.CacheBytes)
+	webhook.Setup(mgr, webhook.Options{Store: pages, Contracts: contracts, Capturer: capturer, Manager: self.Status.UserInfo.Username, MaxEntityBytes: o.MaxEntityBytes})
+	return controller.Setup(mgr, controller.Options{Store: pages, Contracts: contracts, Capturer: capturer, PageGrace: o.PageGrace})
 }

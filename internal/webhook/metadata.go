@@ -38,20 +38,25 @@ func setAnnotation(name, text string, v *verdict) {
 	v.set("/metadata/annotations/"+strings.ReplaceAll(name, "/", "~1"), text)
 }
 
-// disown takes requests and state out of managedFields, so that a write without effect changes nothing there either.
+// unowned are the top-level fields that no writer manages, as managedFields spells them.
+var unowned = []string{"f:requests", "f:state", "f:expected", "f:capture"}
+
+// disown takes the unowned fields out of managedFields, so that a write without effect changes nothing there either.
 func disown(entries, before []metav1.ManagedFieldsEntry, v *verdict) error {
 	kept, changed := []metav1.ManagedFieldsEntry{}, false
 	for _, entry := range entries {
 		var fields map[string]json.RawMessage
-		if entry.FieldsV1 == nil || json.Unmarshal(entry.FieldsV1.GetRawBytes(), &fields) != nil || fields["f:requests"] == nil && fields["f:state"] == nil {
+		if entry.FieldsV1 == nil || json.Unmarshal(entry.FieldsV1.GetRawBytes(), &fields) != nil ||
+			!slices.ContainsFunc(unowned, func(name string) bool { return fields[name] != nil }) {
 			kept = append(kept, entry)
 			continue
 		}
 		if fields["f:requests"] != nil && entry.Operation == metav1.ManagedFieldsOperationApply {
 			return manifest.ErrRequests
 		}
-		delete(fields, "f:requests")
-		delete(fields, "f:state")
+		for _, name := range unowned {
+			delete(fields, name)
+		}
 		changed = true
 		if len(fields) > 0 {
 			text, err := json.Marshal(fields)

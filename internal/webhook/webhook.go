@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+	"github.com/mnemo-operator/mnemo/internal/capture"
 	"github.com/mnemo-operator/mnemo/internal/contractcache"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
 	"github.com/mnemo-operator/mnemo/internal/store"
@@ -29,6 +30,7 @@ const patience = 25 * time.Second
 type Options struct {
 	Store     *store.Store
 	Contracts *contractcache.Cache
+	Capturer  *capture.Capturer
 	// Manager is the manager's own user name.
 	Manager        string
 	MaxEntityBytes int64
@@ -53,6 +55,7 @@ func Setup(mgr ctrl.Manager, o Options) {
 		"records":           s.admitRecord,
 		"memoryapplies":     admitCommand[v1alpha1.MemoryApply, v1alpha1.MemoryApplySpec](s),
 		"transcriptappends": admitCommand[v1alpha1.TranscriptAppend, v1alpha1.TranscriptAppendSpec](s),
+		"views":             s.admitView,
 	} {
 		mgr.GetWebhookServer().Register("/admit/"+resource, &admission.Webhook{Handler: admit})
 	}

@@ -5,6 +5,7 @@ import (
 
 	"k8s.io/client-go/rest"
 
+	"github.com/mnemo-operator/mnemo/internal/capture"
 	"github.com/mnemo-operator/mnemo/internal/store"
 )
 
@@ -16,6 +17,8 @@ type Client struct {
 	config  *rest.Config
 	store   *store.Store
 	senders *senders
+	// capturer holds the search indexes, and the sources of WithSource.
+	capturer *capture.Capturer
 	// window is nil outside a window. Whatever is made from a Client calls checkOpen before it acts.
 	window *window
 }
@@ -27,7 +30,7 @@ type settings struct {
 	cacheBytes int64
 }
 
-// WithCacheBytes bounds the cache of Pages. The default is 128 MiB.
+// WithCacheBytes bounds the cache of Pages and, separately, the search indexes. The default is 128 MiB.
 func WithCacheBytes(bytes int64) Option {
 	return func(s *settings) { s.cacheBytes = bytes }
 }
@@ -46,5 +49,5 @@ func New(config *rest.Config, options ...Option) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Client{config: rest.CopyConfig(config), store: connection, senders: newSenders(connection)}, nil
+	return &Client{config: rest.CopyConfig(config), store: connection, senders: newSenders(connection), capturer: capture.New(connection, s.cacheBytes)}, nil
 }

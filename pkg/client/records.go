@@ -99,7 +99,9 @@ type recordSource struct {
 	byParent map[string][]v1alpha1.Record
 }
 
-func (r *Records) source(ctx context.Context) *recordSource { return &recordSource{ctx: ctx, records: r} }
+func (r *Records) source(ctx context.Context) *recordSource {
+	return &recordSource{ctx: ctx, records: r}
+}
 
 func (s *recordSource) Get(name string) (record v1alpha1.Record, found bool, err error) {
 	if err := s.records.check(); err != nil || len(validation.IsDNS1123Subdomain(name)) > 0 {

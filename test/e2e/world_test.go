@@ -33,6 +33,12 @@ type world struct {
 func newWorld(t *testing.T) *world {
 	t.Helper()
 	t.Parallel()
+	return serialWorld(t)
+}
+
+// serialWorld is newWorld for a test that must have the cluster to itself.
+func serialWorld(t *testing.T) *world {
+	t.Helper()
 	namespace := env.Namespace(t)
 	s, err := store.New(env.Config(), 16<<20)
 	if err != nil {

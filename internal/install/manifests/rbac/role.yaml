@@ -5,6 +5,14 @@ metadata:
   name: mnemo-manager
 rules:
 - apiGroups:
+  - ""
+  resources:
+  - configmaps
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
   - authentication.k8s.io
   resources:
   - tokenreviews
@@ -72,4 +80,18 @@ rules:
   - delete
   - get
   - list
+  - update
+- apiGroups:
+  - mnemo.dev
+  resources:
+  - views
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - mnemo.dev
+  resources:
+  - views/status
+  verbs:
   - update

@@ -1,0 +1,78 @@
+package view
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"slices"
+
+	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
+)
+
+// Basis names the state of a View and of its sources, which are in the order of spec.sources.
+func Basis(v *v1alpha1.View, sources []Source) v1alpha1.ViewBasis {
+	basis := v1alpha1.ViewBasis{ViewUID: string(v.UID), ViewRevision: v.Generation}
+	for i, source := range v.Spec.Sources {
+		id, version := sources[i].Identity()
+		basis.Sources = append(basis.Sources, v1alpha1.SourceBasis{Name: source.Name, ID: id, Scope: scopeName(source.Keys), Version: version})
+	}
+	return basis
+}
+
+func scopeName(keys []string) string {
+	if keys == nil {
+		return "whole"
+	}
+	digest := sha256.Sum256(fmt.Appendf(nil, "%q", keys))
+	return fmt.Sprintf("keys:%x", digest[:12])
+}
+
+// CheckBasis refuses an expected basis that differs from the current one in anything but the order of its sources.
+func CheckBasis(expected, current v1alpha1.ViewBasis) error {
+	conflict := func(format string, args ...any) error {
+		return refusal.New(v1alpha1.ReasonBasisConflict, "expected", format+"; read the View again and decide anew", args...)
+	}
+	switch {
+	case expected.ViewUID != "" && expected.ViewUID != current.ViewUID:
+		return conflict("the basis is of another View")
+	case expected.ViewRevision != current.ViewRevision:
+		return conflict("the View is at revision %d, not %d", current.ViewRevision, expected.ViewRevision)
+	case len(expected.Sources) != len(current.Sources):
+		return conflict("the View has %d sources, and the basis names %d", len(current.Sources), len(expected.Sources))
+	}
+	for _, now := range current.Sources {
+		was, found := BasisOf(expected, now.Name)
+		switch {
+		case !found:
+			return conflict("the basis lacks the source %q", now.Name)
+		case was.ID != now.ID || was.Scope != now.Scope:
+			return conflict("the source %q has another id or scope than the basis names", now.Name)
+		case was.Version != now.Version:
+			return conflict("the source %q is at version %d, not %d", now.Name, now.Version, was.Version)
+		}
+	}
+	return nil
+}
+
+// BasisOf returns the part of a basis for the source with this name.
+func BasisOf(basis v1alpha1.ViewBasis, name string) (v1alpha1.SourceBasis, bool) {
+	at := slices.IndexFunc(basis.Sources, func(s v1alpha1.SourceBasis) bool { return s.Name == name })
+	if at < 0 {
+		return v1alpha1.SourceBasis{}, false
+	}
+	return basis.Sources[at], true
+}
+
+// CheckSource refuses a source that was not found, and so is nil, or is a namesake of the pinned one.
+func CheckSource(source v1alpha1.ViewSource, found Source) error {
+	target := TargetOf(source)
+	if found == nil {
+		return refusal.New(v1alpha1.ReasonTargetNotFound, "",
+			"the source %q is missing: no %s %q; create it, or take it out of the View", source.Name, target.Kind, target.Name)
+	}
+	if id, _ := found.Identity(); target.ID != "" && target.ID != id {
+		return refusal.New(v1alpha1.ReasonBasisConflict, string(target.Kind)+".id",
+			"the source %q is pinned to the id %q, but %s %q has the id %q; restore the original, or change the id", source.Name, target.ID, target.Kind, target.Name, id)
+	}
+	return nil
+}

@@ -1,0 +1,85 @@
+package view
+
+import (
+	"encoding/json"
+	"slices"
+	"strconv"
+
+	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/memories"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/transcript"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/value"
+)
+
+// MemoryItem is a memory as a View sees it.
+func MemoryItem(m memories.Item) Item {
+	item := Item{Key: m.Key, MemoryID: m.ID, Created: m.CreatedSequence, Value: m.Value}
+	if item.Key == "" {
+		item.Key = m.ID
+	}
+	return item
+}
+
+// MessageItem is a message as a View sees it.
+func MessageItem(m transcript.Message) Item {
+	return Item{Key: strconv.FormatInt(m.Index, 10), Message: &m}
+}
+
+// MessageIndex is the index that a key names. Each index has one spelling, so that keys compare as text.
+func MessageIndex(key string) (int64, bool) {
+	index, err := strconv.ParseInt(key, 10, 64)
+	return index, err == nil && index >= 0 && strconv.FormatInt(index, 10) == key
+}
+
+// Describe is the item's summary, which for a message is its role.
+func (i Item) Describe() string {
+	if i.Message != nil {
+		return string(transcript.Derive(i.Message.Message).Role)
+	}
+	return i.Summary
+}
+
+// schemaRoles are the roles that an entry can hold. A provider's message may name another, which stays in its json.
+var schemaRoles = []v1alpha1.Role{v1alpha1.RoleUser, v1alpha1.RoleAssistant, v1alpha1.RoleSystem, v1alpha1.RoleDeveloper, v1alpha1.RoleTool}
+
+// Encode returns the form in which an item of a source is shown.
+func Encode(source string, item Item) v1alpha1.Entry {
+	entry := v1alpha1.Entry{Source: source, Key: item.Key, MemoryID: item.MemoryID}
+	if item.Message == nil {
+		v := item.Value.Encode()
+		entry.Content, entry.Metadata, entry.JSON = v.Content, v.Metadata, v.JSON
+		return entry
+	}
+	m := transcript.Encode(item.Message.Message)
+	entry.Content, entry.Format, entry.JSON = m.Content, m.Format, m.JSON
+	if role := v1alpha1.Role(item.Describe()); slices.Contains(schemaRoles, role) {
+		entry.Role = role
+	}
+	return entry
+}
+
+// Decode is the inverse of Encode, less a message's time.
+func Decode(entry v1alpha1.Entry) (item Item, err error) {
+	item = Item{Key: entry.Key, MemoryID: entry.MemoryID}
+	if isMessage(entry) {
+		m := v1alpha1.Message{Role: entry.Role, Content: entry.Content}
+		if entry.JSON != "" {
+			m = v1alpha1.Message{Format: entry.Format, JSON: entry.JSON}
+		}
+		index, _ := MessageIndex(entry.Key)
+		m, err = transcript.Decode(m)
+		item.Message = &transcript.Message{Index: index, Message: m}
+		return item, err
+	}
+	// A ConfigMap's value may be blank, which value.Decode refuses.
+	item.Value = value.Value{Content: entry.Content, Metadata: json.RawMessage(entry.Metadata)}
+	if entry.JSON != "" {
+		err = json.Unmarshal([]byte(entry.JSON), &item.Value)
+	}
+	if err == nil && len(item.Value.Metadata) > 0 {
+		item.Value.Metadata, err = value.Canonical(item.Value.Metadata)
+	}
+	return item, err
+}
+
+func isMessage(entry v1alpha1.Entry) bool { return entry.Role != "" || entry.Format != "" }

@@ -1,0 +1,45 @@
+package view
+
+import (
+	"time"
+
+	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
+)
+
+// MaxEntryBytes bounds the entries that pass through the API server, as it encodes them.
+const MaxEntryBytes = 1 << 20
+
+const (
+	maxHits       = 1000
+	defaultHits   = 10
+	maxSources    = 32
+	maxListed     = 4096
+	maxQueryBytes = 4096
+)
+
+// CheckSpecBytes refuses a spec that is too large.
+func CheckSpecBytes(size int) error {
+	if size > journal.MaxSpecBytes {
+		return refusal.New(v1alpha1.ReasonTooLarge, "spec", "is %d bytes; the limit is %d. Use a select in place of long lists", size, journal.MaxSpecBytes)
+	}
+	return nil
+}
+
+// Room is how many bytes of entries a stored View can hold, beside metadata and a spec of this size.
+func Room(rest int) int { return max(min(MaxEntryBytes, journal.MaxHeadBytes-rest), 1) }
+
+// The pace of a stored View. etcd keeps every write for minutes, so the rate is one of bytes.
+const (
+	minPause       = 100 * time.Millisecond
+	maxPause       = 5 * time.Second
+	bytesPerSecond = 256 << 10
+	// idleShare keeps a View that is slow to capture from taking a whole processor.
+	idleShare = 3
+)
+
+// Pause is the time from the start of one capture to the start of the next, given what the first wrote and took.
+func Pause(written int, took time.Duration) time.Duration {
+	return min(max(minPause, time.Duration(written)*time.Second/bytesPerSecond, idleShare*took), took+maxPause)
+}

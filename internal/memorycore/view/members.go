@@ -1,0 +1,60 @@
+package view
+
+import (
+	"slices"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+)
+
+// Include returns spec with members appended in order, less repeats. None of them is excluded any longer.
+func Include(spec v1alpha1.ViewSpec, members []v1alpha1.Member) v1alpha1.ViewSpec {
+	return Replace(spec, slices.Concat(spec.Members, members))
+}
+
+// Replace returns spec with exactly these members, less repeats. None of them is excluded any longer.
+func Replace(spec v1alpha1.ViewSpec, members []v1alpha1.Member) v1alpha1.ViewSpec {
+	spec.Members, spec.Exclude = without(members, nil), without(spec.Exclude, members)
+	return spec
+}
+
+// Exclude returns spec without these members. Those that a select could bring back are added to exclude.
+func Exclude(spec v1alpha1.ViewSpec, members []v1alpha1.Member) v1alpha1.ViewSpec {
+	selectable := slices.DeleteFunc(slices.Clone(members), func(m v1alpha1.Member) bool {
+		at := SourceIndex(spec, m.Source)
+		return at >= 0 && spec.Sources[at].Select == nil // an unknown source stays, for Validate to name
+	})
+	spec.Members, spec.Exclude = without(spec.Members, members), without(slices.Concat(spec.Exclude, selectable), nil)
+	return spec
+}
+
+// SameChoice reports whether two specs have the same members and exclusions, repeats aside.
+func SameChoice(a, b v1alpha1.ViewSpec) bool {
+	return slices.Equal(without(a.Members, nil), without(b.Members, nil)) && slices.Equal(without(a.Exclude, nil), without(b.Exclude, nil))
+}
+
+// Added lists the places in spec.members of those members that old lacks.
+func Added(old, spec v1alpha1.ViewSpec) []int {
+	had := sets.New(old.Members...)
+	var added []int
+	for i, m := range spec.Members {
+		if !had.Has(m) {
+			added = append(added, i)
+		}
+	}
+	return added
+}
+
+// without returns the first occurrence of each member that is not unwanted.
+func without(members, unwanted []v1alpha1.Member) []v1alpha1.Member {
+	seen := sets.New(unwanted...)
+	var kept []v1alpha1.Member
+	for _, m := range members {
+		if !seen.Has(m) {
+			seen.Insert(m)
+			kept = append(kept, m)
+		}
+	}
+	return kept
+}

@@ -1,0 +1,126 @@
+package view
+
+import (
+	"slices"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/expression"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/value"
+)
+
+// Validate refuses a spec that no state of its sources could satisfy.
+func Validate(spec v1alpha1.ViewSpec) error {
+	if len(spec.Sources) == 0 || len(spec.Sources) > maxSources {
+		return refusal.Invalid("spec.sources", "has %d entries; give 1 to %d", len(spec.Sources), maxSources)
+	}
+	for i, source := range spec.Sources {
+		if err := validateSource(source); err != nil {
+			return refusal.At("spec.sources", i, err)
+		}
+		if SourceIndex(spec, source.Name) != i {
+			return refusal.At("spec.sources", i, refusal.Invalid("name", "%q is used twice; give each source its own name", source.Name))
+		}
+	}
+	if err := validateMembers("spec.members", spec, spec.Members); err != nil {
+		return err
+	}
+	if err := validateMembers("spec.exclude", spec, spec.Exclude); err != nil {
+		return err
+	}
+	members := sets.New(spec.Members...)
+	if i := slices.IndexFunc(spec.Exclude, members.Has); i >= 0 {
+		return refusal.At("spec.exclude", i, refusal.Invalid("", "is also in spec.members; remove it from one of them"))
+	}
+	if spec.Budget != nil && spec.Budget.Tokens < 1 {
+		return refusal.Invalid("spec.budget.tokens", "must be at least 1")
+	}
+	return nil
+}
+
+// SourceIndex is the place of the source with this name in spec.sources, or -1.
+func SourceIndex(spec v1alpha1.ViewSpec, name string) int {
+	return slices.IndexFunc(spec.Sources, func(s v1alpha1.ViewSource) bool { return s.Name == name })
+}
+
+func validateSource(source v1alpha1.ViewSource) error {
+	if err := value.CheckName("name", source.Name); err != nil {
+		return err
+	}
+	if len(targets(source)) != 1 {
+		return refusal.Invalid("", "give exactly one of memories, transcript, configMap and external")
+	}
+	target := TargetOf(source)
+	if len(validation.IsDNS1123Subdomain(target.Name)) > 0 {
+		return refusal.Invalid(string(target.Kind)+".name", "%.253q is not the name of an object: use lower-case letters, digits, '-' and '.'", target.Name)
+	}
+	if err := value.CheckNote(string(target.Kind)+".id", target.ID, value.MaxNameBytes); err != nil {
+		return err
+	}
+	if source.Keys != nil && (len(source.Keys) == 0 || len(source.Keys) > maxListed) {
+		return refusal.Invalid("keys", "has %d entries; give 1 to %d, or leave it out for the whole source", len(source.Keys), maxListed)
+	}
+	for i, key := range source.Keys {
+		if err := validateKey(target.Kind, key); err != nil {
+			return refusal.At("keys", i, err)
+		}
+	}
+	if source.Select == nil {
+		return nil
+	}
+	return refusal.Under("select", validateSelect(target.Kind, *source.Select))
+}
+
+func validateSelect(kind Kind, s v1alpha1.Select) error {
+	switch {
+	case s == v1alpha1.Select{}:
+		return refusal.Invalid("", "is empty; give all: true, activeSegment: true, range, where, last or search, or leave it out")
+	case s.ActiveSegment && kind != Transcript:
+		return refusal.Invalid("activeSegment", "only a Transcript has segments")
+	case s.Last != nil && *s.Last < 0:
+		return refusal.Invalid("last", "must not be negative")
+	case s.Range != nil && (s.Range.Start < 0 || s.Range.Count < 0):
+		return refusal.Invalid("range", "start and count must not be negative")
+	}
+	if s.Where != "" {
+		if _, err := expression.Compile(s.Where); err != nil {
+			return refusal.Under("where", err)
+		}
+	}
+	if s.Search == nil {
+		return nil
+	}
+	if s.Search.Limit < 0 || s.Search.Limit > maxHits {
+		return refusal.Invalid("search.limit", "must be from 1 to %d", maxHits)
+	}
+	if err := value.CheckNote("search.query", s.Search.Query, maxQueryBytes); err != nil {
+		return err
+	}
+	return value.CheckContent("search.query", s.Search.Query)
+}
+
+func validateMembers(field string, spec v1alpha1.ViewSpec, members []v1alpha1.Member) error {
+	if len(members) > maxListed {
+		return refusal.New(v1alpha1.ReasonTooLarge, field, "has %d entries; the limit is %d. Use a select instead", len(members), maxListed)
+	}
+	for i, m := range members {
+		at := SourceIndex(spec, m.Source)
+		if at < 0 {
+			return refusal.At(field, i, refusal.Invalid("source", "%.253q is not a name in spec.sources", m.Source))
+		}
+		if err := validateKey(TargetOf(spec.Sources[at]).Kind, m.Key); err != nil {
+			return refusal.At(field, i, refusal.Under("key", err))
+		}
+	}
+	return nil
+}
+
+func validateKey(kind Kind, key string) error {
+	if _, ok := MessageIndex(key); kind == Transcript && !ok {
+		return refusal.Invalid("", `%.253q is not a message's index, such as "0" or "12"`, key)
+	}
+	return value.CheckName("", key)
+}

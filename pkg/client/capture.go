@@ -1,0 +1,174 @@
+package client
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/render"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/transcript"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/view"
+)
+
+// A Member names one entry of one of a View's sources.
+type Member = v1alpha1.Member
+
+// A ViewBasis is the state of a View and all its sources that a read saw. It is a plain value that can be stored.
+type ViewBasis = v1alpha1.ViewBasis
+
+// A Capture is the values of a View's entries at one basis.
+type Capture struct {
+	Basis ViewBasis `json:"basis"`
+	// Entries are the members, then each source's selection.
+	Entries []Entry `json:"entries"`
+	// Tokens is what the entries count against the budget, and 0 without one.
+	Tokens int64 `json:"tokens,omitempty"`
+	// Dropped is the number of selected entries that the budget left out.
+	Dropped int64 `json:"dropped,omitempty"`
+}
+
+// An Entry is one memory, message or other value of a [Capture].
+type Entry struct {
+	Member
+	// MemoryID is a memory's id. Its Key is the item's key if it has one, and otherwise this id.
+	MemoryID string `json:"memoryId,omitempty"`
+	// Content is the exact text. For a provider's message it is the text of its parts, one a line.
+	Content  string          `json:"content"`
+	Metadata json.RawMessage `json:"metadata,omitempty"`
+	// Message is set for a message, and is what was appended.
+	Message *Message `json:"message,omitempty"`
+	// Ref names a message, as for [Usage].
+	Ref MessageRef `json:"ref,omitzero"`
+	// Role is a message's speaker, in any format.
+	Role Role `json:"role,omitempty"`
+	// Score is above zero for a search hit. It compares only with the scores of the same search.
+	Score float64 `json:"score,omitempty"`
+}
+
+// A Prompt is the part of a provider's request that a [Capture] fills.
+type Prompt struct {
+	// System holds the blocks of Anthropic's system parameter. The other formats have none.
+	System []json.RawMessage `json:"system,omitempty"`
+	// Messages is the request's messages, or its input for openai-responses.
+	Messages []json.RawMessage `json:"messages"`
+}
+
+// Capture reads what a View with this spec would show now, and stores nothing. It runs in the caller, who
+// needs get on the sources and on Pages, and sees every write that has returned. It has no size limit.
+func (c *Client) Capture(ctx context.Context, namespace string, spec v1alpha1.ViewSpec) (Capture, error) {
+	return c.capture(ctx, &v1alpha1.View{ObjectMeta: metav1.ObjectMeta{Namespace: namespace}, Spec: spec}, view.Options{})
+}
+
+// A Query is a search in one entity.
+type Query struct {
+	// Text is plain words, with no operators.
+	Text string
+	// Limit is the greatest number of hits, from 1 to 1000. 0 means 10.
+	Limit int32
+	// Where is a CEL expression that narrows what is searched, as in a View's select.
+	Where string
+}
+
+// Search returns the items of a Memories or the messages of a Transcript that best match a query, best first.
+// Unlike a View's search, it gives the hits alone, without the rest of their tool groups.
+func (c *Client) Search(ctx context.Context, kind v1alpha1.EntityKind, ref Ref, query Query) (Capture, error) {
+	source := v1alpha1.ViewSource{
+		Name:   ref.Name,
+		Select: &v1alpha1.Select{Where: query.Where, Search: &v1alpha1.SelectSearch{Query: query.Text, Limit: query.Limit}},
+	}
+	switch target := (&v1alpha1.SourceReference{Name: ref.Name, ID: ref.ID}); kind {
+	case v1alpha1.KindMemories:
+		source.Memories = target
+	case v1alpha1.KindTranscript:
+		source.Transcript = target
+	default:
+		return Capture{}, public(refusal.Invalid("kind", "must be Memories or Transcript"))
+	}
+	v := v1alpha1.View{ObjectMeta: metav1.ObjectMeta{Namespace: ref.Namespace}, Spec: v1alpha1.ViewSpec{Sources: []v1alpha1.ViewSource{source}}}
+	found, err := c.capture(ctx, &v, view.Options{HitsOnly: true})
+	if refused, ok := errors.AsType[*RefusedError](err); ok {
+		// The caller wrote no spec, so a refusal names the arguments.
+		if refused.Reason == v1alpha1.ReasonTargetNotFound {
+			return Capture{}, public(apierrors.NewNotFound(v1alpha1.GroupVersion.WithResource(kind.Resource()).GroupResource(), ref.Name))
+		}
+		refused.Field = refused.Field[strings.LastIndexAny(refused.Field, ".]")+1:]
+	}
+	return found, err
+}
+
+func (c *Client) capture(ctx context.Context, v *v1alpha1.View, options view.Options) (Capture, error) {
+	if err := c.checkOpen(); err != nil {
+		return Capture{}, err
+	}
+	if v.Namespace == "" {
+		return Capture{}, public(refusal.Invalid("namespace", "must not be empty"))
+	}
+	captured, err := c.capturer.Capture(ctx, v, options)
+	if err != nil {
+		return Capture{}, public(err)
+	}
+	return DecodeCapture(captured)
+}
+
+// DecodeCapture converts a View's status or the answer to an Inline View.
+// One that has no basis, or has an erased entry, is incomplete and gives [ErrTargetNotFound].
+func DecodeCapture(captured v1alpha1.Capture) (Capture, error) {
+	if captured.Basis == nil {
+		return Capture{}, public(refusal.New(v1alpha1.ReasonTargetNotFound, "", "the View has no capture; its Ready condition says why"))
+	}
+	if erased := view.DescribeErased(captured); erased != "" {
+		return Capture{}, public(refusal.New(v1alpha1.ReasonTargetNotFound, "", "%s", erased))
+	}
+	decoded := Capture{Basis: *captured.Basis.DeepCopy(), Entries: make([]Entry, len(captured.Entries)), Tokens: captured.Tokens, Dropped: captured.Dropped}
+	for i, entry := range captured.Entries {
+		var err error
+		if decoded.Entries[i], err = decodeEntry(entry, decoded.Basis); err != nil {
+			return Capture{}, public(fmt.Errorf("entries[%d]: %w", i, err))
+		}
+	}
+	return decoded, nil
+}
+
+func decodeEntry(stored v1alpha1.Entry, basis ViewBasis) (Entry, error) {
+	item, err := view.Decode(stored)
+	entry := Entry{
+		Member: Member{Source: stored.Source, Key: stored.Key}, MemoryID: stored.MemoryID,
+		Content: item.Value.Content, Metadata: bytes.Clone(item.Value.Metadata),
+	}
+	if m := item.Message; m != nil {
+		source, _ := view.BasisOf(basis, stored.Source)
+		derived := transcript.Derive(m.Message)
+		entry.Message, entry.Ref, entry.Role, entry.Content = &m.Message, MessageRef{ID: source.ID, Index: m.Index}, derived.Role, derived.Text()
+	}
+	if err == nil && stored.Score != "" {
+		entry.Score, err = strconv.ParseFloat(stored.Score, 64)
+	}
+	return entry, err
+}
+
+// Text renders the entries as paragraphs, each message after its role.
+func (c Capture) Text() string { return render.Text(c.renderable()) }
+
+// Prompt renders the entries for a provider's API. A message stored in that format comes out exactly, a plain one is
+// converted, and any other entry becomes a system message. Another provider's message is [ErrInvalid].
+func (c Capture) Prompt(format v1alpha1.Format) (Prompt, error) {
+	prompt, err := render.Provider(format, c.renderable())
+	return Prompt(prompt), public(err)
+}
+
+func (c Capture) renderable() []render.Entry {
+	entries := make([]render.Entry, len(c.Entries))
+	for i, e := range c.Entries {
+		entries[i] = render.Entry{Source: e.Source, Key: e.Key, Message: e.Message, Content: e.Content}
+	}
+	return entries
+}

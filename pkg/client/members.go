@@ -1,0 +1,98 @@
+package client
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/view"
+	"github.com/mnemo-operator/mnemo/internal/store"
+)
+
+// Include appends members in order, and ignores those that the View has. Only the new ones are checked:
+// if one does not exist, the error is [ErrTargetNotFound] and nothing changes. It is safe to repeat.
+func (v *View) Include(ctx context.Context, members ...Member) error {
+	return v.change(ctx, nil, func(spec v1alpha1.ViewSpec) v1alpha1.ViewSpec { return view.Include(spec, members) })
+}
+
+// Exclude takes entries out of the members, and out of what a select yields. It reads no source, so a member
+// must be named as it was included, and it deletes nothing there. It is safe to repeat.
+func (v *View) Exclude(ctx context.Context, members ...Member) error {
+	return v.change(ctx, nil, func(spec v1alpha1.ViewSpec) v1alpha1.ViewSpec { return view.Exclude(spec, members) })
+}
+
+// Apply replaces the members. If the View or any source has changed since basis, the error is
+// [ErrBasisConflict], even when the members would stay as they are.
+func (v *View) Apply(ctx context.Context, basis ViewBasis, members []Member) error {
+	return v.change(ctx, &basis, func(spec v1alpha1.ViewSpec) v1alpha1.ViewSpec { return view.Replace(spec, members) })
+}
+
+// change edits the current spec, and starts again if another writer got in first.
+func (v *View) change(ctx context.Context, expected *ViewBasis, edit func(v1alpha1.ViewSpec) v1alpha1.ViewSpec) error {
+	stored, err := v.get(ctx)
+	for err == nil {
+		next := *stored
+		if next.Spec = edit(stored.Spec); view.SameChoice(stored.Spec, next.Spec) {
+			next.Spec = stored.Spec
+			if expected == nil {
+				return nil
+			}
+		}
+		if err := v.check(ctx, stored, &next, expected); err != nil {
+			return public(err)
+		}
+		failure := v.patch(ctx, &next, expected)
+		if !apierrors.IsInvalid(failure) {
+			return public(failure)
+		}
+		// A failed test in a JSON Patch looks like any other invalid input.
+		if stored, err = v.get(ctx); err == nil && stored.Generation == next.Generation {
+			err = failure
+		}
+	}
+	return public(err)
+}
+
+// check covers what admission cannot: external sources, and a source that is missing, for which it would wait.
+func (v *View) check(ctx context.Context, stored, next *v1alpha1.View, expected *ViewBasis) error {
+	if expected != nil {
+		err := v.client.capturer.Read(ctx, stored, func(sources []view.Source) error {
+			return view.CheckBasis(*expected, view.Basis(stored, sources))
+		})
+		if err != nil {
+			return err
+		}
+	}
+	if err := view.Validate(next.Spec); err != nil {
+		return err
+	}
+	// Stored entries are left to admission, so that the caller need not be able to read Pages.
+	unchecked, err := v.client.capturer.CheckAdded(ctx, stored.Spec, next, func(kind view.Kind) bool { return kind == view.External })
+	return cmp.Or(err, cmp.Or(unchecked...))
+}
+
+// patch is guarded by the generation, since the resourceVersion moves with every capture.
+func (v *View) patch(ctx context.Context, next *v1alpha1.View, expected *ViewBasis) error {
+	type operation struct {
+		Op    string `json:"op"`
+		Path  string `json:"path"`
+		Value any    `json:"value"`
+	}
+	operations := []operation{{"test", "/metadata/uid", next.UID}, {"test", "/metadata/generation", next.Generation}, {"add", "/spec", next.Spec}}
+	if expected != nil {
+		operations = append(operations, operation{"add", "/expected", expected})
+	}
+	body, err := json.Marshal(operations)
+	if err != nil {
+		return err
+	}
+	request := v.client.store.REST().Patch(types.JSONPatchType).MaxRetries(0).Namespace(v.namespace).Resource("views").Name(v.name)
+	if err = store.Refused(request.Body(body).Do(ctx).Error()); err == nil || isDefinite(err) {
+		return err
+	}
+	return uncertain(explainWebhook(err))
+}
