@@ -15,6 +15,7 @@ import (
 	"github.com/mnemo-operator/mnemo/internal/memorycore/naming"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/records"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
+	"github.com/mnemo-operator/mnemo/internal/metrics"
 	"github.com/mnemo-operator/mnemo/internal/store"
 )
 
@@ -63,7 +64,7 @@ func (a archivist) Reconcile(ctx context.Context, request ctrl.Request) (result 
 func (a archivist) record(ctx context.Context, head v1alpha1.Head, e *entity) (unrecorded int64, err error) {
 	memory, state := &e.archivist, head.GetState()
 	due := records.Due(state, head.GetSettings(), memory.recorded)
-	err = a.Store.WriteRecords(ctx, head, due)
+	err = a.Store.WriteRecords(ctx, head, due, metrics.Recorded)
 	e.note(func(f *findings) { f.recording = f.recording.update(err, "RecordsFailing") })
 	if err != nil {
 		if memory.failingSince.IsZero() {

@@ -10,6 +10,7 @@ import (
 	"github.com/mnemo-operator/mnemo/internal/capture"
 	"github.com/mnemo-operator/mnemo/internal/contractcache"
 	"github.com/mnemo-operator/mnemo/internal/controller"
+	"github.com/mnemo-operator/mnemo/internal/metrics"
 	"github.com/mnemo-operator/mnemo/internal/store"
 	"github.com/mnemo-operator/mnemo/internal/webhook"
 )
@@ -23,6 +24,11 @@ func wire(ctx context.Context, mgr ctrl.Manager, o Options) error {
 	pages, err := store.New(mgr.GetConfig(), o.CacheBytes)
 	if err != nil {
 		return err
+	}
+	if o.MetricsAddress != "" {
+		if err := metrics.Setup(mgr, pages, o.CacheBytes, o.MaxEntityBytes); err != nil {
+			return err
+		}
 	}
 	contracts := contractcache.New(mgr.GetClient(), mgr.GetAPIReader())
 	capturer := capture.New(pages, o.CacheBytes)

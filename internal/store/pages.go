@@ -106,7 +106,7 @@ func (s *Store) createPage(ctx context.Context, namespace string, subject v1alph
 	if err != nil {
 		return err
 	}
-	err = s.create(ctx, "pages", &v1alpha1.Page{
+	_, err = s.create(ctx, "pages", &v1alpha1.Page{
 		TypeMeta:   metav1.TypeMeta{APIVersion: v1alpha1.GroupVersion.String(), Kind: "Page"},
 		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: page.Name, Labels: naming.Labels(subject)},
 		Spec:       v1alpha1.PageSpec{Subject: subject, Data: page.Data},

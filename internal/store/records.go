@@ -14,8 +14,8 @@ import (
 )
 
 // WriteRecords creates the Records of some of head's commits. A Record is named by its sequence,
-// so writing it again, after a crash, makes no second one.
-func (s *Store) WriteRecords(ctx context.Context, head v1alpha1.Head, commits []v1alpha1.Commit) error {
+// so writing it again, after a crash, makes no second one. It calls created, concurrently, for each that is new.
+func (s *Store) WriteRecords(ctx context.Context, head v1alpha1.Head, commits []v1alpha1.Commit, created func(v1alpha1.Commit)) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(Parallelism)
 	for _, commit := range commits {
@@ -25,21 +25,25 @@ func (s *Store) WriteRecords(ctx context.Context, head v1alpha1.Head, commits []
 				return err
 			}
 			record.TypeMeta = metav1.TypeMeta{APIVersion: v1alpha1.GroupVersion.String(), Kind: "Record"}
-			return s.create(ctx, "records", record)
+			fresh, err := s.create(ctx, "records", record)
+			if fresh {
+				created(commit)
+			}
+			return err
 		})
 	}
 	return group.Wait()
 }
 
 // create makes an object whose name determines its content, unless it exists.
-func (s *Store) create(ctx context.Context, resource string, object metav1.Object) error {
+func (s *Store) create(ctx context.Context, resource string, object metav1.Object) (fresh bool, err error) {
 	body, err := json.Marshal(object)
 	if err != nil {
-		return err
+		return false, err
 	}
 	err = s.rest.Post().Namespace(object.GetNamespace()).Resource(resource).SetHeader("Accept", metadataOnly).Body(body).Do(ctx).Error()
 	if err != nil && !apierrors.IsAlreadyExists(err) {
-		return fmt.Errorf("creating %s/%s: %w", resource, object.GetName(), Refused(err))
+		return false, fmt.Errorf("creating %s/%s: %w", resource, object.GetName(), Refused(err))
 	}
-	return nil
+	return err == nil, nil
 }

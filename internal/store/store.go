@@ -10,6 +10,7 @@ import (
 	"net/http"
 
 	"github.com/maypok86/otter/v2"
+	"github.com/maypok86/otter/v2/stats"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -68,6 +69,7 @@ func New(config *rest.Config, cacheBytes int64) (*Store, error) {
 		return nil, err
 	}
 	pages, err := otter.New(&otter.Options[types.NamespacedName, *archive.Node]{
+		StatsRecorder: stats.NewCounter(),
 		MaximumWeight: uint64(max(cacheBytes, 1)),
 		Weigher:       func(_ types.NamespacedName, n *archive.Node) uint32 { return uint32(n.Weight()) },
 	})
@@ -79,6 +81,9 @@ func (s *Store) REST() rest.Interface { return s.rest }
 
 // CachedBytes is how much the cache holds.
 func (s *Store) CachedBytes() uint64 { return s.pages.WeightedSize() }
+
+// CacheStats counts the cache's hits and misses.
+func (s *Store) CacheStats() stats.Stats { return s.pages.Stats() }
 
 // Head reads the current head.
 func (s *Store) Head(ctx context.Context, ref Ref) (v1alpha1.Head, error) {

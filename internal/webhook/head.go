@@ -142,9 +142,10 @@ func checkProtection(old *rawHead) error {
 
 // explainBusy adds what the controllers know about why the head is held up.
 func explainBusy(err error, status v1alpha1.HeadStatus) error {
-	if ready := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionReady); refusal.Is(err, v1alpha1.ReasonBusy) &&
-		ready != nil && ready.Status == metav1.ConditionFalse {
-		return refusal.Add(err, ". "+ready.Reason+": "+ready.Message)
+	for _, kind := range []string{v1alpha1.ConditionReady, v1alpha1.ConditionRecorded} {
+		if c := meta.FindStatusCondition(status.Conditions, kind); refusal.Is(err, v1alpha1.ReasonBusy) && c != nil && c.Status == metav1.ConditionFalse {
+			return refusal.Add(err, ". "+c.Reason+": "+c.Message)
+		}
 	}
 	return err
 }

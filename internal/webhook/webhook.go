@@ -19,6 +19,7 @@ import (
 	"github.com/mnemo-operator/mnemo/internal/capture"
 	"github.com/mnemo-operator/mnemo/internal/contractcache"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
+	"github.com/mnemo-operator/mnemo/internal/metrics"
 	"github.com/mnemo-operator/mnemo/internal/store"
 )
 
@@ -57,7 +58,8 @@ func Setup(mgr ctrl.Manager, o Options) {
 		"transcriptappends": admitCommand[v1alpha1.TranscriptAppend, v1alpha1.TranscriptAppendSpec](s),
 		"views":             s.admitView,
 	} {
-		mgr.GetWebhookServer().Register("/admit/"+resource, &admission.Webhook{Handler: admit})
+		handler := func(ctx context.Context, r admission.Request) admission.Response { return admit.handle(ctx, resource, r) }
+		mgr.GetWebhookServer().Register("/admit/"+resource, &admission.Webhook{Handler: admission.HandlerFunc(handler)})
 	}
 }
 
@@ -79,13 +81,15 @@ func (v *verdict) remove(path string) {
 // admitFunc fills in the verdict on a write, or returns why it is refused.
 type admitFunc func(ctx context.Context, request admission.Request, v *verdict) error
 
-// Handle implements admission.Handler.
-func (admit admitFunc) Handle(ctx context.Context, request admission.Request) admission.Response {
+// handle answers one call. The resource is the path's: a label must not come from the caller.
+func (admit admitFunc) handle(ctx context.Context, resource string, request admission.Request) admission.Response {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	var v verdict
+	began := time.Now()
 	err := admit(ctx, request, &v)
 	if err == nil {
+		metrics.Admitted(resource, time.Since(began), "")
 		response := admission.ValidationResponse(true, "").WithWarnings(v.warnings...)
 		response.Result.Code, response.Patches = http.StatusOK, v.patch
 		return response
@@ -95,5 +99,6 @@ func (admit admitFunc) Handle(ctx context.Context, request admission.Request) ad
 		// Whatever kept the facts from being gathered, nothing was stored.
 		refused = &refusal.Error{Reason: v1alpha1.ReasonBusy, Message: "the write could not be checked; try again: " + err.Error()}
 	}
+	metrics.Admitted(resource, time.Since(began), refused.Reason)
 	return admission.Response{AdmissionResponse: admissionv1.AdmissionResponse{Result: new(refused.Status())}}
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/naming"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/value"
 )
@@ -90,7 +91,8 @@ func explain(c v1alpha1.Command, cause *refusal.Error) string {
 	case v1alpha1.ReasonBusy:
 		shown.Field, shown.Message = "", "the target takes no writes for now: it is being folded or restored, or its Ready condition says why"
 	case v1alpha1.ReasonCorrupt:
-		shown.Field, shown.Message = "", "a Page of the target is missing or damaged; the target's Ready condition names it"
+		shown.Field, shown.Message = "", fmt.Sprintf("the target's %s is missing or damaged; restore it from a backup",
+			strings.TrimSpace("Page "+naming.PageIn(cause.Message)))
 	case v1alpha1.ReasonOperationConflict:
 		if c.GetSettings().Operation == nil {
 			shown.Field, shown.Message = "metadata.name", "was used for a different request to this target; use a new name"

@@ -2,6 +2,8 @@ package journal
 
 import (
 	"slices"
+	"sort"
+	"time"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/naming"
@@ -27,6 +29,17 @@ func HasDelete(commits []v1alpha1.Commit) bool {
 // there may be Records, which are pruned only once folded.
 func NeedsFold(state *v1alpha1.State, historyLimit int) bool {
 	return Size(state.Journal) > foldBytes || HasDelete(state.Journal) || historyLimit > 0 && len(state.Journal) > historyLimit
+}
+
+// FoldDueSince is the time of the commit with which the journal came to need a fold, or false if it needs none.
+func FoldDueSince(state *v1alpha1.State, historyLimit int) (time.Time, bool) {
+	first := sort.Search(len(state.Journal), func(i int) bool {
+		return NeedsFold(&v1alpha1.State{Journal: state.Journal[:i+1]}, historyLimit)
+	})
+	if first == len(state.Journal) {
+		return time.Time{}, false
+	}
+	return state.Journal[first].Time.Time, true
 }
 
 // ApplyFold swaps the root and trims the journal. Between folds a journal only grows,

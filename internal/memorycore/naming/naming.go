@@ -62,6 +62,16 @@ func Fold(page string) int64 {
 	return fold
 }
 
+// PageIn returns the first word of a message that is a Page's name, or "".
+func PageIn(message string) string {
+	for word := range strings.FieldsSeq(message) {
+		if Fold(word) > 0 {
+			return word
+		}
+	}
+	return ""
+}
+
 // IsPageOf reports whether page has the form of a name of the entity's Pages.
 func IsPageOf(s v1alpha1.Subject, page string) bool {
 	return Fold(page) > 0 && strings.HasPrefix(page, Owner(s))

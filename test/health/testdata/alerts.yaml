@@ -1,0 +1,43 @@
+# For promtool test rules. Each case lists every alert that fires.
+rule_files: [rules.yaml]
+evaluation_interval: 1m
+tests:
+- name: a healthy cluster that grows slowly, with a short hitch
+  interval: 1m
+  input_series:
+  - {series: 'mnemo_entities{kind="Memories"}', values: 3x480}
+  - {series: 'mnemo_fold_lag_seconds{kind="Memories"}', values: 0x477 130 190 250}
+  - {series: 'mnemo_entities_failing{kind="Memories",condition="Ready"}', values: 0x477 1x2}
+  - {series: 'mnemo_stored_bytes{kind="Memories"}', values: 1000000+1000x480}
+  - {series: 'mnemo_largest_entity_bytes{kind="Memories"}', values: 700x480}
+  - {series: 'mnemo_entity_limit_bytes{pod="a"}', values: 1000x480}
+  promql_expr_test:
+  - {expr: 'ALERTS{alertstate="firing"}', eval_time: 8h, exp_samples: []}
+- name: a stuck fold, a large entity and fast growth
+  interval: 1m
+  input_series:
+  - {series: 'mnemo_entities{kind="Memories"}', values: 3x480}
+  - {series: 'mnemo_fold_lag_seconds{kind="Memories"}', values: 0x450 0+60x29}
+  - {series: 'mnemo_entities_failing{kind="Memories",condition="Ready"}', values: 0x450 1x29}
+  - {series: 'mnemo_stored_bytes{kind="Memories"}', values: 0+100000x480}
+  - {series: 'mnemo_stored_bytes{kind="Transcript"}', values: 0+100000x480}
+  - {series: 'mnemo_largest_entity_bytes{kind="Memories"}', values: 900x480}
+  - {series: 'mnemo_entity_limit_bytes{pod="a"}', values: 1000x480}
+  - {series: 'mnemo_entity_limit_bytes{pod="b"}', values: 1000x480}
+  promql_expr_test:
+  - expr: count by (alertname) (ALERTS{alertstate="firing"})
+    eval_time: 8h
+    exp_samples:
+    - {labels: '{alertname="MnemoFoldStuck"}', value: 1}
+    - {labels: '{alertname="MnemoEntityNotReady"}', value: 1}
+    - {labels: '{alertname="MnemoEntityNearlyFull"}', value: 1}
+    - {labels: '{alertname="MnemoStorageGrowing"}', value: 1}
+- name: no leader
+  interval: 1m
+  input_series:
+  - {series: 'mnemo_entities{kind="Memories"}', values: 3x5 stale}
+  promql_expr_test:
+  - expr: count by (alertname) (ALERTS{alertstate="firing"})
+    eval_time: 15m
+    exp_samples:
+    - {labels: '{alertname="MnemoNoLeader"}', value: 1}
