@@ -65,7 +65,10 @@ func (a archivist) record(ctx context.Context, head v1alpha1.Head, e *entity) (u
 	memory, state := &e.archivist, head.GetState()
 	due := records.Due(state, head.GetSettings(), memory.recorded)
 	err = a.Store.WriteRecords(ctx, head, due, metrics.Recorded)
-	e.note(func(f *findings) { f.recording = f.recording.update(err, "RecordsFailing") })
+	// A fold leaves nothing due, which does not show that Records can be written again.
+	if len(due) > 0 || records.Limit(head.GetSettings()) == 0 {
+		e.note(func(f *findings) { f.recording = f.recording.update(err, "RecordsFailing") })
+	}
 	if err != nil {
 		if memory.failingSince.IsZero() {
 			memory.failingSince = a.clock.Now()

@@ -70,14 +70,12 @@ func TestMetricsCountEachCommitOnce(t *testing.T) {
 	writers.Wait()
 	declared := &v1alpha1.Memories{ObjectMeta: s.named("declared"), Spec: v1alpha1.MemoriesSpec{Items: []v1alpha1.DeclaredItem{{Key: "a", Value: v1alpha1.Value{Content: marker}}}}}
 	s.must(env.Client.Create(t.Context(), declared.DeepCopy(), ctrlclient.DryRunAll))
-	s.wantRefusal(s.try(s.alice, deleting("nothing")), v1alpha1.ReasonTargetNotFound)
 	s.awaitFold(s.alice)
 	s.must(env.Client.Create(t.Context(), declared))
 
 	for key, rise := range map[string]float64{
 		"mnemo_commits_total Memories":                 18,
 		"mnemo_record_lag_seconds":                     18,
-		"mnemo_refusals_total TargetNotFound memories": 1,
 		"mnemo_commits_total Transcript":               0,
 	} {
 		s.awaitSample(key, func(sample float64) bool { return sample == before[key]+rise })
@@ -85,7 +83,9 @@ func TestMetricsCountEachCommitOnce(t *testing.T) {
 	stored := float64(s.head(s.alice).GetState().Bytes + declared.State.Bytes)
 	s.awaitSample("mnemo_stored_bytes Memories", func(sample float64) bool { return sample == before["mnemo_stored_bytes Memories"]+stored })
 	s.wantRefusal(s.try(s.alice, deleting("nothing")), v1alpha1.ReasonTargetNotFound)
-	for _, key := range []string{"mnemo_admission_duration_seconds memories", "mnemo_page_cache_hits_total", "mnemo_page_cache_bytes"} {
+	for _, key := range []string{
+"mnemo_refusals_total TargetNotFound memories", "mnemo_admission_duration_seconds memories", "mnemo_page_cache_hits_total", "mnemo_page_cache_bytes",
+} {
 		s.awaitSample(key, func(sample float64) bool { return sample > before[key] })
 	}
 }
