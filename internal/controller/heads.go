@@ -77,6 +77,7 @@ func (h *heads) load(ctx context.Context, key types.NamespacedName) (v1alpha1.He
 	e := h.entities[key]
 	if e == nil || e.uid != head.GetUID() {
 		e = &entity{uid: head.GetUID(), records: sets.New[int64]()}
+		e.findings.damage = reportedDamage(head)
 		h.entities[key] = e
 	}
 	return head, e, nil

@@ -48,6 +48,15 @@ func problemOf(err error, reason string) problem {
 	return problem{reason, fmt.Sprintf("%.900s", err)}
 }
 
+// reportedDamage is what an earlier leader found. It stands until an inspection clears it, or each restart would report a repair.
+func reportedDamage(head v1alpha1.Head) problem {
+	ready := meta.FindStatusCondition(head.GetStatus().Conditions, v1alpha1.ConditionReady)
+	if ready == nil || ready.Reason != reasonCorrupt || head.GetState().Restoring {
+		return problem{}
+	}
+	return problem{ready.Reason, ready.Message}
+}
+
 // update keeps the first message of a lasting problem, so that each retry does not cost a status write.
 func (p problem) update(err error, reason string) problem {
 	if next := problemOf(err, reason); next.reason != p.reason || next.reason == reasonCorrupt {

@@ -58,7 +58,9 @@ func Setup(mgr ctrl.Manager, o Options) {
 		"transcriptappends": admitCommand[v1alpha1.TranscriptAppend, v1alpha1.TranscriptAppendSpec](s),
 		"views":             s.admitView,
 	} {
-		handler := func(ctx context.Context, r admission.Request) admission.Response { return admit.handle(ctx, resource, r) }
+		handler := func(ctx context.Context, r admission.Request) admission.Response {
+			return admit.handle(ctx, resource, r)
+		}
 		mgr.GetWebhookServer().Register("/admit/"+resource, &admission.Webhook{Handler: admission.HandlerFunc(handler)})
 	}
 }

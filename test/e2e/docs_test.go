@@ -40,6 +40,8 @@ func TestTheCommandsAndManifestsOfTheKindsPagesRun(t *testing.T) {
 		"memories.md":        "memories.mnemo.dev/notes condition met",
 		"transcript.md":      "created\n35",
 		"contentcontract.md": "memories.mnemo.dev/research condition met",
+		"record.md":          `"run-7-model" deleted`,
+		"commands.md":        `"startSequence":0`,
 		"page.md":            "No resources found",
 	} {
 		t.Run(page, func(t *testing.T) {

@@ -8,7 +8,10 @@ import (
 	"strings"
 	"testing"
 
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	ctrlclient "sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/store"
@@ -88,8 +91,25 @@ func wholeIf(whole bool, err error) (int, error) {
 	return 0, err
 }
 
+func viewOf(ref store.Ref, selection v1alpha1.Select) v1alpha1.ViewSpec {
+	source, named := v1alpha1.ViewSource{Name: "source", Select: &selection}, &v1alpha1.SourceReference{Name: ref.Name}
+	if ref.Kind == v1alpha1.KindMemories {
+		source.Memories = named
+	} else {
+		source.Transcript = named
+	}
+	return v1alpha1.ViewSpec{Sources: []v1alpha1.ViewSource{source}}
+}
+
 func (s *site) readsOf(ref store.Ref) map[string]read {
 	ctx, named := s.Context(), client.Ref{Namespace: s.namespace, Name: ref.Name}
+	capture := func(selection v1alpha1.Select) read {
+		return func() (int, error) {
+			captured, err := s.client().Capture(ctx, s.namespace, viewOf(ref, selection))
+			return len(captured.Entries), err
+		}
+	}
+	captureAll, search := capture(v1alpha1.Select{All: true}), capture(v1alpha1.Select{Search: &v1alpha1.SelectSearch{Query: marker}})
 	if ref.Kind == v1alpha1.KindMemories {
 		m := s.memories()
 		return map[string]read{
@@ -98,6 +118,8 @@ func (s *site) readsOf(ref store.Ref) map[string]read {
 			"ReadKey":  func() (int, error) { item, err := m.ReadKey(ctx, "key-1"); return wholeIf(item.Key == "key-1", err) },
 			"Receipt":  func() (int, error) { _, found, err := m.Receipt(ctx, firstWrite); return wholeIf(found, err) },
 			"Watch":    func() (int, error) { event, err := firstOf(m.Watch(ctx)); return len(event.Items), err },
+			"Capture":  captureAll,
+			"Search":   search,
 			"Export":   func() (int, error) { _, err := m.Export(ctx, io.Discard); return 0, err },
 			"Verify":   func() (int, error) { _, err := m.Verify(ctx); return 0, err },
 		}
@@ -109,10 +131,15 @@ func (s *site) readsOf(ref store.Ref) map[string]read {
 	return map[string]read{
 		"Messages": func() (int, error) { return countOf(all.Messages(ctx)) },
 		"Get":      func() (int, error) { m, err := t.Get(ctx, 1); return wholeIf(m.Ref.Index == 1, err) },
-		"Last":     func() (int, error) { m, err := t.Last(ctx, v1alpha1.RoleUser); return wholeIf(m.Ref.Index == archived-1, err) },
-		"Receipt":  func() (int, error) { _, found, err := t.Receipt(ctx, firstWrite); return wholeIf(found, err) },
-		"Export":   func() (int, error) { _, err := t.Export(ctx, io.Discard); return 0, err },
-		"Verify":   func() (int, error) { _, err := t.Verify(ctx); return 0, err },
+		"Last": func() (int, error) {
+			m, err := t.Last(ctx, v1alpha1.RoleUser)
+			return wholeIf(m.Ref.Index == archived-1, err)
+		},
+		"Receipt": func() (int, error) { _, found, err := t.Receipt(ctx, firstWrite); return wholeIf(found, err) },
+		"Capture": captureAll,
+		"Search":  search,
+		"Export":  func() (int, error) { _, err := t.Export(ctx, io.Discard); return 0, err },
+		"Verify":  func() (int, error) { _, err := t.Verify(ctx); return 0, err },
 	}
 }
 
@@ -147,29 +174,57 @@ func TestEveryReadIsWholeOrNamesTheDamagedPage(t *testing.T) {
 	}
 }
 
+// awaitView waits for the readiness and the number of entries of the View all, and returns its condition's message.
+func (s *site) awaitView(ready metav1.ConditionStatus, entries int) (message string) {
+	s.Helper()
+	testenv.Eventually(s, func() error {
+		var view v1alpha1.View
+		s.must(env.Client.Get(s.Context(), types.NamespacedName{Namespace: s.namespace, Name: "all"}, &view))
+		if c := meta.FindStatusCondition(view.Status.Conditions, v1alpha1.ConditionReady); c != nil && c.Status == ready && len(view.Status.Entries) == entries {
+			message = c.Message
+			return nil
+		}
+		return fmt.Errorf("the View has %d entries and the conditions %v", len(view.Status.Entries), view.Status.Conditions)
+	})
+	return message
+}
+
 func TestTheManagerNamesADamagedPageAndResumesOnceItIsBack(t *testing.T) {
 	type damaged struct {
 		*site
 		page   string
 		repair func()
 	}
-	var sites []damaged
-	for _, how := range []string{"missing", "altered"} {
-		s := newSite(t)
+	sites := map[string]*damaged{"missing": {site: newSite(t)}, "altered": {site: newSite(t)}}
+	for _, s := range sites {
 		s.archive()
-		root := s.head(s.alice).GetState().Root
-		sites = append(sites, damaged{s, root, s.damage(root, how)})
+		s.page = s.head(s.alice).GetState().Root
 	}
-	// Until then, the manager rightly answers from the intact copy in its cache.
+	// A running manager would rightly answer from the intact copy in its cache.
+	env.StopManager(t)
+	for how, s := range sites {
+		s.repair = s.damage(s.page, how)
+	}
+	env.StartManager(t)
+	for _, s := range sites {
+		s.awaitEvents("Ready Corrupt")
+	}
+	// A restart is no transition, and must add no Event.
 	env.StopManager(t)
 	env.StartManager(t)
 
 	for _, s := range sites {
 		s.wantRefusal(s.try(s.alice, deleting("key-1")), v1alpha1.ReasonCorrupt, s.page)
 		s.wantRefusal(s.try(s.alice, archivedItems()), v1alpha1.ReasonCorrupt, s.page)
+		view := &v1alpha1.View{ObjectMeta: s.named("all"), Spec: viewOf(s.alice, v1alpha1.Select{All: true})}
+		inline := view.DeepCopy()
+		inline.Spec.Mode = "Inline"
+		s.wantRefusal(store.Refused(env.Client.Create(t.Context(), inline, ctrlclient.DryRunAll)), v1alpha1.ReasonCorrupt, s.page)
+		s.must(env.Client.Create(t.Context(), view))
 		s.command("patient", deleting("key-1"))
 		for what, message := range map[string]string{
 			"command": s.awaitCommand("patient", "Corrupt"),
+			"View":    s.awaitView(metav1.ConditionFalse, 0),
 			"head":    s.await(s.alice, v1alpha1.ConditionStalled, "Corrupt"),
 		} {
 			if !strings.Contains(message, s.page) {
@@ -182,6 +237,7 @@ func TestTheManagerNamesADamagedPageAndResumesOnceItIsBack(t *testing.T) {
 		s.awaitCommand("patient", "Committed")
 		s.await(s.alice, v1alpha1.ConditionReady, "Serving")
 		s.wantItems(archived - 1)
+		s.awaitView(metav1.ConditionTrue, archived-1)
 		s.awaitEvents("Ready Corrupt", "Ready Serving")
 	}
 }

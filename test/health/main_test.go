@@ -172,7 +172,7 @@ func (s *site) wantRefusal(err error, reason v1alpha1.Reason, words ...string) {
 // marker is in all content, and must show in no metric, Event or log.
 const marker = "confidential"
 
-func text(kib int) string { return marker + strings.Repeat(" ", kib<<10) }
+func text(kib int) string { return marker + strings.Repeat(" and", kib<<8) }
 
 func creating(key string, kib int) v1alpha1.Request {
 	return v1alpha1.Request{Changes: []v1alpha1.Change{{Action: v1alpha1.ActionCreate, Key: key, Value: &v1alpha1.Value{Content: text(kib)}}}}

@@ -74,9 +74,9 @@ func TestMetricsCountEachCommitOnce(t *testing.T) {
 	s.must(env.Client.Create(t.Context(), declared))
 
 	for key, rise := range map[string]float64{
-		"mnemo_commits_total Memories":                 18,
-		"mnemo_record_lag_seconds":                     18,
-		"mnemo_commits_total Transcript":               0,
+		"mnemo_commits_total Memories":   18,
+		"mnemo_record_lag_seconds":       18,
+		"mnemo_commits_total Transcript": 0,
 	} {
 		s.awaitSample(key, func(sample float64) bool { return sample == before[key]+rise })
 	}
@@ -84,8 +84,8 @@ func TestMetricsCountEachCommitOnce(t *testing.T) {
 	s.awaitSample("mnemo_stored_bytes Memories", func(sample float64) bool { return sample == before["mnemo_stored_bytes Memories"]+stored })
 	s.wantRefusal(s.try(s.alice, deleting("nothing")), v1alpha1.ReasonTargetNotFound)
 	for _, key := range []string{
-"mnemo_refusals_total TargetNotFound memories", "mnemo_admission_duration_seconds memories", "mnemo_page_cache_hits_total", "mnemo_page_cache_bytes",
-} {
+		"mnemo_refusals_total TargetNotFound memories", "mnemo_admission_duration_seconds memories", "mnemo_page_cache_hits_total", "mnemo_page_cache_bytes",
+	} {
 		s.awaitSample(key, func(sample float64) bool { return sample > before[key] })
 	}
 }

@@ -45,7 +45,7 @@ func (s *site) exhaustPages() (makeRoom func()) {
 	return s.exhaust("pages", &v1alpha1.Page{ObjectMeta: s.named("probe"), Spec: v1alpha1.PageSpec{Subject: v1alpha1.Subject{Kind: v1alpha1.KindMemories}}})
 }
 
-// awaitEvents waits until the namespace has exactly these Events, each once, given as "<condition> <reason>".
+// awaitEvents waits until alice has exactly these Events, each once, given as "<condition> <reason>".
 func (s *site) awaitEvents(each ...string) {
 	s.Helper()
 	want := map[string]int32{}
@@ -54,7 +54,7 @@ func (s *site) awaitEvents(each ...string) {
 	}
 	testenv.Eventually(s, func() error {
 		var list eventsv1.EventList
-		s.must(env.Client.List(s.Context(), &list, ctrlclient.InNamespace(s.namespace)))
+		s.must(env.Client.List(s.Context(), &list, ctrlclient.InNamespace(s.namespace), ctrlclient.MatchingFields{"regarding.name": "alice"}))
 		got := map[string]int32{}
 		for _, event := range list.Items {
 			if strings.Contains(event.Note, marker) {
