@@ -59,6 +59,10 @@ RACE ?= ./internal/archive/... ./internal/store/... ./internal/webhook/... ./int
 test-race: control-plane ## Run the concurrent packages under the race detector (needs a C compiler)
 	CGO_ENABLED=1 go test -race -short -timeout 20m $(RACE)
 
+.PHONY: bench
+bench: build control-plane ## Measure Mnemo beside its baselines; BENCH=--help lists the flags
+	go run ./test/bench $(BENCH)
+
 .PHONY: lint
 lint: ## Run go vet and golangci-lint, tests included
 	go vet ./...

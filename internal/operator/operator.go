@@ -88,6 +88,7 @@ func newManager(cfg *rest.Config, o Options) (ctrl.Manager, error) {
 			FilterProvider: filters.WithAuthenticationAndAuthorization,
 		},
 		HealthProbeBindAddress:        o.HealthAddress,
+		PprofBindAddress:              o.ProfileAddress,
 		LeaderElection:                o.LeaderElection,
 		LeaderElectionID:              "mnemo-manager",
 		LeaderElectionNamespace:       o.SystemNamespace,

@@ -35,6 +35,8 @@ type Options struct {
 	MetricsAddress string
 	// HealthAddress is the host:port of /healthz and /readyz. Empty turns them off.
 	HealthAddress string
+	// ProfileAddress is the host:port of Go's profiler, which asks for no credentials. Empty turns it off.
+	ProfileAddress string
 	// LeaderElection lets only one replica run the controllers. All serve the webhook.
 	LeaderElection bool
 	// SystemNamespace is where the manager is installed, and so where its Lease and Secret are.
@@ -66,6 +68,7 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	flags.BoolVar(&o.RotateCertificates, "rotate-certificates", o.RotateCertificates, "make and renew the webhook's certificate, in the Secret "+certificateSecret)
 	flags.StringVar(&o.MetricsAddress, "metrics-address", o.MetricsAddress, "host:port to serve metrics on, over HTTPS and to authorised callers (default off)")
 	flags.StringVar(&o.HealthAddress, "health-address", o.HealthAddress, "host:port to serve /healthz and /readyz on (default off)")
+	flags.StringVar(&o.ProfileAddress, "profile-address", o.ProfileAddress, "host:port to serve Go's profiler on, to anyone who can reach it; keep it on loopback (default off)")
 	flags.BoolVar(&o.LeaderElection, "leader-elect", o.LeaderElection, "run the controllers in only one replica at a time")
 	flags.StringVar(&o.SystemNamespace, "system-namespace", o.SystemNamespace, "namespace that the manager is installed in")
 }

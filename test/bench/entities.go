@@ -1,0 +1,156 @@
+package main
+
+import (
+	"context"
+	"slices"
+
+	"github.com/google/uuid"
+	"golang.org/x/sync/errgroup"
+
+	mnemo "github.com/mnemo-operator/mnemo/pkg/client"
+)
+
+type change = mnemo.Change[facts]
+
+// historyLimit is the default number of Records. Past it, each commit also costs a delete.
+const historyLimit = 200
+
+// collection is a Memories and the ids of its first items.
+type collection struct {
+	*mnemo.Memories[facts]
+	ids  []string
+	text *text
+}
+
+func (b *bench) newRef(prefix string) mnemo.Ref {
+	return mnemo.Ref{Namespace: namespace, Name: b.name(prefix)}
+}
+
+func (b *bench) restoreMemories(ctx context.Context, ref mnemo.Ref, items int, receipts bool) (*collection, error) {
+	export, ids, err := b.text.memoriesExport(items, receipts)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := b.client.Restore(ctx, ref, export); err != nil {
+		return nil, err
+	}
+	m, err := mnemo.OpenMemories[facts](ctx, b.client, ref)
+	return &collection{m, ids, b.text}, err
+}
+
+// smallMemories has as many receipts as items, and a full history.
+func (b *bench) smallMemories(ctx context.Context) (*collection, error) {
+	c, err := b.restoreMemories(ctx, b.newRef("small"), smallItems, true)
+	if err != nil {
+		return nil, err
+	}
+	return c, b.fillHistory(ctx, c.update)
+}
+
+// largeMemories is the same at full size. A restored archive has empty buffers, which would make the
+// first thousands of writes cheap, so a tenth of the items are updated and a tenth more receipts stored.
+func (b *bench) largeMemories(ctx context.Context) (*collection, error) {
+	if b.large != nil {
+		return b.large, nil
+	}
+	c, err := b.restoreMemories(ctx, b.newRef("large"), b.items, true)
+	if err != nil {
+		return nil, err
+	}
+	if err := c.updateTenth(ctx); err != nil {
+		return nil, err
+	}
+	err = together(ctx, 256, b.items/10, func(ctx context.Context) error {
+		_, err := c.ApplyFixed(ctx, newOperation(), nil)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	b.large = c
+	return c, b.fillHistory(ctx, c.update)
+}
+
+func (b *bench) fillHistory(ctx context.Context, write call) error {
+	return together(ctx, 16, min(historyLimit, b.rounds*b.block), write)
+}
+
+// together makes calls, width at a time.
+func together(ctx context.Context, width, times int, c call) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(width)
+	for range times {
+		group.Go(func() error { return c(ctx) })
+	}
+	return group.Wait()
+}
+
+func (c *collection) updateTenth(ctx context.Context) error {
+	ids := slices.Clone(c.ids)
+	changes := make([]change, len(ids)/10)
+	for i := range changes {
+		at := i + c.text.pick(len(ids)-i)
+		ids[i], ids[at] = ids[at], ids[i]
+		changes[i] = change{Action: mnemo.Update, ID: ids[i], Value: c.text.value()}
+	}
+	for batch := range slices.Chunk(changes, 500) {
+		if _, err := c.Apply(ctx, batch); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func newOperation() mnemo.Operation {
+	return mnemo.Operation{ContextID: "bench", Position: uuid.NewString()}
+}
+
+func (c *collection) anyID() string { return c.ids[c.text.pick(len(c.ids))] }
+
+func (c *collection) create(ctx context.Context) error {
+	_, err := c.Apply(ctx, []change{{Action: mnemo.Create, Value: c.text.value()}})
+	return err
+}
+
+func (c *collection) update(ctx context.Context) error {
+	_, err := c.Apply(ctx, []change{{Action: mnemo.Update, ID: c.anyID(), Value: c.text.value()}})
+	return err
+}
+
+func (c *collection) fixed(ctx context.Context) error {
+	_, err := c.ApplyFixed(ctx, newOperation(), []change{{Action: mnemo.Create, Value: c.text.value()}})
+	return err
+}
+
+func (c *collection) delete(ctx context.Context) error {
+	at := c.text.pick(len(c.ids))
+	_, err := c.Apply(ctx, []change{{Action: mnemo.Delete, ID: c.ids[at]}})
+	c.ids = slices.Delete(c.ids, at, at+1)
+	return err
+}
+
+func (b *bench) restoreTranscript(ctx context.Context, messages int) (*mnemo.Transcript, error) {
+	export, err := b.text.transcriptExport(messages)
+	if err != nil {
+		return nil, err
+	}
+	ref := b.newRef("transcript")
+	if _, err := b.client.Restore(ctx, ref, export); err != nil {
+		return nil, err
+	}
+	return mnemo.OpenTranscript(ctx, b.client, ref)
+}
+
+func (b *bench) longTranscript(ctx context.Context) (_ *mnemo.Transcript, err error) {
+	if b.long == nil {
+		b.long, err = b.restoreTranscript(ctx, b.items)
+	}
+	return b.long, err
+}
+
+func (b *bench) appendTo(t *mnemo.Transcript) call {
+	return func(ctx context.Context) error {
+		_, err := t.Append(ctx, []mnemo.Message{b.text.message()})
+		return err
+	}
+}

@@ -1,0 +1,101 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"regexp"
+	"runtime"
+	"strconv"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+)
+
+// memory restores entities, writes to each and has the manager search it, so that all its caches fill.
+func (b *bench) memory(ctx context.Context) error {
+	if runtime.GOOS != "linux" {
+		printUnmeasured("Manager's peak memory", "it is read from Linux's /proc")
+		return nil
+	}
+	if err := b.deleteEntities(ctx); err != nil {
+		return err
+	}
+	if err := b.restartManager(ctx); err != nil {
+		return err
+	}
+	each, tenth := b.items/100, b.entities/10
+	var peaks [2]float64
+	for i, more := range []int{tenth, b.entities - tenth} {
+		if err := b.addEntities(ctx, more, each); err != nil {
+			return err
+		}
+		if _, err := b.settle(ctx); err != nil {
+			return err
+		}
+		var err error
+		if peaks[i], err = b.manager.peakMiB(); err != nil {
+			return err
+		}
+	}
+	printLine(fmt.Sprintf("Manager's peak memory with %s entities and %s items, each written to and searched", commas(b.entities), commas(b.entities*each)),
+		"", "", peaks[1], target{unit: "MiB", most: 512})
+	printLine("The same against a tenth of that", fmt.Sprintf("%.0f MiB", peaks[1]), fmt.Sprintf("%.0f MiB", peaks[0]), peaks[1]/peaks[0], anyRatio)
+	return nil
+}
+
+func (b *bench) addEntities(ctx context.Context, entities, items int) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(8)
+	for range entities {
+		ref := b.newRef("many")
+		group.Go(func() error {
+			c, err := b.restoreMemories(ctx, ref, items, false)
+			if err != nil {
+				return err
+			}
+			return errors.Join(c.create(ctx), b.searchInline(ctx, ref.Name))
+		})
+	}
+	return group.Wait()
+}
+
+func (b *bench) deleteEntities(ctx context.Context) error {
+	b.large, b.long = nil, nil
+	for _, head := range []v1alpha1.Head{&v1alpha1.Memories{}, &v1alpha1.Transcript{}} {
+		if err := b.objects.DeleteAllOf(ctx, head, client.InNamespace(namespace)); err != nil {
+			return err
+		}
+		var left metav1.PartialObjectMetadataList
+		left.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind(string(head.EntityKind()) + "List"))
+		err := wait.PollUntilContextTimeout(ctx, quiet, 10*time.Minute, true, func(ctx context.Context) (bool, error) {
+			err := b.objects.List(ctx, &left, client.InNamespace(namespace))
+			return len(left.Items) == 0, err
+		})
+		if err != nil {
+			return fmt.Errorf("waiting for the other rows' entities to go: %w", err)
+		}
+	}
+	return nil
+}
+
+var peakResident = regexp.MustCompile(`VmHWM:\s*(\d+) kB`)
+
+func (m *manager) peakMiB() (float64, error) {
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", m.cmd.Process.Pid))
+	if err != nil {
+		return 0, err
+	}
+	match := peakResident.FindSubmatch(status)
+	if match == nil {
+		return 0, errors.New("the manager's status in /proc has no VmHWM")
+	}
+	kib, err := strconv.ParseFloat(string(match[1]), 64)
+	return kib / 1024, err
+}

@@ -1,0 +1,112 @@
+package main
+
+import (
+	"context"
+	"fmt"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+	mnemo "github.com/mnemo-operator/mnemo/pkg/client"
+)
+
+func (b *bench) read(ctx context.Context) error {
+	large, err := b.largeMemories(ctx)
+	if err != nil {
+		return err
+	}
+	if _, err := large.Snapshot(ctx); err != nil { // fills the cache
+		return err
+	}
+	warm := func(ctx context.Context) error {
+		_, err := large.Read(ctx, large.anyID())
+		return err
+	}
+	cold := func(ctx context.Context) error {
+		c, hangUp, err := b.separateClient()
+		if err != nil {
+			return err
+		}
+		defer hangUp()
+		m, err := mnemo.OpenMemories[facts](ctx, c, large.Ref())
+		if err == nil {
+			_, err = m.Read(ctx, large.anyID())
+		}
+		return err
+	}
+	times, err := b.interleave(ctx, warm, cold, b.bareGet)
+	if err == nil {
+		printTimes(fmt.Sprintf("Read one item of %s, warm, against a bare GET", commas(b.items)), times[0], times[2], atMost(2))
+		printTimes("The same from a new client, on a new connection", times[1], times[2], atMost(15))
+	}
+	return err
+}
+
+func (b *bench) capture(ctx context.Context) error {
+	const last = 50
+	long, short, err := b.transcripts(ctx)
+	if err != nil {
+		return err
+	}
+	tail := func(t *mnemo.Transcript) call {
+		spec := v1alpha1.ViewSpec{Sources: []v1alpha1.ViewSource{{
+			Name: "chat", Transcript: &v1alpha1.SourceReference{Name: t.Ref().Name}, Select: &v1alpha1.Select{Last: new(int32(last))},
+		}}}
+		return func(ctx context.Context) error {
+			captured, err := b.client.Capture(ctx, namespace, spec)
+			if err == nil && len(captured.Entries) != last {
+				return fmt.Errorf("a capture of the last %d has %d entries", last, len(captured.Entries))
+			}
+			return err
+		}
+	}
+	times, err := b.interleave(ctx, tail(long), tail(short))
+	if err == nil {
+		printTimes(fmt.Sprintf("Capture of the last 50 of %s messages, against 50 of 100", commas(b.items)), times[0], times[1], atMost(2))
+	}
+	return err
+}
+
+func (b *bench) search(ctx context.Context) error {
+	large, err := b.largeMemories(ctx)
+	if err != nil {
+		return err
+	}
+	hits := 0
+	inClient := func(ctx context.Context) error {
+		found, err := b.client.Search(ctx, v1alpha1.KindMemories, large.Ref(), mnemo.Query{Text: b.text.query()})
+		hits += len(found.Entries)
+		return err
+	}
+	inManager := func(ctx context.Context) error { return b.searchInline(ctx, large.Ref().Name) }
+	first, err := repeat(ctx, 1, inClient)
+	if err != nil {
+		return err
+	}
+	times, err := b.interleave(ctx, inClient, inManager, b.bareGet)
+	if err != nil {
+		return err
+	}
+	if hits < len(times[0]) {
+		return fmt.Errorf("%d searches had only %d hits", len(times[0]), hits)
+	}
+	printTimes(fmt.Sprintf("Search of %s items for three words, warm, against a bare GET", commas(b.items)), times[0], times[2], atMost(10))
+	printTimes("The same in the manager, as an Inline View", times[1], times[2], anyRatio)
+	printLine("The first search, which builds the index", first.String(), "", first.median(), target{unit: "s"})
+	return nil
+}
+
+func (b *bench) searchInline(ctx context.Context, name string) error {
+	view := &v1alpha1.View{
+		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "search"},
+		Spec: v1alpha1.ViewSpec{Mode: v1alpha1.ViewInline, Sources: []v1alpha1.ViewSource{{
+			Name: "facts", Memories: &v1alpha1.SourceReference{Name: name},
+			Select: &v1alpha1.Select{Search: &v1alpha1.SelectSearch{Query: b.text.query()}},
+		}}},
+	}
+	if err := b.objects.Create(ctx, view, client.DryRunAll); err != nil || view.Capture != nil {
+		return err
+	}
+	return fmt.Errorf("the Inline View of %q has no capture", name)
+}

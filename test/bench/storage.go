@@ -1,0 +1,117 @@
+package main
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/dustin/go-humanize"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+	"github.com/mnemo-operator/mnemo/internal/store"
+	mnemo "github.com/mnemo-operator/mnemo/pkg/client"
+)
+
+func (b *bench) etcdBytes(ctx context.Context) error {
+	large, err := b.largeMemories(ctx)
+	if err != nil {
+		return err
+	}
+	long, err := b.longTranscript(ctx)
+	if err != nil {
+		return err
+	}
+	// Enough commits to take in the rare folds that reach a leaf.
+	commits := 2 * b.rounds * b.block
+	for _, kind := range writeKinds {
+		if err := b.printCommitBytes(ctx, kind.name, commits, large.writer(kind.write)); err != nil {
+			return err
+		}
+	}
+	if err := b.printCommitBytes(ctx, "Append", commits, b.appendTo(long)); err != nil {
+		return err
+	}
+	// Deletes in a row would share their folds, so each waits for its own.
+	return b.printCommitBytes(ctx, "Lone delete", b.rounds, func(ctx context.Context) error {
+		if err := large.delete(ctx); err != nil {
+			return err
+		}
+		_, err := b.settle(ctx)
+		return err
+	})
+}
+
+// printCommitBytes takes in all that a commit causes: the head, its Record, and its share of folds.
+func (b *bench) printCommitBytes(ctx context.Context, kind string, commits int, write call) error {
+	before, err := b.settle(ctx)
+	if err != nil {
+		return err
+	}
+	if _, err := repeat(ctx, commits, write); err != nil {
+		return err
+	}
+	after, err := b.settle(ctx)
+	if err == nil {
+		printLine(fmt.Sprintf("%s at %s: bytes written to etcd for each commit", kind, commas(b.items)),
+			fmt.Sprintf("mean of %d", commits), "", (after.bytes-before.bytes)/float64(commits)/1024, target{unit: "KiB", most: 32})
+	}
+	return err
+}
+
+func (b *bench) pageBytes(ctx context.Context) error {
+	plain, err := b.restoreMemories(ctx, b.newRef("plain"), b.items, false)
+	if err != nil {
+		return err
+	}
+	if err := plain.updateTenth(ctx); err != nil {
+		return err
+	}
+	long, err := b.longTranscript(ctx)
+	if err != nil {
+		return err
+	}
+	large, err := b.largeMemories(ctx)
+	if err != nil {
+		return err
+	}
+	if _, err := b.settle(ctx); err != nil {
+		return err
+	}
+	for _, subject := range []struct {
+		measure string
+		kind    v1alpha1.EntityKind
+		ref     mnemo.Ref
+		target  target
+	}{
+		{"Bytes in Pages at rest against the content's: items, a tenth updated", v1alpha1.KindMemories, plain.Ref(), atMost(2)},
+		{"The same for messages", v1alpha1.KindTranscript, long.Ref(), atMost(2)},
+		{"The same for items with a receipt each", v1alpha1.KindMemories, large.Ref(), anyRatio},
+	} {
+		head, err := b.store.Head(ctx, store.Ref{Kind: subject.kind, Namespace: namespace, Name: subject.ref.Name})
+		if err != nil {
+			return err
+		}
+		stored, err := b.usedPageBytes(ctx, head)
+		if err != nil {
+			return err
+		}
+		content := uint64(head.GetState().Count) * itemBytes
+		printLine(subject.measure, humanize.IBytes(stored), humanize.IBytes(content), float64(stored)/float64(content), subject.target)
+	}
+	return nil
+}
+
+// usedPageBytes leaves out the Pages that only wait for their grace period to end.
+func (b *bench) usedPageBytes(ctx context.Context, head v1alpha1.Head) (total uint64, _ error) {
+	for name, err := range b.store.Snapshot(head).Archive().Pages(ctx) {
+		if err != nil {
+			return 0, err
+		}
+		var page v1alpha1.Page
+		if err := b.objects.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, &page); err != nil {
+			return 0, err
+		}
+		total += uint64(len(page.Spec.Data))
+	}
+	return total, nil
+}

@@ -1,0 +1,53 @@
+package main
+
+import (
+	"context"
+	"time"
+)
+
+// A call is one timed operation.
+type call func(context.Context) error
+
+func timed(ctx context.Context, c call) (time.Duration, error) {
+	began := time.Now()
+	err := c(ctx)
+	return time.Since(began), err
+}
+
+// repeat makes calls back to back.
+func repeat(ctx context.Context, times int, c call) (samples, error) {
+	taken := make(samples, times)
+	for i := range taken {
+		var err error
+		if taken[i], err = timed(ctx, c); err != nil {
+			return nil, err
+		}
+	}
+	return taken, nil
+}
+
+// interleave lets the calls take turns, so that drift reaches all alike, and returns the samples of each.
+// A turn is a block of calls followed by a wait for quiet: alternating single calls would charge
+// a commit's Record and fold to the baseline.
+func (b *bench) interleave(ctx context.Context, calls ...call) ([]samples, error) {
+	return b.interleaveBlocks(ctx, b.block, calls...)
+}
+
+func (b *bench) interleaveBlocks(ctx context.Context, block int, calls ...call) ([]samples, error) {
+	const warmUp = 2
+	all := make([]samples, len(calls))
+	for round := range b.rounds {
+		for turn := range calls {
+			i := (round + turn) % len(calls)
+			if _, err := b.settle(ctx); err != nil {
+				return nil, err
+			}
+			taken, err := repeat(ctx, warmUp+block, calls[i])
+			if err != nil {
+				return nil, err
+			}
+			all[i] = append(all[i], taken[warmUp:]...)
+		}
+	}
+	return all, nil
+}
