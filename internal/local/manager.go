@@ -98,14 +98,21 @@ func (m *Manager) Start(ctx context.Context) error {
 		return nil
 	}
 	running, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	starting, abandon := context.WithCancel(ctx)
+	starting, abandon := context.WithTimeout(ctx, readyTimeout)
 	defer abandon()
 	r := &run{cancel: cancel, ended: make(chan struct{})}
-	go func(options operator.Options) {
+	options, synced := m.Options, make(chan struct{})
+	options.OnSynced = func() { close(synced) }
+	go func() {
 		r.err = operator.Run(running, m.Config, options)
 		close(r.ended)
 		abandon()
-	}(m.Options)
+	}()
+	select {
+	case <-synced:
+	case <-starting.Done():
+		return cmp.Or(errors.Join(ctx.Err(), r.stop()), starting.Err())
+	}
 
 	namespace := metav1.NamespaceDefault
 	if len(m.Options.Namespaces) > 0 {

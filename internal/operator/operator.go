@@ -6,7 +6,9 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
+	"errors"
 	"fmt"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -29,6 +31,9 @@ import (
 // The metrics endpoint asks the API server who a caller is and what it may read.
 // +kubebuilder:rbac:groups=authentication.k8s.io,resources=tokenreviews,verbs=create
 // +kubebuilder:rbac:groups=authorization.k8s.io,resources=subjectaccessreviews,verbs=create
+
+// syncPatience is how long a manager that is told to stop may take to finish starting.
+const syncPatience = 5 * time.Second
 
 // NewScheme returns a scheme of the built-in kinds and Mnemo's.
 func NewScheme() *runtime.Scheme {
@@ -57,7 +62,29 @@ func Run(ctx context.Context, cfg *rest.Config, o Options) error {
 	if err := wire(ctx, mgr, o); err != nil {
 		return fmt.Errorf("setting up the webhook and controllers: %w", err)
 	}
-	return mgr.Start(ctx)
+	return start(ctx, mgr, o.OnSynced)
+}
+
+// start is mgr.Start, except that it can be stopped while the informers cannot sync, as when
+// the API server is unwell or a permission is missing. controller-runtime would wait for ever.
+func start(ctx context.Context, mgr ctrl.Manager, onSynced func()) error {
+	ended := make(chan error, 1)
+	waiting, stopWaiting := context.WithCancel(context.WithoutCancel(ctx))
+	defer stopWaiting()
+	go func() {
+		ended <- mgr.Start(ctx)
+		stopWaiting()
+	}()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(syncPatience, stopWaiting) })()
+
+	if mgr.GetCache().WaitForCacheSync(waiting) {
+		if onSynced != nil {
+			onSynced()
+		}
+	} else if len(ended) == 0 {
+		return errors.New("stopped before it could list its objects; the log says what was in the way")
+	}
+	return <-ended
 }
 
 func newManager(cfg *rest.Config, o Options) (ctrl.Manager, error) {

@@ -44,6 +44,8 @@ type Options struct {
 
 	// Logger receives the manager's log. The default is controller-runtime's.
 	Logger logr.Logger
+	// OnSynced, if set, is called once the manager has listed the objects it watches.
+	OnSynced func()
 }
 
 // DefaultOptions returns the options of a manager started with no flags.

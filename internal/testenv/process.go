@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 )
@@ -86,7 +87,9 @@ func (p *Process) Exit(t testing.TB) error {
 	select {
 	case <-p.exited:
 	case <-time.After(patience):
-		t.Fatalf("the process is still running after %s:\n%s", patience, p.Output())
+		_ = p.Signal(syscall.SIGQUIT) // Makes a Go program say where it is stuck.
+		<-p.exited
+		t.Fatalf("the process was still running after %s:\n%s", patience, p.Output())
 	}
 	return p.err
 }
