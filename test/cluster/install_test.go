@@ -1,0 +1,201 @@
+package cluster
+
+import (
+	"errors"
+	"net/http"
+	"strings"
+	"syscall"
+	"testing"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/mnemo-operator/mnemo/internal/install"
+	"github.com/mnemo-operator/mnemo/internal/local"
+)
+
+func TestInstall(t *testing.T) {
+	t.Parallel()
+	manager := buildManager(t)
+	t.Run("default", func(t *testing.T) {
+		t.Parallel()
+		testDefaultInstall(t, deploy(t, manager, "default"))
+	})
+	t.Run("namespaced", func(t *testing.T) {
+		t.Parallel()
+		testNamespacedInstall(t, deploy(t, manager, "namespaced"))
+	})
+}
+
+func testDefaultInstall(t *testing.T, d *deployment) {
+	ctx, container := t.Context(), d.pod.Spec.Containers[0]
+
+	t.Run("its Pod is admitted under the restricted security standard", func(t *testing.T) {
+		pod := &corev1.Pod{ObjectMeta: d.pod.ObjectMeta, Spec: *d.pod.Spec.DeepCopy()}
+		pod.Namespace, pod.Name = systemNamespace, "manager"
+		must(t, d.Client.Create(ctx, pod.DeepCopy(), client.DryRunAll))
+		pod.Spec.SecurityContext = nil
+		wantError(t, d.Client.Create(ctx, pod, client.DryRunAll), "restricted")
+	})
+
+	// Until the Secret may be read there is no certificate.
+	role := &rbacv1.Role{ObjectMeta: metav1.ObjectMeta{Namespace: systemNamespace, Name: "mnemo-certificates"}}
+	must(t, d.Client.Get(ctx, client.ObjectKeyFromObject(role), role))
+	rules := role.Rules
+	role.Rules = nil
+	must(t, d.Client.Update(ctx, role))
+	leader := d.startReplica(t)
+	leader.Await(t, func() error { return leader.probe(t, container.LivenessProbe) })
+	if leader.probe(t, container.ReadinessProbe) == nil {
+		t.Error("a replica without a certificate is ready")
+	}
+	role.Rules = rules
+	must(t, d.Client.Update(ctx, role))
+
+	holder := func() string {
+		var lease coordinationv1.Lease
+		must(t, client.IgnoreNotFound(d.Client.Get(ctx, client.ObjectKey{Namespace: systemNamespace, Name: "mnemo-manager"}, &lease)))
+		return ptr.Deref(lease.Spec.HolderIdentity, "")
+	}
+	leader.Await(t, func() error {
+		if holder() == "" {
+			return errors.New("no leader")
+		}
+		return nil
+	})
+	first, follower := holder(), d.startReplica(t)
+	d.route(t, follower, "default")
+
+	t.Run("the follower admits while the leader reconciles", func(t *testing.T) {
+		runScenario(t, d.Kubectl(t, "default"))
+		for _, r := range []*replica{leader, follower} {
+			for _, text := range []string{"marzipan", "hazelnuts", "bakery", "mnemo.dev is forbidden"} {
+				if strings.Contains(r.Output(), text) {
+					t.Errorf("a log holds %q:\n%s", text, r.Output())
+				}
+			}
+		}
+	})
+
+	t.Run("metrics need the metrics role", func(t *testing.T) {
+		d.kubectl.Run("create", "serviceaccount", "prometheus")
+		d.kubectl.Run("create", "serviceaccount", "stranger")
+		d.kubectl.Run("create", "clusterrolebinding", "prometheus", "--clusterrole=mnemo-metrics-reader", "--serviceaccount=mnemo-system:prometheus")
+		scraper := d.trusting(t, "mnemo-metrics")
+		for token, want := range map[string]int{"": http.StatusUnauthorized, d.token(t, "stranger"): http.StatusForbidden, d.token(t, "prometheus"): http.StatusOK} {
+			status, body, err := get(t, scraper, "https://"+follower.address["metrics"]+"/metrics", token)
+			must(t, err)
+			if status != want || strings.Contains(body, "controller_runtime_webhook_requests_total") != (want == http.StatusOK) {
+				t.Errorf("got %d, want %d: %.200s", status, want, body)
+			}
+		}
+	})
+
+	t.Run("applying it again keeps the certificate and the trust in it", func(t *testing.T) {
+		trust := func() string {
+			return d.kubectl.Run("get", "secret/mnemo-webhook-certificate", "mutatingwebhookconfiguration/mnemo", "-o", "jsonpath={.items[*].data}{.items[*].webhooks[*].clientConfig.caBundle}")
+		}
+		before := trust()
+		d.Kubectl(t, "").Run("apply", "-k", configDir+"default")
+		if trust() != before {
+			t.Error("the certificate or the caBundle changed")
+		}
+		d.route(t, follower, "default")
+	})
+
+	t.Run("a new authority and certificate take effect without a restart", func(t *testing.T) {
+		old, url := d.trusting(t, "mnemo-webhook"), "https://"+follower.address["webhook"]
+		must(t, d.Client.Patch(ctx, certificateSecret(), merging(`{"data":null}`)))
+		follower.Await(t, func() error {
+			if _, _, err := get(t, old, url, ""); err == nil {
+				return errors.New("the old certificate is still served")
+			}
+			_, _, err := get(t, d.trusting(t, "mnemo-webhook"), url, "")
+			return err
+		})
+		// The API server has no connection to the leader yet, so it must verify the new certificate.
+		d.route(t, leader, "default")
+	})
+
+	t.Run("the follower takes over from a leader that stops", func(t *testing.T) {
+		d.route(t, follower, "default")
+		must(t, leader.Signal(syscall.SIGTERM))
+		must(t, leader.Exit(t))
+		must(t, local.AwaitAdmission(ctx, d.Config(), "default"))
+		applySamples(t, d.Kubectl(t, "default"))
+		if holder() == first {
+			t.Error("the Lease has not changed hands")
+		}
+	})
+
+	t.Run("the documented uninstall finishes", func(t *testing.T) {
+		kubectl := d.Kubectl(t, "")
+		kubectl.Run("delete", "views,memoryapplies,transcriptappends,memories,transcripts,contentcontracts", "--all", "--all-namespaces", "--timeout=90s")
+		must(t, follower.Kill())
+		// Nothing here would finish deleting the namespace.
+		kubectl.Run("delete", "-k", configDir+"default", "--wait=false")
+		kubectl.Run("delete", "crds", "--all", "--ignore-not-found", "--timeout=90s")
+	})
+}
+
+func testNamespacedInstall(t *testing.T, d *deployment) {
+	r := d.startReplica(t)
+	d.route(t, r, "agents")
+	applySamples(t, d.Kubectl(t, "agents"))
+	if strings.Contains(r.Output(), "is forbidden") {
+		t.Errorf("the manager lacks a permission:\n%s", r.Output())
+	}
+
+	wantError(t, d.Client.Create(t.Context(), memories("default", "alice")), `does not serve the namespace "default"`)
+	for _, kind := range []string{"memories", "pages", "configmaps"} {
+		_, _, err := d.kubectl.Try("", "get", kind, "--namespace=default", "--as="+install.ManagerUser)
+		wantError(t, err, "forbidden")
+	}
+
+	t.Run("a replica that may not list its objects can still be stopped", func(t *testing.T) {
+		d.pod.Spec.Containers[0].Args = append(d.pod.Spec.Containers[0].Args, "--namespaces=default")
+		stuck := d.startReplica(t)
+		stuck.Await(t, func() error {
+			if !strings.Contains(stuck.Output(), "is forbidden") {
+				return errors.New("it has not tried to list yet")
+			}
+			return nil
+		})
+		must(t, stuck.Signal(syscall.SIGTERM))
+		if err := stuck.Exit(t); err == nil || !strings.Contains(stuck.Output(), "before it could list") {
+			t.Errorf("exit %v:\n%s", err, stuck.Output())
+		}
+	})
+}
+
+func TestTheCertManagerOverlayHandsTheCertificateOver(t *testing.T) {
+	t.Parallel()
+	objects, err := install.Decode([]byte(env.Kubectl(t, "").Run("kustomize", configDir+"cert-manager")))
+	must(t, err)
+	built := map[string]string{}
+	for _, o := range objects {
+		content, err := o.MarshalJSON()
+		must(t, err)
+		built[o.GetKind()+"/"+o.GetName()] = string(content)
+	}
+	const injection = `"cert-manager.io/inject-ca-from":"mnemo-system/mnemo-webhook"`
+	for name, want := range map[string][]string{
+		"MutatingWebhookConfiguration/mnemo":   {injection},
+		"ValidatingWebhookConfiguration/mnemo": {injection},
+		"Certificate/mnemo-webhook":            {`"secretName":"mnemo-webhook-tls"`, "mnemo-webhook.mnemo-system.svc"},
+		"Deployment/mnemo-manager":             {`"secretName":"mnemo-webhook-tls"`, `"--rotate-certificates=false"]`},
+	} {
+		for _, text := range want {
+			if !strings.Contains(built[name], text) {
+				t.Errorf("%s lacks %s: %s", name, text, built[name])
+			}
+		}
+	}
+	if role, found := built["ClusterRole/mnemo-certificates"]; found {
+		t.Errorf("the manager can still edit its webhooks: %s", role)
+	}
+}
