@@ -46,8 +46,8 @@ type entity struct {
 	mu sync.Mutex
 	// doubts counts the uncertain writes, and reloaded those of them that a Reload has followed.
 	doubts, reloaded int
-	// unsettled holds the operations of fixed requests that may yet commit.
-	unsettled map[Operation]bool
+	// unsettled holds the operations of the fixed requests that may yet commit, by their digests.
+	unsettled map[string]Operation
 }
 
 // entityOf returns a handle for a head that was just read or created.

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
@@ -43,7 +45,7 @@ func (e *entity) lookUp(ctx context.Context, op Operation) (stored journal.Store
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if e.doubts > e.reloaded || e.unsettled[op] {
+	if e.doubts > e.reloaded || slices.Contains(slices.Collect(maps.Values(e.unsettled)), op) {
 		err = fmt.Errorf("%w: %q at %q has no receipt yet, but may still commit; call Reload and send the fixed request again",
 			ErrUncertain, op.ContextID, op.Position)
 	}
@@ -85,7 +87,7 @@ func (e *entity) sendFixed(ctx context.Context, p prepared) (Receipt, error) {
 	if err == nil || refusal.Is(err, v1alpha1.ReasonBasisConflict) && p.resourceVersion == "" {
 		// Either way, an earlier copy of the request that arrives late will change nothing.
 		e.mu.Lock()
-		delete(e.unsettled, op)
+		delete(e.unsettled, p.digest)
 		e.mu.Unlock()
 	}
 	switch {

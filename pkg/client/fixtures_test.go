@@ -36,9 +36,15 @@ func (r result[T]) must(t testing.TB) T {
 	return r.value
 }
 
-func (r result[T]) fails(t testing.TB, want error) error {
+func (r result[T]) fails(t testing.TB, want error) {
 	t.Helper()
 	wantError(t, r.err, want)
+}
+
+// failure is fails for a test that goes on to look at the error.
+func (r result[T]) failure(t testing.TB, want error) error {
+	t.Helper()
+	r.fails(t, want)
 	return r.err
 }
 

@@ -59,7 +59,7 @@ func TestABadChangeLeavesNoneOfItsBatch(t *testing.T) {
 		{byKey(client.Delete, "b", "with a value"), client.ErrInvalid, "changes[1].value"},
 		{byKey("", "b", "no action"), client.ErrInvalid, "changes[1].action"},
 	} {
-		err := try(m.Apply(ctx, append(byKey(client.Delete, "a", ""), c.last...))).fails(t, c.want)
+		err := try(m.Apply(ctx, append(byKey(client.Delete, "a", ""), c.last...))).failure(t, c.want)
 		if refused, ok := errors.AsType[*client.RefusedError](err); !ok || refused.Field != c.field {
 			t.Errorf("%v does not name the field %s", err, c.field)
 		}

@@ -80,7 +80,7 @@ func TestARefusalInASharedPatchIsOnlyItsOwnWriters(t *testing.T) {
 	s.gate.release()
 	before().must(t)
 	after().must(t)
-	wantEqual(t, refused().fails(t, client.ErrTargetNotFound).Error(), `changes[0].key: no item with key "pmup" in Memories "alice"`)
+	wantEqual(t, refused().failure(t, client.ErrTargetNotFound).Error(), `changes[0].key: no item with key "pmup" in Memories "alice"`)
 	wantContents(t, s.handle(), "first", "a", "b")
 }
 

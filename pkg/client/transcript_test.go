@@ -158,17 +158,17 @@ func TestProviderMessagesComeBackAsSentAndAreGrouped(t *testing.T) {
 		}
 		return indexes
 	}
-	var groups string
+	var groups []string
 	for _, group := range client.ToolGroups(got) {
-		groups += fmt.Sprint(indexes(group.Messages), group.Whole)
+		groups = append(groups, fmt.Sprint(indexes(group.Messages), group.Whole))
 	}
-	wantEqual(t, groups, "[0] true[1 2] true[3 4] true[5] true[6] false")
+	wantEqual(t, groups, []string{"[0] true", "[1 2] true", "[3 4] true", "[5] true", "[6] false"})
 
 	foreign := got[1]
 	foreign.Ref.ID = "another transcript"
-	var pairs string
+	var pairs [][]int64
 	for _, pair := range client.Pairs([]client.StoredMessage{got[0], got[3], got[5], got[6], got[0], foreign}) {
-		pairs += fmt.Sprint(indexes(pair))
+		pairs = append(pairs, indexes(pair))
 	}
-	wantEqual(t, pairs, "[0][3][5 6][0][1]")
+	wantEqual(t, pairs, [][]int64{{0}, {3}, {5, 6}, {0}, {1}})
 }

@@ -122,6 +122,24 @@ func TestAFixedWriteThatArrivesAfterItsResendChangesNothing(t *testing.T) {
 	wantEqual(t, try(stored, err).must(t), receipt)
 }
 
+func TestOnlyTheSameRequestsBasisConflictSettlesAnUncertainOne(t *testing.T) {
+	t.Parallel()
+	ctx, p, op := t.Context(), startFaultyProxy(t), operation("remember")
+	m := memoriesAt(t, p.client, freshRef(t))
+	held := client.Expect(try(m.Basis(ctx)).must(t))
+	p.faults <- dropRequest
+	try(m.ApplyFixed(ctx, op, creating("tea"), held)).fails(t, client.ErrUncertain)
+	try(m.Reload(ctx)).must(t)
+	try(m.Apply(ctx, creating("theirs"))).must(t)
+
+	try(m.ApplyFixed(ctx, op, creating("coffee"), held)).fails(t, client.ErrBasisConflict)
+	_, _, err := m.Receipt(ctx, op)
+	wantError(t, err, client.ErrUncertain)
+	try(m.ApplyFixed(ctx, op, creating("tea"), held)).fails(t, client.ErrBasisConflict)
+	_, found, err := m.Receipt(ctx, op)
+	wantEqual(t, try(found, err).must(t), false)
+}
+
 func TestAWriteIsResentAfterA429(t *testing.T) {
 	t.Parallel()
 	p := startFaultyProxy(t)
@@ -143,7 +161,7 @@ func TestADeadlineBetweenResendsIsDefinite(t *testing.T) {
 	}
 	ctx, cancel := context.WithTimeout(t.Context(), 3*time.Second)
 	defer cancel()
-	wantError(t, try(m.Apply(ctx, creating("tea"))).fails(t, client.ErrBusy), context.DeadlineExceeded)
+	wantError(t, try(m.Apply(ctx, creating("tea"))).failure(t, client.ErrBusy), context.DeadlineExceeded)
 	wantContents(t, m)
 }
 
@@ -169,7 +187,7 @@ func TestAWriteWithoutTheManagerSaysWhatToCheck(t *testing.T) {
 	m := freshMemories(t)
 	try(m.Apply(t.Context(), creating("tea"))).must(t)
 	env.StopManager(t)
-	err := try(m.Apply(t.Context(), creating("coffee"))).fails(t, client.ErrUncertain)
+	err := try(m.Apply(t.Context(), creating("coffee"))).failure(t, client.ErrUncertain)
 	if !strings.Contains(err.Error(), "check that Mnemo's manager is running") {
 		t.Errorf("got %v", err)
 	}

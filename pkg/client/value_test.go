@@ -131,7 +131,7 @@ func TestAnOversizeWriteIsRefusedAtOnceAndOneAtTheLimitCommits(t *testing.T) {
 	ctx, p := t.Context(), startFaultyProxy(t)
 	chat := transcriptAt(t, p.client, freshRef(t))
 	text := strings.Repeat("<", 80_000) + strings.Repeat("x", 50_000) // The API server writes < in six bytes.
-	err := try(chat.Append(ctx, saying(text))).fails(t, client.ErrTooLarge)
+	err := try(chat.Append(ctx, saying(text))).failure(t, client.ErrTooLarge)
 	figures := regexp.MustCompile(`(\d+) bytes; the limit for one write is 524288`).FindStringSubmatch(err.Error())
 	if figures == nil {
 		t.Fatalf("%v lacks the size or the limit", err)

@@ -141,7 +141,7 @@ func (e *entity) send(ctx context.Context, p prepared) (outcome, error) {
 		}
 		out, err := e.client.senders.submit(ctx, e.ref, p)
 		if errors.Is(err, ErrUncertain) {
-			e.doubt(p.request.Operation)
+			e.doubt(p)
 		}
 		if !isBusy(err) || time.Now().After(giveUp) {
 			return out, err
@@ -162,16 +162,15 @@ func isBusy(err error) bool {
 	return refusal.Is(err, v1alpha1.ReasonBusy) || apierrors.IsTooManyRequests(err)
 }
 
-// doubt notes an uncertain write, whose operation is nil unless it was fixed.
-func (e *entity) doubt(op *Operation) {
+// doubt notes that a request's outcome is unknown.
+func (e *entity) doubt(p prepared) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.doubts++
-	if op == nil {
-		return
+	if op := p.request.Operation; op != nil {
+		if e.unsettled == nil {
+			e.unsettled = map[string]Operation{}
+		}
+		e.unsettled[p.digest] = *op
 	}
-	if e.unsettled == nil {
-		e.unsettled = map[Operation]bool{}
-	}
-	e.unsettled[*op] = true
 }
