@@ -50,8 +50,12 @@ rules:
   resources: [memories, transcripts, pages, records, views, contentcontracts]
   verbs: [get, list, watch, create]
 - apiGroups: [mnemo.dev]
-  resources: [memories, transcripts]
+  resources: [memories, transcripts, records]
   verbs: [restore]
+# Without the verb apply, it can create only copies of commands, which never run.
+- apiGroups: [mnemo.dev]
+  resources: [memoryapplies, transcriptappends]
+  verbs: [create]
 # A restore that fails removes what it created.
 - apiGroups: [mnemo.dev]
   resources: [memories, transcripts, pages]

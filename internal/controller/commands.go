@@ -55,7 +55,7 @@ func setupCommands(mgr ctrl.Manager, b base, object v1alpha1.Command, list clien
 	k := commandKind{base: b, object: object, list: list}
 	k.target, _ = object.Target()
 	waitsOn := func(object client.Object) []string {
-		if c := object.(v1alpha1.Command); !commands.IsFinished(c) {
+		if c := object.(v1alpha1.Command); commands.IsPending(c) {
 			_, target := c.Target()
 			return []string{target}
 		}

@@ -93,7 +93,7 @@ func (c courier) take(ctx context.Context, head v1alpha1.Head, queue []v1alpha1.
 	return slices.DeleteFunc(taken, func(command v1alpha1.Command) bool { return command == nil }), nil
 }
 
-// bind returns the command from the API server, bound to some entity, or nil if it is finished or replaced.
+// bind returns the command from the API server, bound to some entity, or nil if it is finished, cancelled or replaced.
 func (c courier) bind(ctx context.Context, cached v1alpha1.Command, id string) (v1alpha1.Command, error) {
 	if cached.GetStatus().TargetID == "" {
 		if bound, err := c.setStatus(ctx, cached, commands.Bind(cached, id, c.clock.Now())); !apierrors.IsConflict(err) {
@@ -101,7 +101,7 @@ func (c courier) bind(ctx context.Context, cached v1alpha1.Command, id string) (
 		}
 	}
 	current := c.empty()
-	if err := c.live.Get(ctx, client.ObjectKeyFromObject(cached), current); err != nil || current.GetUID() != cached.GetUID() || commands.IsFinished(current) {
+	if err := c.live.Get(ctx, client.ObjectKeyFromObject(cached), current); err != nil || current.GetUID() != cached.GetUID() || !commands.IsPending(current) {
 		return nil, err
 	}
 	if current.GetStatus().TargetID != "" {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/commands"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
 )
 
 // rawSpec keeps a spec as text, for the strict decoding that the rest of an object must not get.
@@ -41,10 +42,13 @@ func (s *server) admitNewCommand(ctx context.Context, request admission.Request,
 	if err != nil {
 		return err
 	}
-	if noted.Copy {
-		v.warnings = append(v.warnings, "with an admission this is a copy, which looks up its receipt and never runs; to run it, leave admission out")
-	}
 	v.set("/admission", noted)
 	kind, target := command.Target()
+	if noted.Copy {
+		v.warnings = append(v.warnings, "with an admission this is a copy, which looks up its receipt and never runs; to run it, leave admission out")
+		if err := s.authorizeRestore(ctx, request, "admission", kind, target); !refusal.Is(err, v1alpha1.ReasonForbidden) {
+			return err
+		}
+	}
 	return s.authorize(ctx, request, "", v1alpha1.VerbApply, resourceOf(kind), target)
 }

@@ -2,6 +2,7 @@ package e2e_test
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -162,15 +163,20 @@ func TestPendingCommandsShareWritesAndARefusedOneStopsNoOther(t *testing.T) {
 	if _, message := w.awaitApply("e", "TargetNotFound"); !strings.Contains(message, `waiting for Memories "alice"`) {
 		t.Errorf("a waiting command says %q", message)
 	}
-	w.Apply(aliceWith(""))
-	w.awaitApply("e", "Committed")
-	w.wantContents("two", "three", "four")
+	cancelled := w.newApply("cancelled", creating("never"))
+	cancelled.Finalizers = []string{"example.com/keep"}
+	if err := errors.Join(env.Client.Create(t.Context(), cancelled), env.Client.Delete(t.Context(), cancelled)); err != nil {
+		t.Fatal(err)
+	}
+	w.Apply(remembering("f", "five") + "---\n" + aliceWith(""))
+	w.awaitApply("f", "Committed")
+	w.wantContents("two", "three", "four", "five")
 	refused, message := w.awaitApply("c", "TargetNotFound")
 	if !meta.IsStatusConditionTrue(refused.Status.Conditions, v1alpha1.ConditionStalled) || !strings.HasPrefix(message, "spec.changes[1].key: ") {
 		t.Errorf("the refused command has the status %+v", refused.Status)
 	}
 	// The commits of one write have one time.
-	if r := w.awaitRecords(1, 2, 3, 4); !r[0].Spec.Time.Equal(r[1].Spec.Time) || !r[2].Spec.Time.Equal(r[3].Spec.Time) {
+	if r := w.awaitRecords(1, 2, 3, 4, 5); !r[0].Spec.Time.Equal(r[1].Spec.Time) || !r[2].Spec.Time.Equal(r[3].Spec.Time) {
 		t.Errorf("four commands took more than two writes: %+v", r)
 	}
 }
@@ -245,9 +251,12 @@ func TestEachCommandWithAGeneratedNameRunsAndItsBackupDoesNot(t *testing.T) {
 		t.Fatal(err)
 	}
 	w.Run("delete", "memoryapplies", "--all")
+	restorer := testenv.ClientFor(t, env.User(t, w.namespace, "restorer"))
+	env.Bind(t, w.namespace, "restorer", "mnemo-restorer")
+	w.wantRefusal(restorer.Create(t.Context(), w.newApply("fresh", creating("new"))), `"apply"`)
 	for _, command := range slices.Backward(backup.Items) {
 		command.ResourceVersion, command.Status = "", v1alpha1.CommandStatus{}
-		if err := env.Client.Create(t.Context(), &command); err != nil {
+		if err := restorer.Create(t.Context(), &command); err != nil {
 			t.Fatal(err)
 		}
 	}

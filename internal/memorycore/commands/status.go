@@ -24,13 +24,16 @@ const (
 
 const maxMessageBytes = 2048
 
-// IsFinished reports whether a command is Ready or Stalled, and so is never sent again.
-func IsFinished(c v1alpha1.Command) bool { return c.GetStatus().FinishedAt != nil }
+// isFinished reports whether a command is Ready or Stalled, and so is never sent again.
+func isFinished(c v1alpha1.Command) bool { return c.GetStatus().FinishedAt != nil }
+
+// IsPending reports whether a command is still to be sent. Deleting it cancels it, even if a finalizer keeps it.
+func IsPending(c v1alpha1.Command) bool { return !isFinished(c) && c.GetDeletionTimestamp() == nil }
 
 // Expiry is when a command is to be deleted, or false if that is not settled.
 func Expiry(c v1alpha1.Command) (time.Time, bool) {
 	ttl := c.GetSettings().TTLSecondsAfterFinished
-	if ttl == nil || !IsFinished(c) {
+	if ttl == nil || !isFinished(c) {
 		return time.Time{}, false
 	}
 	return c.GetStatus().FinishedAt.Add(time.Duration(*ttl) * time.Second), true
