@@ -77,6 +77,9 @@ func (r views) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result
 
 // capture returns what the status should hold. With an error that is nothing, unless the View keeps its capture.
 func (r views) capture(ctx context.Context, v *v1alpha1.View) (v1alpha1.Capture, error) {
+	if v.DeletionTimestamp != nil {
+		return v1alpha1.Capture{}, refusal.New(v1alpha1.ReasonTargetNotFound, "", "the View is being deleted")
+	}
 	ctx, cancel := context.WithTimeout(ctx, captureTimeout)
 	defer cancel()
 	if view.IsKept(v) {

@@ -20,7 +20,7 @@ type Options struct {
 	MaxEntityBytes int64
 	// PageGrace is how long a Page that a fold replaced stays readable.
 	PageGrace time.Duration
-	// CacheBytes bounds the Page cache.
+	// CacheBytes bounds the Page cache and, separately, the search indexes.
 	CacheBytes int64
 	// Namespaces confines the manager. Empty means every namespace.
 	Namespaces []string
@@ -63,7 +63,7 @@ func DefaultOptions() Options {
 func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	flags.Var((*byteSize)(&o.MaxEntityBytes), "max-entity-bytes", "size at which a Memories or Transcript refuses to grow")
 	flags.DurationVar(&o.PageGrace, "page-grace", o.PageGrace, "how long a replaced Page stays readable; keep it above your longest export")
-	flags.Var((*byteSize)(&o.CacheBytes), "cache-bytes", "size of the Page cache")
+	flags.Var((*byteSize)(&o.CacheBytes), "cache-bytes", "size of the Page cache and, separately, of the search indexes")
 	flags.StringSliceVar(&o.Namespaces, "namespaces", o.Namespaces, "serve only these namespaces (default all)")
 	flags.StringVar(&o.WebhookAddress, "webhook-address", o.WebhookAddress, "host:port to serve admission on")
 	flags.StringVar(&o.CertDir, "cert-dir", o.CertDir, "folder with the webhook's tls.crt and tls.key")

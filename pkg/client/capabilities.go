@@ -41,7 +41,26 @@ type TranscriptAppender interface {
 	Reload(ctx context.Context) (Basis, error)
 }
 
+// ViewReader is the part of [View] for code that should only read.
+type ViewReader interface {
+	Index(ctx context.Context) (Index, error)
+	List(ctx context.Context, basis ViewBasis, source string) ([]IndexEntry, error)
+	Capture(ctx context.Context) (Capture, error)
+	CaptureAt(ctx context.Context, basis ViewBasis) (Capture, error)
+}
+
+// ViewApplier is the part of [View] for code that should choose members, and see no values.
+type ViewApplier interface {
+	Index(ctx context.Context) (Index, error)
+	List(ctx context.Context, basis ViewBasis, source string) ([]IndexEntry, error)
+	Include(ctx context.Context, members ...Member) error
+	Exclude(ctx context.Context, members ...Member) error
+	Apply(ctx context.Context, basis ViewBasis, members []Member) error
+}
+
 var (
+	_ ViewReader           = (*View)(nil)
+	_ ViewApplier          = (*View)(nil)
 	_ MemoriesReader[any]  = (*Memories[any])(nil)
 	_ MemoriesApplier[any] = (*Memories[any])(nil)
 	_ TranscriptReader     = (*Transcript)(nil)

@@ -326,8 +326,12 @@ func TestTheSourceWakesAControllerForCommitsAlone(t *testing.T) {
 		woken = append(woken, strconv.FormatInt(object.(v1alpha1.Head).GetState().Sequence, 10))
 	}
 	source := client.Commits(informers, &v1alpha1.Memories{}, handler.Funcs{
-		CreateFunc: func(_ context.Context, e event.CreateEvent, _ workqueue.TypedRateLimitingInterface[reconcile.Request]) { note(e.Object) },
-		UpdateFunc: func(_ context.Context, e event.UpdateEvent, _ workqueue.TypedRateLimitingInterface[reconcile.Request]) { note(e.ObjectNew) },
+		CreateFunc: func(_ context.Context, e event.CreateEvent, _ workqueue.TypedRateLimitingInterface[reconcile.Request]) {
+			note(e.Object)
+		},
+		UpdateFunc: func(_ context.Context, e event.UpdateEvent, _ workqueue.TypedRateLimitingInterface[reconcile.Request]) {
+			note(e.ObjectNew)
+		},
 	})
 	s.ok(nil, source.Start(t.Context(), nil))
 	s.ok(nil, source.WaitForSync(t.Context()))

@@ -131,8 +131,10 @@ func TestASmallLiveViewIsPromptAndCoalescesWrites(t *testing.T) {
 	w.applyAll(chatWith("history: {limit: 0}"), viewOf("v", `sources: [{`+chatSource+`, select: {last: 5}}]`))
 	w.awaitView("v", "Captured")
 	next := w.watchViews()
-	await := func(sequence int64) (writes int) {
-		for writes = 1; shownVersion(next()) < sequence; writes++ {
+	await := func(sequence int64) int {
+		writes := 1
+		for shownVersion(next()) < sequence {
+			writes++
 		}
 		return writes
 	}

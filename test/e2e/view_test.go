@@ -74,6 +74,11 @@ func TestAOnceViewKeepsItsCaptureButNotDeletedText(t *testing.T) {
 	w.awaitContents("once", "updated before", "", "", "", "")
 	w.Apply(viewOf("once", `mode: Once, sources: [{`+factsSource+`, select: {all: true}}]`))
 	w.awaitContents("once", "after", "anew")
+
+	// A deletion raises the generation, but is no new spec.
+	w.Run("patch", "view", "once", "--type=merge", `-p={"metadata":{"finalizers":["example.com/hold"]}}`)
+	w.Run("delete", "view", "once", "--wait=false")
+	w.awaitUnready("once", "TargetNotFound", v1alpha1.ConditionReconciling, "being deleted")
 }
 
 func TestTheLastAppliedAnnotationOfAViewKeepsNoEntry(t *testing.T) {

@@ -41,9 +41,10 @@ func exchanges(t *testing.T, messages []v1alpha1.Message) (pairs [][2]int) {
 		}
 		_ = json.Unmarshal(m.Content, &blocks) // content that is a string has no blocks
 		for _, block := range blocks {
-			if block.Type == "tool_use" {
+			switch block.Type {
+			case "tool_use":
 				open[block.ID] = append(open[block.ID], i)
-			} else if block.Type == "tool_result" {
+			case "tool_result":
 				answer(i, block.ToolUseID)
 			}
 		}

@@ -12,7 +12,7 @@ import (
 // filter therefore works on a source of any size, and a costly one is stopped within a few entries.
 const (
 	startingCost = 2 * expression.MaxCost
-	costPerEntry = 100
+	costPerEntry = 500
 )
 
 // filter is a compiled where. A nil filter passes everything.
