@@ -32,18 +32,12 @@ func (s *server) writeMemories(ctx context.Context, w *headWrite, head *v1alpha1
 	if err != nil {
 		return nil, err
 	}
-	in := memories.Input{Input: shared, Spec: head.Spec, Items: map[string]memories.Item{}, NewID: newID}
+	in := memories.Input{Input: shared, Spec: head.Spec, NewID: newID}
 	if in.Contracts, err = s.Contracts.For(ctx, head.Namespace, head.State, head.Spec); err != nil {
 		return nil, err
 	}
-	for _, id := range memories.Targets(head.State, head.Spec, in.Requests) {
-		item, found, err := snapshot.Item(ctx, id)
-		if err != nil {
-			return nil, err
-		}
-		if found {
-			in.Items[id] = item
-		}
+	if in.Items, err = snapshot.ItemsOf(ctx, memories.Targets(head.State, head.Spec, in.Requests)); err != nil {
+		return nil, err
 	}
 	state, warnings, err := memories.Write(in)
 	v.warnings = append(v.warnings, warnings...)
@@ -70,17 +64,9 @@ func (s *server) writeTranscript(ctx context.Context, w *headWrite, head *v1alph
 func (s *server) gather(ctx context.Context, w *headWrite, snapshot *store.Snapshot) (journal.Input, error) {
 	in := journal.Input{
 		Subject: naming.Subject(snapshot.Head), State: snapshot.State, Requests: w.head.GetRequests(),
-		Receipts: map[v1alpha1.Operation]journal.StoredReceipt{},
-		Now:      s.now(), User: w.UserInfo.Username, MaxEntityBytes: s.MaxEntityBytes,
+		Now: s.now(), User: w.UserInfo.Username, MaxEntityBytes: s.MaxEntityBytes,
 	}
-	for _, operation := range journal.Operations(in.Requests) {
-		stored, found, err := snapshot.Receipt(ctx, operation)
-		if err != nil {
-			return in, err
-		}
-		if found {
-			in.Receipts[operation] = stored
-		}
-	}
-	return in, nil
+	var err error
+	in.Receipts, err = snapshot.ReceiptsOf(ctx, journal.Operations(in.Requests))
+	return in, err
 }
