@@ -136,6 +136,8 @@ func (r *Reader) member() error {
 		"declaredMessages": &r.header.DeclaredMessages, "counts": &r.counts,
 	}
 	switch target, known := targets[name]; {
+	case known && text.Kind() == 'n':
+		return refusal.Invalid(name, "must not be null")
 	case known:
 		return refusal.Under(name, decode(text, target))
 	case name == "version":

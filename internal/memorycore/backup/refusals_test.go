@@ -42,6 +42,7 @@ func refusals(t testing.TB) []refusalCase {
 		{"bad id", m(entityID, "alice"), "not a lower-case UUID"},
 		{"sequence overflow", m(`"sequence":4`, `"sequence":9007199254740992`), "sequence: must be from"},
 		{"sequence as text", m(`"sequence":4`, `"sequence":"4"`), "sequence: must be a whole number"},
+		{"null sequence", m(`"sequence":4`, `"sequence":null`), "sequence: must not be null"},
 		{"sequence too low", m(`"createdSequence":1`, `"updatedAt":"2027-01-15T08:00:00Z",$0`), "takes at least 5"},
 
 		{"duplicate id", m(`\{"id":"[^"]*0001".*\n`, "$0$0"), "items[1].id: 0193a000-0000-7000-8000-000000000001 is a duplicate"},
