@@ -1,0 +1,821 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+  name: memories.mnemo.dev
+spec:
+  group: mnemo.dev
+  names:
+    categories:
+    - mnemo
+    kind: Memories
+    listKind: MemoriesList
+    plural: memories
+    singular: memories
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .state.count
+      name: Items
+      type: integer
+    - jsonPath: .state.sequence
+      name: Sequence
+      type: integer
+    - jsonPath: .state.contract.key
+      name: Contract
+      type: string
+    - jsonPath: .status.conditions[?(@.type=='Ready')].status
+      name: Ready
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .state.bytes
+      name: Bytes
+      priority: 1
+      type: integer
+    - jsonPath: .state.id
+      name: ID
+      priority: 1
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: Memories is a collection of what an agent remembers.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          requests:
+            description: requests are commands, added with a JSON Patch. They run
+              in order, all or none, and are never stored.
+            items:
+              description: Request is one command for a head. It has changes (Memories),
+                or messages or startSegment (Transcript).
+              properties:
+                changes:
+                  description: changes are applied to a Memories, all or none.
+                  items:
+                    description: Change creates, updates or deletes one item.
+                    properties:
+                      action:
+                        description: action is create, update or delete.
+                        enum:
+                        - create
+                        - update
+                        - delete
+                        type: string
+                      key:
+                        description: key names the item to update or delete in place
+                          of memoryId, or gives a new item its key.
+                        maxLength: 253
+                        type: string
+                      memoryId:
+                        description: memoryId names the item to update or delete.
+                        maxLength: 36
+                        type: string
+                      reason:
+                        description: reason is shown in the commit's Record until
+                          the item is deleted.
+                        maxLength: 4096
+                        type: string
+                      value:
+                        description: value is the item's whole new value. A delete
+                          has none.
+                        properties:
+                          content:
+                            description: content is the memory's text. It must not
+                              be blank, and is never trimmed or rewritten.
+                            maxLength: 524288
+                            type: string
+                          json:
+                            description: |-
+                              json replaces content and metadata with the text of an object that holds them. It carries
+                              what Kubernetes tools would alter: nulls, long numbers, -0 and control characters.
+                            maxLength: 1048576
+                            type: string
+                          metadata:
+                            description: metadata is any JSON value. It grants nothing.
+                            nullable: true
+                            x-kubernetes-preserve-unknown-fields: true
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                    required:
+                    - action
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  maxItems: 4096
+                  type: array
+                  x-kubernetes-list-type: atomic
+                contentContract:
+                  description: contentContract refuses the request unless this is
+                    the contract of the Memories.
+                  properties:
+                    key:
+                      description: key is the contract's spec.key.
+                      maxLength: 200
+                      type: string
+                    version:
+                      description: version is the contract's spec.version.
+                      format: int32
+                      minimum: 1
+                      type: integer
+                  required:
+                  - key
+                  - version
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                expected:
+                  description: expected refuses the request unless the entity is at
+                    this basis.
+                  properties:
+                    id:
+                      description: id is the entity's state.id.
+                      maxLength: 36
+                      type: string
+                    sequence:
+                      description: sequence is the entity's state.sequence. Without
+                        it, any sequence of that entity will do.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                  required:
+                  - id
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                manager:
+                  description: manager holds what only Mnemo's manager may ask.
+                  properties:
+                    fold:
+                      description: fold swaps the archive's root and trims the journal.
+                      properties:
+                        commits:
+                          description: commits is the number of commits that the new
+                            root adds.
+                          format: int32
+                          minimum: 1
+                          type: integer
+                        from:
+                          description: from is the root that the fold started from.
+                            The fold is refused if the root has changed.
+                          maxLength: 253
+                          type: string
+                        root:
+                          description: root is the new root Page.
+                          maxLength: 253
+                          type: string
+                        unrecorded:
+                          description: unrecorded is the last sequence among them
+                            that has no Record although it should.
+                          format: int64
+                          type: integer
+                      required:
+                      - commits
+                      - root
+                      type: object
+                    switchContract:
+                      description: switchContract makes the pending contract, which
+                        every item has passed, the contract.
+                      properties:
+                        digest:
+                          description: digest covers the contract's schema and rules.
+                            The built-in contract has none.
+                          maxLength: 64
+                          type: string
+                        key:
+                          description: key is the contract's spec.key.
+                          maxLength: 200
+                          type: string
+                        since:
+                          description: since is the sequence after which every write
+                            has passed it.
+                          format: int64
+                          type: integer
+                        version:
+                          description: version is the contract's spec.version.
+                          format: int32
+                          type: integer
+                      required:
+                      - key
+                      - since
+                      - version
+                      type: object
+                    uid:
+                      description: |-
+                        uid is the metadata.uid of the head that fold, verified or switchContract was worked out for.
+                        A head restored since then has the same id and may have the same root, but not the same content.
+                      maxLength: 128
+                      type: string
+                    user:
+                      description: user is the creator of the command object that
+                        the request comes from.
+                      maxLength: 4096
+                      type: string
+                    verified:
+                      description: verified ends a restore.
+                      type: boolean
+                  type: object
+                messages:
+                  description: messages are appended to a Transcript, all or none.
+                  items:
+                    description: 'Message is one entry of a transcript: role and content,
+                      or a provider''s format and json.'
+                    properties:
+                      content:
+                        description: content is the text of a plain message. It must
+                          not be blank.
+                        maxLength: 524288
+                        type: string
+                      format:
+                        description: format is the provider API that json is written
+                          for.
+                        enum:
+                        - openai-chat
+                        - openai-responses
+                        - anthropic
+                        type: string
+                      json:
+                        description: |-
+                          json is the provider's message as exact JSON text. Without a format it holds the role and
+                          content of a plain message whose control characters Kubernetes tools would alter.
+                        maxLength: 1048576
+                        type: string
+                      role:
+                        description: role is the speaker of a plain message.
+                        enum:
+                        - user
+                        - assistant
+                        - system
+                        - developer
+                        - tool
+                        type: string
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  maxItems: 4096
+                  type: array
+                  x-kubernetes-list-type: atomic
+                operation:
+                  description: 'operation makes the request fixed: sent again, it
+                    returns its first receipt and does nothing.'
+                  properties:
+                    contextId:
+                      description: contextId names the run, turn or call that makes
+                        the request.
+                      maxLength: 253
+                      type: string
+                    position:
+                      description: position names the step within that context.
+                      maxLength: 253
+                      type: string
+                  required:
+                  - contextId
+                  - position
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                origin:
+                  description: origin is shown in the commit's Record.
+                  properties:
+                    contextId:
+                      description: contextId names the run, turn or call.
+                      maxLength: 253
+                      type: string
+                    parent:
+                      description: parent is the name of the Record under which this
+                        one belongs.
+                      maxLength: 253
+                      type: string
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                requestId:
+                  description: requestId is echoed by the commit, so that a writer
+                    finds its own in state.journal.
+                  maxLength: 253
+                  type: string
+                startSegment:
+                  description: startSegment starts a new active segment of a Transcript.
+                  properties:
+                    at:
+                      description: 'at is the index of the segment''s first message:
+                        one of the active segment, but not its first.'
+                      format: int64
+                      type: integer
+                  required:
+                  - at
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+              type: object
+              x-kubernetes-preserve-unknown-fields: true
+            maxItems: 1024
+            type: array
+            x-kubernetes-list-type: atomic
+          spec:
+            description: spec holds settings and declared content. Mnemo never writes
+              it.
+            properties:
+              contentContract:
+                description: contentContract names the checks that every value must
+                  pass. By default they are the built-in ones alone.
+                properties:
+                  key:
+                    description: key is the contract's spec.key.
+                    maxLength: 200
+                    type: string
+                  version:
+                    description: version is the contract's spec.version.
+                    format: int32
+                    minimum: 1
+                    type: integer
+                required:
+                - key
+                - version
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              deletionProtection:
+                description: deletionProtection refuses DELETE while it is true, so
+                  that a GitOps prune cannot erase what agents wrote.
+                type: boolean
+              history:
+                description: history says which Records are kept.
+                properties:
+                  limit:
+                    description: 'limit is the number of Records kept: 200 by default,
+                      and none if 0.'
+                    format: int32
+                    maximum: 100000
+                    minimum: 0
+                    type: integer
+                  metadataFields:
+                    description: metadataFields names the members of an item's metadata
+                      that its Records show. By default they show none.
+                    items:
+                      maxLength: 253
+                      type: string
+                    maxItems: 32
+                    type: array
+                    x-kubernetes-list-type: atomic
+                type: object
+              items:
+                description: |-
+                  items are the items that this manifest owns. Adding, editing and removing an entry creates, updates
+                  and deletes its item. Items written through requests are left alone.
+                items:
+                  description: DeclaredItem is an item that a manifest owns.
+                  properties:
+                    content:
+                      description: content is the memory's text. It must not be blank,
+                        and is never trimmed or rewritten.
+                      maxLength: 524288
+                      type: string
+                    json:
+                      description: |-
+                        json replaces content and metadata with the text of an object that holds them. It carries
+                        what Kubernetes tools would alter: nulls, long numbers, -0 and control characters.
+                      maxLength: 1048576
+                      type: string
+                    key:
+                      description: key identifies the item across edits.
+                      maxLength: 253
+                      type: string
+                    metadata:
+                      description: metadata is any JSON value. It grants nothing.
+                      nullable: true
+                      x-kubernetes-preserve-unknown-fields: true
+                  required:
+                  - key
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                maxItems: 4096
+                type: array
+                x-kubernetes-list-type: atomic
+            type: object
+          state:
+            description: state is the content. A submitted state is ignored, except
+              to restore a backup.
+            properties:
+              bytes:
+                description: bytes is the size of the entity's items, messages and
+                  receipts as Pages hold them.
+                format: int64
+                type: integer
+              contract:
+                description: contract is the contract that every item of a Memories
+                  has passed.
+                properties:
+                  digest:
+                    description: digest covers the contract's schema and rules. The
+                      built-in contract has none.
+                    maxLength: 64
+                    type: string
+                  key:
+                    description: key is the contract's spec.key.
+                    maxLength: 200
+                    type: string
+                  version:
+                    description: version is the contract's spec.version.
+                    format: int32
+                    type: integer
+                required:
+                - key
+                - version
+                type: object
+              count:
+                description: count is the number of items or messages.
+                format: int64
+                type: integer
+              declaredItems:
+                additionalProperties:
+                  type: string
+                description: declaredItems maps each key of spec.items to a digest
+                  of its value.
+                maxProperties: 4096
+                type: object
+              declaredMessages:
+                description: declaredMessages says which entries of spec.messages
+                  have been appended.
+                properties:
+                  count:
+                    description: count is their number.
+                    format: int32
+                    type: integer
+                  digest:
+                    description: digest covers them all, in order.
+                    maxLength: 64
+                    type: string
+                required:
+                - count
+                - digest
+                type: object
+              erasedByFold:
+                description: |-
+                  erasedByFold is the number of the last fold that took in a delete.
+                  Unused Pages up to that fold may hold deleted text, and are removed at once.
+                format: int64
+                type: integer
+              format:
+                description: format is the version of the stored layout.
+                format: int32
+                type: integer
+              id:
+                description: id is the entity's UUID. It survives backup and restore,
+                  unlike metadata.uid.
+                maxLength: 36
+                type: string
+              journal:
+                description: journal holds the commits that are not in the archive
+                  yet, oldest first.
+                items:
+                  description: |-
+                    Commit is the effect of one request, or of one change to what spec declares.
+                    It has the fields of the request's receipt.
+                  properties:
+                    changes:
+                      description: changes lists the items that really changed. Each
+                        raises the sequence by one.
+                      items:
+                        description: CommittedChange is a change that had an effect.
+                        properties:
+                          action:
+                            description: action is create, update or delete.
+                            enum:
+                            - create
+                            - update
+                            - delete
+                            type: string
+                          commandIndex:
+                            description: commandIndex is the change's index in its
+                              request.
+                            format: int32
+                            type: integer
+                          createdAt:
+                            description: createdAt is when an updated item was created.
+                            format: date-time
+                            type: string
+                          createdSequence:
+                            description: createdSequence is the sequence at which
+                              an updated item was created.
+                            format: int64
+                            type: integer
+                          key:
+                            description: key is the item's key, if it has one.
+                            maxLength: 253
+                            type: string
+                          memoryId:
+                            description: memoryId is the item's id.
+                            maxLength: 36
+                            type: string
+                          reason:
+                            description: reason is the writer's.
+                            maxLength: 4096
+                            type: string
+                          value:
+                            description: value is the item's whole new value.
+                            properties:
+                              content:
+                                description: content is the memory's text. It must
+                                  not be blank, and is never trimmed or rewritten.
+                                maxLength: 524288
+                                type: string
+                              json:
+                                description: |-
+                                  json replaces content and metadata with the text of an object that holds them. It carries
+                                  what Kubernetes tools would alter: nulls, long numbers, -0 and control characters.
+                                maxLength: 1048576
+                                type: string
+                              metadata:
+                                description: metadata is any JSON value. It grants
+                                  nothing.
+                                nullable: true
+                                x-kubernetes-preserve-unknown-fields: true
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                        required:
+                        - action
+                        - commandIndex
+                        - memoryId
+                        type: object
+                      maxItems: 8192
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    digest:
+                      description: digest identifies the fixed request without holding
+                        its text.
+                      maxLength: 64
+                      type: string
+                    messages:
+                      description: messages are the appended messages.
+                      items:
+                        description: 'Message is one entry of a transcript: role and
+                          content, or a provider''s format and json.'
+                        properties:
+                          content:
+                            description: content is the text of a plain message. It
+                              must not be blank.
+                            maxLength: 524288
+                            type: string
+                          format:
+                            description: format is the provider API that json is written
+                              for.
+                            enum:
+                            - openai-chat
+                            - openai-responses
+                            - anthropic
+                            type: string
+                          json:
+                            description: |-
+                              json is the provider's message as exact JSON text. Without a format it holds the role and
+                              content of a plain message whose control characters Kubernetes tools would alter.
+                            maxLength: 1048576
+                            type: string
+                          role:
+                            description: role is the speaker of a plain message.
+                            enum:
+                            - user
+                            - assistant
+                            - system
+                            - developer
+                            - tool
+                            type: string
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      maxItems: 4096
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    operation:
+                      description: operation is the fixed request's.
+                      properties:
+                        contextId:
+                          description: contextId names the run, turn or call that
+                            makes the request.
+                          maxLength: 253
+                          type: string
+                        position:
+                          description: position names the step within that context.
+                          maxLength: 253
+                          type: string
+                      required:
+                      - contextId
+                      - position
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    origin:
+                      description: origin is the request's.
+                      properties:
+                        contextId:
+                          description: contextId names the run, turn or call.
+                          maxLength: 253
+                          type: string
+                        parent:
+                          description: parent is the name of the Record under which
+                            this one belongs.
+                          maxLength: 253
+                          type: string
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    requestId:
+                      description: requestId is the request's.
+                      maxLength: 253
+                      type: string
+                    sequence:
+                      description: sequence is the entity's sequence after it.
+                      format: int64
+                      type: integer
+                    start:
+                      description: start is the number of messages that the Transcript
+                        had before the commit.
+                      format: int64
+                      type: integer
+                    startSegment:
+                      description: startSegment is the segment that the commit started.
+                      properties:
+                        at:
+                          description: 'at is the index of the segment''s first message:
+                            one of the active segment, but not its first.'
+                          format: int64
+                          type: integer
+                      required:
+                      - at
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    startSequence:
+                      description: startSequence is the entity's sequence before the
+                        commit.
+                      format: int64
+                      type: integer
+                    time:
+                      description: time is when the commit was admitted.
+                      format: date-time
+                      type: string
+                    user:
+                      description: user is the authenticated writer, or the creator
+                        of the command object.
+                      maxLength: 4096
+                      type: string
+                  required:
+                  - sequence
+                  - startSequence
+                  - time
+                  type: object
+                maxItems: 16384
+                type: array
+                x-kubernetes-list-type: atomic
+              name:
+                description: name is the name under which the entity's Pages and Records
+                  are stored.
+                maxLength: 253
+                type: string
+              pendingContract:
+                description: pendingContract is the contract that spec names, while
+                  items are still to be checked against it.
+                properties:
+                  digest:
+                    description: digest covers the contract's schema and rules. The
+                      built-in contract has none.
+                    maxLength: 64
+                    type: string
+                  key:
+                    description: key is the contract's spec.key.
+                    maxLength: 200
+                    type: string
+                  since:
+                    description: since is the sequence after which every write has
+                      passed it.
+                    format: int64
+                    type: integer
+                  version:
+                    description: version is the contract's spec.version.
+                    format: int32
+                    type: integer
+                required:
+                - key
+                - since
+                - version
+                type: object
+              restoredAt:
+                description: restoredAt is the sequence at which the entity was last
+                  restored. No Record is made up to it.
+                format: int64
+                type: integer
+              restoring:
+                description: restoring is true until the Pages and contract of a restored
+                  entity have arrived and verify.
+                type: boolean
+              root:
+                description: root is the name of the archive's root Page. It is empty
+                  until the first fold.
+                maxLength: 253
+                type: string
+              segmentStart:
+                description: segmentStart is the index at which the active segment
+                  of a Transcript starts.
+                format: int64
+                type: integer
+              sequence:
+                description: sequence rises by one for each changed item, appended
+                  batch or new segment.
+                format: int64
+                type: integer
+              unrecorded:
+                description: unrecorded is the last sequence that was folded while
+                  its Record could not be written.
+                format: int64
+                type: integer
+            required:
+            - count
+            - format
+            - id
+            - name
+            - sequence
+            type: object
+            x-kubernetes-map-type: atomic
+          status:
+            description: status reports on upkeep.
+            properties:
+              conditions:
+                description: |-
+                  conditions are Ready, Folded, Recorded and, for Memories, ContractSatisfied;
+                  Reconciling and Stalled appear while they are true.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                maxItems: 16
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+            type: object
+        type: object
+        x-kubernetes-validations:
+        - message: Mnemo's webhook did not handle this write; check that the manager
+            and its webhook configuration are installed
+          rule: has(self.state) && !has(self.requests)
+    served: true
+    storage: true
+    subresources:
+      status: {}
