@@ -52,6 +52,25 @@ test-views: ## Measure Views: their delay, their writes under 1,000 commits, and
 test-install: control-plane ## Check `go install` of the last commit, from a local git URL
 	MNEMO_TEST_INSTALL=1 go test -count=1 ./test/install
 
+SEEDS      ?= 20
+FIRST_SEED ?= 1
+
+.PHONY: chaos
+chaos: control-plane ## Check what clients see while managers, kube-apiserver and etcd are killed; takes minutes
+	go test ./test/chaos -v -count=1 -timeout 0 -seeds $(SEEDS) -first-seed $(FIRST_SEED)
+
+.PHONY: fuzz-restore
+fuzz-restore: ## Fuzz the reading of exports for a minute
+	go test ./internal/memorycore/backup -run '^$$' -fuzz FuzzRestore -fuzztime 1m
+
+.PHONY: keep-crds
+keep-crds: ## At a release: keep the CRDs, which later ones must stay compatible with
+	cp config/crd/mnemo.dev_*.yaml test/compat/testdata/crds/
+
+.PHONY: keep-data
+keep-data: control-plane ## At a release: keep a dump and exports under NAME, which later versions must open
+	go test ./test/compat -count=1 -run TestADump -keep '$(or $(NAME),$(error give the release as NAME=v1.2.0))'
+
 # The packages that share memory among goroutines.
 RACE ?= ./internal/archive/... ./internal/store/... ./internal/webhook/... ./internal/controller/... ./internal/controlplane/... ./pkg/...
 

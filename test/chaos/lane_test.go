@@ -1,0 +1,190 @@
+package chaos
+
+import (
+	"context"
+	"errors"
+	"strconv"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+	"github.com/mnemo-operator/mnemo/pkg/client"
+)
+
+// handle is what both kinds of entity offer.
+type handle interface {
+	Ref() client.Ref
+	Reload(context.Context) (client.Basis, error)
+	Receipt(context.Context, client.Operation) (client.Receipt, bool, error)
+	Verify(context.Context) (client.Inventory, error)
+}
+
+// A lane makes one call at a time through the Go client.
+type lane struct {
+	handles []handle
+	note    func(operation)
+}
+
+func openLane(ctx context.Context, c *client.Client, namespace string, note func(operation)) (*lane, error) {
+	l := &lane{handles: make([]handle, len(entities)), note: note}
+	keepAll := v1alpha1.Settings{History: &v1alpha1.History{Limit: new(int32(100_000))}}
+	for i, name := range entities {
+		var err error
+		if ref := (client.Ref{Namespace: namespace, Name: name}); isTranscript(i) {
+			l.handles[i], err = client.EnsureTranscript(ctx, c, ref, v1alpha1.TranscriptSpec{Settings: keepAll})
+		} else {
+			l.handles[i], err = client.EnsureMemories[any](ctx, c, ref, v1alpha1.MemoriesSpec{Settings: keepAll})
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return l, nil
+}
+
+func now() int64 {
+	var t unix.Timespec
+	_ = unix.ClockGettime(unix.CLOCK_MONOTONIC, &t) // Every supported system has this clock.
+	return t.Nano()
+}
+
+// attempt makes a call once, and notes what came of it.
+func (l *lane) attempt(c call, patience time.Duration) operation {
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	defer cancel()
+	o := operation{Call: c, Start: now()}
+	got, err := l.perform(ctx, c)
+	o.End, o.Answer = now(), got
+	if err != nil {
+		o.Answer, o.Error = answer{Status: statusOf(c, err)}, err.Error()
+	}
+	l.note(o)
+	if !o.answered() {
+		time.Sleep(200 * time.Millisecond) // Leaves the processor to whatever is starting up.
+		reloading, cancel := context.WithTimeout(context.Background(), 10*time.Second)
+		defer cancel()
+		_, _ = l.handles[c.Entity].Reload(reloading) // If it fails, so does the next call, which tries again.
+	}
+	return o
+}
+
+func statusOf(c call, err error) status {
+	refused, isRefusal := errors.AsType[*client.RefusedError](err)
+	switch {
+	case errors.Is(err, client.ErrUncertain) && c.writes():
+		return uncertain
+	case !isRefusal || refused.Reason == v1alpha1.ReasonBusy:
+		return failed
+	case refused.Reason == v1alpha1.ReasonBasisConflict:
+		return conflict
+	case refused.Reason == v1alpha1.ReasonTargetNotFound:
+		return missing
+	case refused.Reason == v1alpha1.ReasonInvalid:
+		return exists
+	}
+	return broken
+}
+
+func (l *lane) perform(ctx context.Context, c call) (answer, error) {
+	h, op := l.handles[c.Entity], client.Operation{ContextID: c.ID, Position: "only"}
+	if c.Verb == lookUp {
+		receipt, found, err := h.Receipt(ctx, op)
+		if !found {
+			return answer{Status: missing}, err
+		}
+		return answer{Status: done, Sequence: receipt.Sequence}, err
+	}
+	options := []client.WriteOption{client.WithOrigin(client.Origin{ContextID: c.ID})}
+	if c.Expect != nil {
+		options = append(options, client.Expect(client.Basis{ID: h.Ref().ID, Sequence: *c.Expect}))
+	}
+	var sequence int64
+	var err error
+	switch t, isTranscript := h.(*client.Transcript); {
+	case isTranscript && c.writes():
+		sequence, err = appendMessages(ctx, t, c, op, options)
+	case isTranscript:
+		return readMessages(ctx, t, c)
+	case c.writes():
+		sequence, err = applyChanges(ctx, h.(*client.Memories[any]), c, op, options)
+	default:
+		return readItems(ctx, h.(*client.Memories[any]), c)
+	}
+	return answer{Status: done, Sequence: sequence}, err
+}
+
+func appendMessages(ctx context.Context, t *client.Transcript, c call, op client.Operation, options []client.WriteOption) (int64, error) {
+	messages := make([]client.Message, c.Count)
+	for i := range messages {
+		messages[i] = client.Message{Role: v1alpha1.RoleUser, Content: c.text(i)}
+	}
+	if c.Fixed {
+		receipt, err := t.AppendFixed(ctx, op, messages, options...)
+		return receipt.Sequence, err
+	}
+	appended, err := t.Append(ctx, messages, options...)
+	return appended.After.Sequence, err
+}
+
+func applyChanges(ctx context.Context, m *client.Memories[any], c call, op client.Operation, options []client.WriteOption) (int64, error) {
+	changes := []client.Change[any]{{Action: client.Action(c.Verb), Key: strconv.Itoa(c.Key)}}
+	switch c.Verb {
+	case add:
+		changes = make([]client.Change[any], c.Count)
+		for i := range changes {
+			changes[i] = client.Change[any]{Action: client.Create, Value: client.Value[any]{Content: c.text(i)}}
+		}
+	case create, update:
+		changes[0].Value.Content = c.text(0)
+	}
+	if c.Fixed {
+		receipt, err := m.ApplyFixed(ctx, op, changes, options...)
+		return receipt.Sequence, err
+	}
+	applied, err := m.Apply(ctx, changes, options...)
+	return applied.After.Sequence, err
+}
+
+func readMessages(ctx context.Context, t *client.Transcript, c call) (answer, error) {
+	all, err := t.Snapshot(ctx)
+	if err != nil {
+		return answer{}, err
+	}
+	if c.Verb == get {
+		all = all.Tail(1)
+	}
+	var added uint64
+	var last string
+	for m, err := range all.Messages(ctx) {
+		if err != nil {
+			return answer{}, err
+		}
+		added, last = chain(added, m.Text), m.Text
+	}
+	if c.Verb == get {
+		return answer{done, all.Basis().Sequence, chain(0, last)}, nil
+	}
+	return answer{done, all.Basis().Sequence, digestOfAll(added, [keyCount + 1]string{})}, nil
+}
+
+func readItems(ctx context.Context, m *client.Memories[any], c call) (answer, error) {
+	if c.Verb == get {
+		item, err := m.ReadKey(ctx, strconv.Itoa(c.Key))
+		if errors.Is(err, client.ErrTargetNotFound) {
+			err = nil
+		}
+		return answer{done, item.Basis.Sequence, chain(0, item.Content)}, err
+	}
+	all, err := m.Snapshot(ctx)
+	var added uint64
+	var keyed [keyCount + 1]string
+	for _, item := range all.Items {
+		if key, unkeyed := strconv.Atoi(item.Key); unkeyed != nil {
+			added = chain(added, item.Content)
+		} else {
+			keyed[key] = item.Content
+		}
+	}
+	return answer{done, all.Basis.Sequence, digestOfAll(added, keyed)}, err
+}
