@@ -34,7 +34,9 @@ type Item[M any] struct {
 	// Key is the name that the item was created with, if any.
 	Key string `json:"key,omitempty"`
 	Value[M]
-	CreatedAt time.Time `json:"createdAt"`
+	// CreatedSequence is the sequence that its creation reached. It orders items, and never changes.
+	CreatedSequence int64     `json:"createdSequence"`
+	CreatedAt       time.Time `json:"createdAt"`
 	// UpdatedAt is zero until the first update.
 	UpdatedAt time.Time `json:"updatedAt,omitzero"`
 	// Basis is the version of the whole collection that the item was read at.
@@ -92,5 +94,5 @@ func decodeItem[M any](item memories.Item, basis Basis) (Item[M], error) {
 	if err != nil {
 		return Item[M]{}, fmt.Errorf("item %s: %w", item.ID, err)
 	}
-	return Item[M]{ID: item.ID, Key: item.Key, Value: v, CreatedAt: item.CreatedAt, UpdatedAt: item.UpdatedAt, Basis: basis}, nil
+	return Item[M]{ID: item.ID, Key: item.Key, Value: v, CreatedSequence: item.CreatedSequence, CreatedAt: item.CreatedAt, UpdatedAt: item.UpdatedAt, Basis: basis}, nil
 }
