@@ -1,0 +1,97 @@
+package display
+
+import (
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/value"
+)
+
+// Change is what a commit did to one memory.
+type Change struct {
+	Action   v1alpha1.Action `json:"action"`
+	ID       string          `json:"id"`
+	Key      string          `json:"key,omitempty"`
+	Content  string          `json:"content,omitempty"`
+	Metadata json.RawMessage `json:"metadata,omitempty"`
+	Reason   string          `json:"reason,omitempty"`
+	Erased   bool            `json:"erased,omitempty"`
+	// Previous is the value before an update, if an earlier Record still shows it.
+	Previous *value.Value `json:"previous,omitempty"`
+}
+
+// Record is a commit, or a step of a host's call tree.
+type Record struct {
+	Name     string              `json:"name"`
+	Type     v1alpha1.RecordType `json:"type"`
+	Subject  *v1alpha1.Subject   `json:"subject,omitempty"`
+	Sequence int64               `json:"sequence,omitempty"`
+	Time     time.Time           `json:"time,omitzero"`
+	User     string              `json:"user,omitempty"`
+	Origin   *v1alpha1.Origin    `json:"origin,omitempty"`
+	Parent   string              `json:"parent,omitempty"`
+	Changes  []Change            `json:"changes,omitempty"`
+	Range    *v1alpha1.Range     `json:"range,omitempty"`
+	Step     *Step               `json:"custom,omitempty"`
+}
+
+// Step is the content of a Custom Record.
+type Step struct {
+	Title string          `json:"title,omitempty"`
+	JSON  json.RawMessage `json:"json,omitempty"`
+	Start time.Time       `json:"start,omitzero"`
+	End   time.Time       `json:"end,omitzero"`
+}
+
+// History is a list of Records.
+type History struct {
+	Records []Record `json:"records"`
+}
+
+// HistoryOf decodes Records that are in the order of their commits, and gives each update the value before it.
+func HistoryOf(records []v1alpha1.Record) (History, error) {
+	history := History{make([]Record, len(records))}
+	latest := map[string]*value.Value{}
+	for i, record := range records {
+		shown := envelopeOf(record)
+		for _, c := range record.Spec.Changes {
+			change := Change{Action: c.Action, ID: c.MemoryID, Key: c.Key, Reason: c.Reason, Erased: c.Erased}
+			if !c.Erased {
+				v, err := value.Decode(c.Value)
+				if err != nil {
+					return history, fmt.Errorf("record/%s: %w", record.Name, err)
+				}
+				if change.Content, change.Metadata = v.Content, v.Metadata; c.Action == v1alpha1.ActionUpdate {
+					change.Previous = latest[c.MemoryID]
+				}
+				latest[c.MemoryID] = &v
+			}
+			shown.Changes = append(shown.Changes, change)
+		}
+		history.Records[i] = shown
+	}
+	return history, nil
+}
+
+func envelopeOf(record v1alpha1.Record) Record {
+	spec := record.Spec
+	shown := Record{
+		Name: record.Name, Type: spec.Type, Subject: spec.Subject, Sequence: spec.Sequence,
+		User: spec.User, Origin: spec.Origin, Parent: spec.Parent, Range: spec.Range,
+	}
+	if spec.Time != nil {
+		shown.Time = spec.Time.UTC()
+	}
+	if custom := spec.Custom; custom != nil {
+		shown.Step = &Step{Title: custom.Title, JSON: json.RawMessage(custom.JSON)}
+		if custom.Start != nil {
+			shown.Step.Start = custom.Start.UTC()
+		}
+		if custom.End != nil {
+			shown.Step.End = custom.End.UTC()
+		}
+	}
+	return shown
+}

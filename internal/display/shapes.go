@@ -1,0 +1,100 @@
+package display
+
+import (
+	"encoding/json"
+	"time"
+
+	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+	"github.com/mnemo-operator/mnemo/pkg/client"
+)
+
+// The types in this package are what `-o json` prints and what the MCP tools return. Scripts depend
+// on them, so they are apart from the client's, and a field is never renamed or taken away.
+
+// Basis is a version of an entity.
+type Basis struct {
+	ID       string `json:"id"`
+	Sequence int64  `json:"sequence"`
+}
+
+// BasisOf leaves out the resourceVersion, which moves without a change of content.
+func BasisOf(b client.Basis) Basis { return Basis{ID: b.ID, Sequence: b.Sequence} }
+
+// Item is one memory.
+type Item struct {
+	ID        string          `json:"id"`
+	Key       string          `json:"key,omitempty"`
+	Content   string          `json:"content"`
+	Metadata  json.RawMessage `json:"metadata,omitempty"`
+	CreatedAt time.Time       `json:"createdAt"`
+	UpdatedAt time.Time       `json:"updatedAt,omitzero"`
+}
+
+// ItemsOf never returns nil, so that no items print as [].
+func ItemsOf(items ...client.Item[json.RawMessage]) []Item {
+	shown := make([]Item, len(items))
+	for i, item := range items {
+		shown[i] = Item{item.ID, item.Key, item.Content, item.Metadata, item.CreatedAt, item.UpdatedAt}
+	}
+	return shown
+}
+
+// Said is a message in any format.
+type Said struct {
+	Role string `json:"role,omitempty"`
+	// Content is the text of a provider's message, which is itself in Message.
+	Content string          `json:"content"`
+	Format  v1alpha1.Format `json:"format,omitempty"`
+	Message json.RawMessage `json:"message,omitempty"`
+}
+
+// Message is a message at its place in a transcript.
+type Message struct {
+	Index int64     `json:"index"`
+	Time  time.Time `json:"time"`
+	Said
+}
+
+// MessageOf describes a stored message.
+func MessageOf(m client.StoredMessage) Message {
+	return Message{m.Ref.Index, m.Time, Said{string(m.Role), m.Text, m.Message.Format, json.RawMessage(m.Message.JSON)}}
+}
+
+// Entry is a search hit or an entry of a View.
+type Entry struct {
+	Source string `json:"source,omitempty"`
+	// Key is a memory's key or else its id, a message's index, or a ConfigMap's key.
+	Key   string  `json:"key"`
+	ID    string  `json:"id,omitempty"`
+	Score float64 `json:"score,omitempty"`
+	Said
+	Metadata json.RawMessage `json:"metadata,omitempty"`
+}
+
+// EntriesOf describes a capture's entries.
+func EntriesOf(capture client.Capture) []Entry {
+	shown := make([]Entry, len(capture.Entries))
+	for i, e := range capture.Entries {
+		shown[i] = Entry{e.Source, e.Key, e.MemoryID, e.Score, Said{Role: string(e.Role), Content: e.Content}, e.Metadata}
+		if e.Message != nil {
+			shown[i].Format, shown[i].Message = e.Message.Format, json.RawMessage(e.Message.JSON)
+		}
+	}
+	return shown
+}
+
+// Hits is the result of a search.
+type Hits struct {
+	Basis Basis   `json:"basis"`
+	Hits  []Entry `json:"hits"`
+}
+
+// HitsOf describes the capture that a search of one entity returns.
+func HitsOf(found client.Capture) Hits {
+	source := found.Basis.Sources[0]
+	hits := Hits{Basis{source.ID, source.Version}, EntriesOf(found)}
+	for i := range hits.Hits {
+		hits.Hits[i].Source = ""
+	}
+	return hits
+}

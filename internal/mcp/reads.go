@@ -1,0 +1,174 @@
+package mcp
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strconv"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+	"github.com/mnemo-operator/mnemo/internal/display"
+	"github.com/mnemo-operator/mnemo/internal/edit"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
+	"github.com/mnemo-operator/mnemo/pkg/client"
+)
+
+const (
+	// pageBytes keeps a result from filling a model's context. A page always has one entry, however long.
+	pageBytes = 64 << 10
+	maxLimit  = 1000
+)
+
+func (s *server) addReads(to *sdk.Server) {
+	add(to, "recall", reads, "Search for the memories that best match some words, best first. It matches words and their stems, not meanings.", s.recall)
+	add(to, "read", reads, "Read one memory, with the basis that revise needs.", s.read)
+	add(to, "list", reads, "List memories, oldest first, a page at a time. While the result has a nextCursor, there are more.", s.list)
+	add(to, "history", reads, "Show the latest changes, oldest first: who made them, when and why. Name a memory to see only its own.", s.history)
+	add(to, "context", reads, "Get memories, and the end of the transcript if there is one, as text that fits a token budget.", s.context)
+}
+
+// bounded checks an optional number, for which 0 means its default.
+func bounded(field string, given, fallback, most int) (int, error) {
+	if given < 0 || given > most {
+		return 0, refusal.Invalid(field, "must be from 1 to %d", most)
+	}
+	return cmp.Or(given, fallback), nil
+}
+
+type recallInput struct {
+	Query  string `json:"query" jsonschema:"Plain words, with no operators."`
+	Limit  int32  `json:"limit,omitempty" jsonschema:"The greatest number of hits: 10 by default."`
+	Where  string `json:"where,omitempty" jsonschema:"A CEL filter, such as self.metadata.topic == 'food'."`
+	Source string `json:"source,omitempty" jsonschema:"memories (the default), or transcript to search what was said."`
+}
+
+func (s *server) recall(ctx context.Context, in recallInput) (display.Hits, error) {
+	kind, name := v1alpha1.KindMemories, s.Memories
+	switch {
+	case in.Source == "transcript" && s.Transcript != "":
+		kind, name = v1alpha1.KindTranscript, s.Transcript
+	case in.Source != "" && in.Source != "memories":
+		return display.Hits{}, refusal.Invalid("source", "must be memories, or transcript if this server was started with one")
+	}
+	found, err := s.client.Search(ctx, kind, s.ref(name), client.Query{Text: in.Query, Limit: in.Limit, Where: in.Where})
+	if err != nil {
+		return display.Hits{}, err
+	}
+	return display.HitsOf(found), nil
+}
+
+type readOutput struct {
+	display.Item
+	Basis display.Basis `json:"basis" jsonschema:"The collection's version at this read. Pass it to revise."`
+}
+
+func (s *server) read(ctx context.Context, in naming) (readOutput, error) {
+	m, target, err := s.open(ctx, in)
+	if err != nil {
+		return readOutput{}, err
+	}
+	item, err := target.Read(ctx, m)
+	return readOutput{display.ItemsOf(item)[0], display.BasisOf(item.Basis)}, err
+}
+
+type listInput struct {
+	Cursor string `json:"cursor,omitempty" jsonschema:"The nextCursor of the page before."`
+	Limit  int    `json:"limit,omitempty" jsonschema:"The greatest number of memories on the page: 50 by default."`
+}
+
+type listOutput struct {
+	Basis      display.Basis  `json:"basis"`
+	Total      int            `json:"total" jsonschema:"The number of memories in the collection."`
+	Items      []display.Item `json:"items"`
+	NextCursor string         `json:"nextCursor,omitempty"`
+}
+
+// list pages by creation sequence, so that writes between two pages cause neither a gap nor a repeat.
+func (s *server) list(ctx context.Context, in listInput) (listOutput, error) {
+	limit, err := bounded("limit", in.Limit, 50, maxLimit)
+	if err != nil {
+		return listOutput{}, err
+	}
+	from, err := strconv.ParseInt(cmp.Or(in.Cursor, "0"), 10, 64)
+	if err != nil {
+		return listOutput{}, refusal.Invalid("cursor", "must be the nextCursor of an earlier page; leave it out to start again")
+	}
+	all, err := s.snapshot(ctx)
+	if err != nil {
+		return listOutput{}, err
+	}
+	start, _ := slices.BinarySearchFunc(all.Items, from, func(item edit.Item, sequence int64) int { return cmp.Compare(item.CreatedSequence, sequence) })
+	end := start
+	for size := 0; end < min(start+limit, len(all.Items)) && size < pageBytes; end++ {
+		size += len(all.Items[end].Content) + len(all.Items[end].Metadata)
+	}
+	page := listOutput{Basis: display.BasisOf(all.Basis), Total: len(all.Items), Items: display.ItemsOf(all.Items[start:end]...)}
+	if end < len(all.Items) {
+		page.NextCursor = strconv.FormatInt(all.Items[end].CreatedSequence, 10)
+		s.listing.Store(all)
+	}
+	return page, nil
+}
+
+// snapshot reads the whole collection, unless it has not moved since the page before.
+func (s *server) snapshot(ctx context.Context) (*snapshot, error) {
+	m, err := s.memories(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if kept := s.listing.Swap(nil); kept != nil {
+		if basis, err := m.Basis(ctx); err != nil || basis == kept.Basis {
+			return kept, err
+		}
+	}
+	all, err := m.Snapshot(ctx)
+	return &all, err
+}
+
+type historyInput struct {
+	naming
+	Limit int `json:"limit,omitempty" jsonschema:"The greatest number of changes: 20 by default."`
+}
+
+type historyOutput struct {
+	display.History
+	Omitted int `json:"omitted" jsonschema:"The number of earlier changes that were left out."`
+}
+
+func (s *server) history(ctx context.Context, in historyInput) (historyOutput, error) {
+	limit, err := bounded("limit", in.Limit, 20, maxLimit)
+	if err != nil {
+		return historyOutput{}, err
+	}
+	records, err := s.records(ctx, in.naming)
+	if err != nil {
+		return historyOutput{}, err
+	}
+	history, err := display.HistoryOf(records)
+	// The limit counts changes, since one Record of an import has thousands.
+	out := historyOutput{History: history}
+	for i, record := range slices.Backward(history.Records) {
+		cut := max(len(record.Changes)-limit, 0)
+		out.Records[i].Changes = record.Changes[cut:]
+		limit, out.Omitted = limit-len(record.Changes)+cut, out.Omitted+cut
+	}
+	out.Records = slices.DeleteFunc(out.Records, func(r display.Record) bool { return len(r.Changes) == 0 })
+	return out, err
+}
+
+func (s *server) records(ctx context.Context, n naming) ([]v1alpha1.Record, error) {
+	m, err := s.memories(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if n == (naming{}) {
+		return m.History(ctx)
+	}
+	target, err := n.target(ctx, m)
+	if err != nil {
+		return nil, err
+	}
+	return target.History(ctx, m)
+}
