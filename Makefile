@@ -49,8 +49,8 @@ test-views: ## Measure Views: their delay, their writes under 1,000 commits, and
 	MNEMO_TEST_LONG=1 go test -count=1 -v ./test/e2e -run 'SmallLiveView|LongTranscript'
 
 .PHONY: test-install
-test-install: control-plane ## Check `go install` of the last commit, from a local git URL
-	MNEMO_TEST_INSTALL=1 go test -count=1 ./test/install
+test-install: control-plane ## Run the manifests in config/, and `go install` the last commit from a local git URL
+	MNEMO_TEST_INSTALL=1 go test -count=1 -run Install ./test/cluster ./test/install
 
 SEEDS      ?= 20
 FIRST_SEED ?= 1
@@ -71,8 +71,8 @@ keep-crds: ## At a release: keep the CRDs, which later ones must stay compatible
 keep-data: control-plane ## At a release: keep a dump and exports under NAME, which later versions must open
 	go test ./test/compat -count=1 -run TestADump -keep '$(or $(NAME),$(error give the release as NAME=v1.2.0))'
 
-# The packages that share memory among goroutines.
-RACE ?= ./internal/archive/... ./internal/store/... ./internal/webhook/... ./internal/controller/... ./internal/controlplane/... ./pkg/...
+# The tests that run the manager or the client in their own process.
+RACE ?= ./internal/archive ./internal/index ./pkg/... ./test/e2e ./test/health
 
 .PHONY: test-race
 test-race: control-plane ## Run the concurrent packages under the race detector (needs a C compiler)

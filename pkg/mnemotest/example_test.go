@@ -79,11 +79,11 @@ func ExampleInstall() {
 	if _, err := environment.Start(); err != nil {
 		log.Panic(err)
 	}
-	defer environment.Stop()
+	defer func() { _ = environment.Stop() }()
 
 	mnemo, err := mnemotest.Install(ctx, environment)
 	if err != nil {
 		log.Panic(err)
 	}
-	defer mnemo.Stop()
+	defer func() { _ = mnemo.Stop() }()
 }

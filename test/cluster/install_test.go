@@ -3,6 +3,7 @@ package cluster
 import (
 	"errors"
 	"net/http"
+	"os"
 	"strings"
 	"syscall"
 	"testing"
@@ -19,6 +20,9 @@ import (
 )
 
 func TestInstall(t *testing.T) {
+	if os.Getenv("MNEMO_TEST_INSTALL") == "" {
+		t.Skip("this starts two more control planes and four managers; run it with `make test-install`")
+	}
 	t.Parallel()
 	manager := buildManager(t)
 	t.Run("default", func(t *testing.T) {

@@ -24,7 +24,9 @@ func TestEachRoleCanDoItsJobAndNoOther(t *testing.T) {
 
 	// Dry runs go through authorization and admission like any write, and leave the fixture as it is.
 	create := func(o client.Object) func(client.Client) error {
-		return func(c client.Client) error { return c.Create(ctx, o.DeepCopyObject().(client.Object), client.DryRunAll) }
+		return func(c client.Client) error {
+			return c.Create(ctx, o.DeepCopyObject().(client.Object), client.DryRunAll)
+		}
 	}
 	list := func(kind, namespace string) func(client.Client) error {
 		return func(c client.Client) error {
