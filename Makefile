@@ -83,9 +83,9 @@ bench: build control-plane ## Measure Mnemo beside its baselines; BENCH=--help l
 	go run ./test/bench $(BENCH)
 
 .PHONY: lint
-lint: ## Run go vet and golangci-lint, tests included
+lint: ## Run go vet and golangci-lint on every module, tests included
 	go vet ./...
-	$(GOLANGCI_LINT) run
+	set -e; for dir in . hack/tools $(EXAMPLES); do (cd $$dir && $(GOLANGCI_LINT) run); done
 
 .PHONY: fmt
 fmt: ## Format the code
