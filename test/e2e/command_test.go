@@ -128,16 +128,15 @@ func TestCommandsRunInTheOrderOfTheirCreation(t *testing.T) {
 	for _, target := range []string{"exists", "comes later"} {
 		t.Run(target, func(t *testing.T) {
 			w := newWorld(t)
-			var file string
-			var want, got []string
+			var file, want, got []string
 			for i := 1; i <= 12; i++ {
 				want = append(want, strconv.Itoa(i))
-				file += "---\n" + manifestOf("TranscriptAppend", fmt.Sprint("m", 13-i), fmt.Sprintf(`transcript: chat, messages: [{role: user, content: "%d"}]`, i))
+				file = append(file, manifestOf("TranscriptAppend", fmt.Sprint("m", 13-i), fmt.Sprintf(`transcript: chat, messages: [{role: user, content: "%d"}]`, i)))
 			}
 			if target == "exists" {
 				w.Apply(chatWith(""))
 			}
-			w.Apply(file)
+			w.Apply(strings.Join(file, "---\n"))
 			w.Run("label", "transcriptappends", "m12", "m7", "edited=later")
 			w.Apply(chatWith(""))
 			w.Run("wait", "--for=condition=Ready", "--timeout=90s", "transcriptappends", "--all")

@@ -28,10 +28,11 @@ func (s *site) gather() map[string]float64 {
 	samples := map[string]float64{}
 	for _, family := range families {
 		for _, m := range family.GetMetric() {
-			key := family.GetName()
+			words := []string{family.GetName()}
 			for _, label := range m.GetLabel() {
-				key += " " + label.GetValue()
+				words = append(words, label.GetValue())
 			}
+			key := strings.Join(words, " ")
 			if strings.Contains(key, marker) || strings.Contains(key, s.namespace) || strings.Contains(key, "alice") {
 				s.Fatalf("a label is not from a fixed set: %s", key)
 			}

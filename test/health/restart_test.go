@@ -36,8 +36,8 @@ func TestCommandsRunOnceAndInOrderAcrossRestarts(t *testing.T) {
 	snapshot, err := s.memories().Snapshot(t.Context())
 	s.must(err)
 	for i, item := range snapshot.Items {
-		if item.Value.Content != fmt.Sprint(i) {
-			t.Fatalf("item %d is from command %s", i, item.Value.Content)
+		if item.Content != fmt.Sprint(i) {
+			t.Fatalf("item %d is from command %s", i, item.Content)
 		}
 	}
 	s.awaitEvents()
