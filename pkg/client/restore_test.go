@@ -32,8 +32,8 @@ func TestExportRestoreExportGivesTheSameBytesAndReplaysReceipts(t *testing.T) {
 		Items:           []v1alpha1.DeclaredItem{{Key: "style", Value: v1alpha1.Value{Content: "Short answers."}}},
 	})
 	batch := bulkNotes(100)
-	receipt := source.ok(m.ApplyFixed(t.Context(), firstStep, batch))
-	source.ok(m.Apply(t.Context(), []rawChange{{Action: client.Delete, ID: receipt.(client.Receipt).Changes[3].MemoryID}}))
+	receipt := try(m.ApplyFixed(t.Context(), firstStep, batch)).must(t)
+	source.ok(m.Apply(t.Context(), []rawChange{{Action: client.Delete, ID: receipt.Changes[3].MemoryID}}))
 	env.Fold(t, v1alpha1.KindMemories, source.namespace, "alice")
 	source.ok(m.Apply(t.Context(), []rawChange{rawNote("in the journal\x7f", `{"gone":null,"ref":1234567890123456789,"z":-0}`)}))
 	first := source.export(m)
@@ -46,7 +46,7 @@ func TestExportRestoreExportGivesTheSameBytesAndReplaysReceipts(t *testing.T) {
 	if diff := cmp.Diff(first, target.export(again)); diff != "" {
 		t.Error(diff)
 	}
-	if diff := cmp.Diff(receipt, target.ok(again.ApplyFixed(t.Context(), firstStep, batch))); diff != "" {
+	if diff := cmp.Diff(receipt, try(again.ApplyFixed(t.Context(), firstStep, batch)).must(t)); diff != "" {
 		t.Errorf("the replay's receipt: %s", diff)
 	}
 	if _, err := again.ApplyFixed(t.Context(), firstStep, batch[1:]); !errors.Is(err, client.ErrOperationConflict) {
@@ -74,14 +74,14 @@ func TestARestoredTranscriptKeepsItsSegmentsAndDoesNotRepeatItsManifest(t *testi
 	spec := v1alpha1.TranscriptSpec{Messages: userSays("declared")}
 	original := s.transcript("chat", spec)
 	turn := []client.Message{{Format: v1alpha1.FormatOpenAIChat, JSON: `{"role": "assistant", "content": null}`}, userSays("next\u0085")[0]}
-	receipt := s.ok(original.AppendFixed(t.Context(), firstStep, turn))
+	receipt := try(original.AppendFixed(t.Context(), firstStep, turn)).must(t)
 	s.ok(original.StartSegment(t.Context(), 2))
 	first := s.export(original)
 
 	s.ok(s.Restore(t.Context(), s.ref("copy"), strings.NewReader(first)))
 	env.Kubectl(t, s.namespace).Apply(`{apiVersion: mnemo.dev/v1alpha1, kind: Transcript, metadata: {name: copy}, spec: {messages: [{role: user, content: declared}]}}`)
 	restored := s.transcript("copy", spec)
-	if diff := cmp.Diff(receipt, s.ok(restored.AppendFixed(t.Context(), firstStep, turn))); diff != "" {
+	if diff := cmp.Diff(receipt, try(restored.AppendFixed(t.Context(), firstStep, turn)).must(t)); diff != "" {
 		t.Errorf("the replay's receipt: %s", diff)
 	}
 	if diff := cmp.Diff(first, s.export(restored)); diff != "" {
@@ -245,7 +245,7 @@ func TestTheRestorerRoleSufficesAndTheEditorRoleDoesNot(t *testing.T) {
 	as := func(role string) *client.Client {
 		config := env.User(t, s.namespace, role)
 		env.Bind(t, s.namespace, role, role)
-		return s.ok(client.New(config)).(*client.Client)
+		return try(client.New(config)).must(t)
 	}
 	if _, err := as("mnemo-editor").Restore(t.Context(), s.ref("alice"), strings.NewReader(good)); !errors.Is(err, client.ErrForbidden) {
 		t.Errorf("an editor: %v", err)
@@ -265,6 +265,19 @@ func TestARestorePastTheEntityLimitIsRefused(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 	s.holdsNothing("too large")
+
+	endless, feed := io.Pipe()
+	defer endless.Close()
+	go func() {
+		_, err := io.WriteString(feed, `{"version":2,"kind":"Transcript","id":"0193a000-0000-7000-8000-000000000000","sequence":1,"messages":[`)
+		for i := 0; err == nil; i++ {
+			_, err = fmt.Fprintf(feed, `{"index":%d,"role":"user","content":%q,"time":"2026-01-31T09:00:00Z"},`, i, strings.Repeat("a", 400_000))
+		}
+	}()
+	if _, err := s.Restore(t.Context(), s.ref("chat"), endless); !errors.Is(err, client.ErrTooLarge) {
+		t.Errorf("an endless export: %v", err)
+	}
+	s.holdsNothing("endless")
 }
 
 // writeThen calls a function before its first write.
@@ -287,7 +300,7 @@ func TestAnExportOutlastsTheSweepAfterADelete(t *testing.T) {
 	m, before := s.memories("alice", v1alpha1.MemoriesSpec{}), s.names("Page")
 	out := &writeThen{then: func() {
 		var deletes []rawChange
-		for _, item := range s.ok(m.Snapshot(t.Context())).(client.Snapshot[json.RawMessage]).Items {
+		for _, item := range try(m.Snapshot(t.Context())).must(t).Items {
 			deletes = append(deletes, rawChange{Action: client.Delete, ID: item.ID})
 		}
 		s.ok(m.Apply(t.Context(), deletes))
@@ -298,7 +311,7 @@ func TestAnExportOutlastsTheSweepAfterADelete(t *testing.T) {
 			return nil
 		})
 	}}
-	cold := s.ok(client.OpenMemories[json.RawMessage](t.Context(), s.intercepted(nil), s.ref("alice"))).(exporter)
+	cold := try(client.OpenMemories[json.RawMessage](t.Context(), s.intercepted(nil), s.ref("alice"))).must(t)
 	if s.ok(cold.Export(t.Context(), out)); out.String() != good {
 		t.Error("the export is not the collection as it was when the export began")
 	}
@@ -313,7 +326,7 @@ func TestVerifyNamesAMissingPageThatTheCacheStillHolds(t *testing.T) {
 	if _, err := m.Verify(t.Context()); !errors.Is(err, client.ErrCorrupt) || !strings.Contains(err.Error(), page) {
 		t.Errorf("Verify: %v", err)
 	}
-	cold := s.ok(client.OpenMemories[json.RawMessage](t.Context(), s.intercepted(nil), s.ref("alice"))).(exporter)
+	cold := try(client.OpenMemories[json.RawMessage](t.Context(), s.intercepted(nil), s.ref("alice"))).must(t)
 	if _, err := cold.Export(t.Context(), io.Discard); !errors.Is(err, client.ErrCorrupt) {
 		t.Errorf("Export: %v", err)
 	}

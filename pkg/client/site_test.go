@@ -71,27 +71,27 @@ func (s site) intercepted(handle func(*http.Request, http.RoundTripper) (*http.R
 	if handle != nil {
 		config.Wrap(func(next http.RoundTripper) http.RoundTripper { return interceptor{handle, next} })
 	}
-	return s.ok(client.New(config)).(*client.Client)
+	return try(client.New(config)).must(s.t)
 }
 
-func (s site) ok(result any, err error) any {
+// ok fails the test if a call whose result is not needed fails.
+func (s site) ok(_ any, err error) {
 	s.t.Helper()
 	if err != nil {
 		s.t.Fatal(err)
 	}
-	return result
 }
 
 func (s site) ref(name string) client.Ref { return client.Ref{Namespace: s.namespace, Name: name} }
 
 func (s site) memories(name string, spec v1alpha1.MemoriesSpec) *client.Memories[json.RawMessage] {
 	s.t.Helper()
-	return s.ok(client.EnsureMemories[json.RawMessage](s.t.Context(), s.Client, s.ref(name), spec)).(*client.Memories[json.RawMessage])
+	return try(client.EnsureMemories[json.RawMessage](s.t.Context(), s.Client, s.ref(name), spec)).must(s.t)
 }
 
 func (s site) transcript(name string, spec v1alpha1.TranscriptSpec) *client.Transcript {
 	s.t.Helper()
-	return s.ok(client.EnsureTranscript(s.t.Context(), s.Client, s.ref(name), spec)).(*client.Transcript)
+	return try(client.EnsureTranscript(s.t.Context(), s.Client, s.ref(name), spec)).must(s.t)
 }
 
 func (s site) contract(rule string) {

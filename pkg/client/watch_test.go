@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -108,7 +109,7 @@ func (l *faultyLink) cut(t *testing.T, staysDown bool) {
 }
 
 func (s site) memoriesOver(link *faultyLink, name string) *client.Memories[json.RawMessage] {
-	return s.ok(client.OpenMemories[json.RawMessage](s.t.Context(), s.intercepted(link.handle), s.ref(name))).(*client.Memories[json.RawMessage])
+	return try(client.OpenMemories[json.RawMessage](s.t.Context(), s.intercepted(link.handle), s.ref(name))).must(s.t)
 }
 
 func TestAWatcherSeesEveryCommitOnceInOrderBesideStuckAndPanickingOnes(t *testing.T) {
@@ -138,7 +139,7 @@ func TestAWatcherSeesEveryCommitOnceInOrderBesideStuckAndPanickingOnes(t *testin
 	var writing sync.WaitGroup
 	defer writing.Wait()
 	for writer := range writers {
-		handle := s.ok(client.OpenMemories[json.RawMessage](t.Context(), s.intercepted(nil), s.ref("alice"))).(*client.Memories[json.RawMessage])
+		handle := try(client.OpenMemories[json.RawMessage](t.Context(), s.intercepted(nil), s.ref("alice"))).must(t)
 		for lane := range lanes {
 			writing.Go(func() {
 				for i := range commits / writers / lanes {
@@ -289,7 +290,11 @@ func TestATranscriptsWatchGivesMessagesAndItsObserverOnlyRanges(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
 	chat := s.transcript("chat", v1alpha1.TranscriptSpec{Messages: userSays("first")})
-	watch, observe := pullFrom(t, chat.Watch), pullFrom(t, chat.Observe)
+	// The observer may see this one head, and no Page.
+	observer := try(client.New(env.User(t, s.namespace, "observer", rbacv1.PolicyRule{
+		APIGroups: []string{"mnemo.dev"}, Resources: []string{"transcripts"}, ResourceNames: []string{"chat"}, Verbs: []string{"get", "list", "watch"},
+	}))).must(t)
+	watch, observe := pullFrom(t, chat.Watch), pullFrom(t, try(client.OpenTranscript(t.Context(), observer, chat.Ref())).must(t).Observe)
 	whole, shown := watch.next(), observe.next()
 	s.ok(chat.Append(t.Context(), append(userSays("second\x7f"), userSays("third")...)))
 	s.ok(chat.StartSegment(t.Context(), 2))
@@ -316,7 +321,7 @@ func TestTheSourceWakesAControllerForCommitsAlone(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
 	m := s.memories("alice", v1alpha1.MemoriesSpec{})
-	informers := s.ok(cache.New(env.Config(), cache.Options{Scheme: operator.NewScheme(), DefaultNamespaces: map[string]cache.Config{s.namespace: {}}})).(cache.Cache)
+	informers := try(cache.New(env.Config(), cache.Options{Scheme: operator.NewScheme(), DefaultNamespaces: map[string]cache.Config{s.namespace: {}}})).must(t)
 	go func() { _ = informers.Start(t.Context()) }()
 	var mu sync.Mutex
 	var woken []string

@@ -156,8 +156,8 @@ func TestReadingStopsAtAnEndlessValueAndAtTheInputsOwnError(t *testing.T) {
 }
 
 func TestEntriesAreKeptAsTheyAreRead(t *testing.T) {
-	text := sample(t, v1alpha1.KindMemories)
-	in := io.MultiReader(strings.NewReader(text[:strings.Index(text, `"receipts"`)]), iotest.ErrReader(io.ErrClosedPipe))
+	items, _, _ := strings.Cut(sample(t, v1alpha1.KindMemories), `"receipts"`)
+	in := io.MultiReader(strings.NewReader(items), iotest.ErrReader(io.ErrClosedPipe))
 	if got, err := restoreFrom(in, builtIn); len(got.entries) != 3 || err == nil {
 		t.Errorf("kept %d items before the input failed with %v; want 3", len(got.entries), err)
 	}
