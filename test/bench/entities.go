@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"log"
 	"slices"
 
 	"github.com/google/uuid"
@@ -53,13 +54,16 @@ func (b *bench) largeMemories(ctx context.Context) (*collection, error) {
 	if b.large != nil {
 		return b.large, nil
 	}
+	log.Printf("restoring %s items and as many receipts", commas(b.items))
 	c, err := b.restoreMemories(ctx, b.newRef("large"), b.items, true)
 	if err != nil {
 		return nil, err
 	}
+	log.Print("updating a tenth of them")
 	if err := c.updateTenth(ctx); err != nil {
 		return nil, err
 	}
+	log.Print("storing a tenth more receipts")
 	err = together(ctx, 256, b.items/10, func(ctx context.Context) error {
 		_, err := c.ApplyFixed(ctx, newOperation(), nil)
 		return err
