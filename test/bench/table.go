@@ -72,7 +72,9 @@ func printTimes(measure string, mnemo, baseline samples, t target) {
 	printLine(measure, mnemo.String(), baseline.String(), mnemo.median()/baseline.median(), t)
 }
 
-func printUnmeasured(measure, why string) { fmt.Printf("| %s | not measured: %s | | | | |\n", measure, why) }
+func printUnmeasured(measure, why string) {
+	fmt.Printf("| %s | not measured: %s | | | | |\n", measure, why)
+}
 
 func commas(n int) string { return humanize.Comma(int64(n)) }
 

@@ -50,11 +50,11 @@ func describe(groups []transcript.Group) string {
 	var words []string
 	for _, g := range groups {
 		word := indexes(g.Messages)
-		for _, id := range g.Unanswered {
-			word += "?" + id
+		if len(g.Unanswered) > 0 {
+			word += "?" + strings.Join(g.Unanswered, "?")
 		}
-		for _, id := range g.Orphaned {
-			word += "!" + id
+		if len(g.Orphaned) > 0 {
+			word += "!" + strings.Join(g.Orphaned, "!")
 		}
 		if g.Dangling {
 			word += "~"
