@@ -59,6 +59,10 @@ FIRST_SEED ?= 1
 chaos: control-plane ## Check what clients see while managers, kube-apiserver and etcd are killed; takes minutes
 	go test ./test/chaos -v -count=1 -timeout 0 -seeds $(SEEDS) -first-seed $(FIRST_SEED)
 
+.PHONY: fuzz-import
+fuzz-import: ## Fuzz the reading of files to import for a minute
+	go test ./internal/importer -run '^$$' -fuzz FuzzParse -fuzztime 1m
+
 .PHONY: fuzz-restore
 fuzz-restore: ## Fuzz the reading of exports for a minute
 	go test ./internal/memorycore/backup -run '^$$' -fuzz FuzzRestore -fuzztime 1m

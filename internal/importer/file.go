@@ -80,7 +80,10 @@ func Parse(r io.Reader, kind v1alpha1.EntityKind, format Format) (*File, error) 
 	}
 	src := &source{text: text}
 	// What starts like JSON is never tried as YAML, which would take a Python None for a word.
-	if start := bytes.TrimSpace(text); len(start) > 0 && start[0] != '{' && start[0] != '[' {
+	switch start := bytes.TrimSpace(text); {
+	case bytes.HasPrefix(start, []byte("```")), bytes.HasPrefix(start, []byte("//")), bytes.HasPrefix(start, []byte("/*")):
+		return nil, src.errorAt(bytes.Index(text, start[:2]), errors.New("a Markdown fence or a comment is not part of JSON; remove it"))
+	case len(start) > 0 && start[0] != '{' && start[0] != '[':
 		if src.text, err = yamlToJSON(text); err != nil {
 			return nil, err
 		}

@@ -118,6 +118,8 @@ func (o object) required(name string) (string, error) {
 	switch member := o.members[name]; {
 	case !o.has(name):
 		return "", o.errorf("%q is missing from %s", name, o.describe())
+	case !member.isSet():
+		return "", member.errorf("%q must be a string, not null", name)
 	case member.kind() != '"':
 		return "", member.errorf("%q must be a string, not %s; put it in quotes", name, member.object().describe())
 	default:

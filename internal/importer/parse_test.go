@@ -196,6 +196,8 @@ var badFiles = []struct {
 	{ofMemories, `{"text":"a"}`, `unknown format: found an object with the fields ["text"]`},
 	{ofMemories, "{\"memory\":\"a\"}\n{\"content\":\"b\"}", `line 2: "memory" is missing`},
 	{ofMemories, `{"name":"a","observations":[{}]}`, "an observation must be a string"},
+	{ofMemories, "\n```json\n{\"content\":\"a\"}\n```", "line 2: a Markdown fence"},
+	{ofMemories, "{\"content\":\"cut\r\n", "line 1: the file is truncated"},
 	{ofMemories, "content,key\na,b\n", "not JSON, JSON Lines or YAML"},
 	{ofMemories, "- content: a\n- content: b\n  metadata:\n    zip: 010\n", "line 4: YAML readers disagree on 010"},
 	{ofMemories, "- content: a\n\n- content: 42\n", `line 3: "content" must be a string`},
@@ -211,11 +213,12 @@ var badFiles = []struct {
 }
 
 func aliasBomb() string {
-	text := "a0: &a0 [x, x]\n"
+	var text strings.Builder
+	text.WriteString("a0: &a0 [x, x]\n")
 	for i := 1; i < 40; i++ {
-		text += fmt.Sprintf("a%d: &a%[1]d [*a%d, *a%[2]d]\n", i, i-1)
+		fmt.Fprintf(&text, "a%d: &a%[1]d [*a%d, *a%[2]d]\n", i, i-1)
 	}
-	return text
+	return text.String()
 }
 
 func TestABadFileIsRefusedWithItsLineAndCause(t *testing.T) {

@@ -31,7 +31,8 @@ const (
 type Plan struct {
 	Targets []*Target
 
-	file *File
+	file  *File
+	store *store.Store
 }
 
 // Target is the part of a Plan for one entity.
@@ -53,7 +54,7 @@ func Prepare(ctx context.Context, s *store.Store, ref store.Ref, file *File, dup
 	if duplicates == DuplicatesSkip && file.Kind == v1alpha1.KindTranscript {
 		return nil, errors.New("--duplicates=skip is for memories; in a conversation it would leave gaps")
 	}
-	plan := &Plan{file: file, Targets: make([]*Target, max(len(file.Conversations), 1))}
+	plan := &Plan{file: file, store: s, Targets: make([]*Target, max(len(file.Conversations), 1))}
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(store.Parallelism)
 	for i := range plan.Targets {

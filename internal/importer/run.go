@@ -5,10 +5,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"time"
 
 	"golang.org/x/sync/errgroup"
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
 	"github.com/mnemo-operator/mnemo/internal/store"
 	"github.com/mnemo-operator/mnemo/pkg/client"
 )
@@ -38,7 +41,10 @@ func (p *Plan) Run(ctx context.Context, c *client.Client, progress func(entries 
 			if err != nil {
 				return err
 			}
-			for _, b := range t.batches {
+			for i, b := range t.batches {
+				if i > 0 {
+					p.awaitFold(ctx, t.ref)
+				}
 				if err := w.settle(ctx, b); err != nil {
 					return fmt.Errorf("writing the entries from %s: %w; the same command resumes the import", p.file.source.position(b.offset), err)
 				}
@@ -48,6 +54,17 @@ func (p *Plan) Run(ctx context.Context, c *client.Client, progress func(entries 
 		})
 	}
 	return group.Wait()
+}
+
+// awaitFold waits a while for room in the journal. The write would wait too, but each
+// of its refused attempts costs the API server as much as a commit, and a read costs little.
+func (p *Plan) awaitFold(ctx context.Context, ref client.Ref) {
+	const pause, patience = 50 * time.Millisecond, 10 * time.Second
+	// Whatever goes wrong here, the write that follows reports.
+	_ = wait.PollUntilContextTimeout(ctx, pause, patience, true, func(ctx context.Context) (bool, error) {
+		head, err := p.store.Head(ctx, store.Ref{Kind: p.file.Kind, Namespace: ref.Namespace, Name: ref.Name})
+		return err == nil && !journal.IsFull(head.GetState()), err
+	})
 }
 
 // writer is a handle on either kind of entity.
