@@ -15,6 +15,7 @@ import (
 	"github.com/mnemo-operator/mnemo/internal/memorycore/manifest"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/records"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/value"
 )
 
 // rawHead keeps a head's parts as the API server encoded them, which is how their limits are counted.
@@ -51,6 +52,7 @@ func (s *server) admitHead(ctx context.Context, request admission.Request, v *ve
 	if err == nil {
 		err = w.store(state, v)
 	}
+	s.takeTurn(ctx, w, err == nil && w.changes(state))
 	if err != nil {
 		return explainBusy(err, w.old.Status)
 	}
@@ -61,6 +63,25 @@ func (s *server) admitHead(ctx context.Context, request admission.Request, v *ve
 		}
 	}
 	return nil
+}
+
+// takeTurn holds back the answer to requests while earlier ones for the same head are on their way.
+func (s *server) takeTurn(ctx context.Context, w *headWrite, changes bool) {
+	if w.head.GetState() == nil || len(w.raw.Requests) == 0 || w.DryRun != nil && *w.DryRun {
+		return
+	}
+	turnstile, write := s.turnstiles.of(w.old.Metadata.UID), value.Digest(string(w.raw.Requests))
+	if changes {
+		turnstile.await(ctx, write, w.old.Metadata.ResourceVersion)
+	} else {
+		turnstile.pass(write)
+	}
+}
+
+// changes reports whether next has a commit more than the stored state, or has been folded.
+func (w *headWrite) changes(next *v1alpha1.State) bool {
+	before := w.head.GetState()
+	return before != nil && len(next.Journal) != len(before.Journal)
 }
 
 func (w *headWrite) reapplied() bool {

@@ -41,13 +41,14 @@ type server struct {
 	Options
 	client client.Client
 	// live reads from the API server, never from an informer.
-	live client.Reader
-	now  func() time.Time
+	live       client.Reader
+	now        func() time.Time
+	turnstiles turnstiles
 }
 
 // Setup serves admission for every kind, at /admit/<resource>.
 func Setup(mgr ctrl.Manager, o Options) {
-	s := &server{Options: o, client: mgr.GetClient(), live: mgr.GetAPIReader(), now: time.Now}
+	s := &server{Options: o, client: mgr.GetClient(), live: mgr.GetAPIReader(), now: time.Now, turnstiles: newTurnstiles()}
 	for resource, admit := range map[string]admitFunc{
 		"memories":          s.admitHead,
 		"transcripts":       s.admitHead,

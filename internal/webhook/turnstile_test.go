@@ -1,0 +1,51 @@
+package webhook
+
+import (
+	"slices"
+	"testing"
+	"testing/synctest"
+	"time"
+)
+
+func wantAnswered(t *testing.T, want []bool, attempts ...*attempt) {
+	t.Helper()
+	var got []bool
+	for _, a := range attempts {
+		select {
+		case <-a.turn:
+			got = append(got, true)
+		default:
+			got = append(got, false)
+		}
+	}
+	if !slices.Equal(got, want) {
+		t.Fatalf("answered: %v, want %v", got, want)
+	}
+}
+
+func TestARetriedWriteGoesBeforeAQuickerNewcomer(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var gate turnstile
+		first, slow, third := gate.join("first", "1"), gate.join("slow", "1"), gate.join("third", "1")
+		quick := gate.join("quick", "2")
+		wantAnswered(t, []bool{true, true, false, false}, first, slow, third, quick)
+
+		retried := gate.join("slow", "2")
+		wantAnswered(t, []bool{true, true, false}, retried, third, quick)
+		gate.pass("third")
+		wantAnswered(t, []bool{true}, quick)
+	})
+}
+
+func TestNobodyWaitsLongForARetryThatNeverComes(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var gate turnstile
+		gate.join("first", "1")
+		gate.join("gone", "1")
+		began := time.Now()
+		gate.await(t.Context(), "next", "2")
+		if waited := time.Since(began); waited != minReservation {
+			t.Errorf("it waited %s", waited)
+		}
+	})
+}
