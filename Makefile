@@ -118,7 +118,7 @@ verify: generate ## Fail if a generated file or a module file is out of date
 	go -C hack/tools mod tidy
 	@test -z "$$(git status --porcelain)" || { git status --short; git diff; echo 'Run `make verify` and commit the changes above.'; exit 1; }
 
-IMAGE      ?= ghcr.io/mnemo-operator/mnemo:$(VERSION)
+IMAGE      ?= mnemo:$(VERSION)
 PLATFORMS  ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 BUILDFLAGS ?= -trimpath
 RELEASE     = VERSION='$(VERSION)' IMAGE='$(IMAGE)' LDFLAGS='$(LDFLAGS)' PLATFORMS='$(PLATFORMS)' BUILDFLAGS='$(BUILDFLAGS)' hack/dist.sh

@@ -17,7 +17,7 @@ build() {
 manifest() {
   cat >"$work/kustomization.yaml" <<YAML
 resources: [../../config/default]
-images: [{name: ghcr.io/mnemo-operator/mnemo, newName: "${IMAGE%:*}", newTag: "${IMAGE##*:}"}]
+images: [{name: mnemo, newName: "${IMAGE%:*}", newTag: "${IMAGE##*:}"}]
 YAML
   "$(go run ./hack/controlplane)/kubectl" kustomize "$work" >dist/install.yaml
 }

@@ -37,7 +37,7 @@ spec:
       terminationGracePeriodSeconds: 45
       containers:
       - name: manager
-        image: ghcr.io/mnemo-operator/mnemo:latest
+        image: mnemo:latest
         args:
         - --leader-elect
         - --webhook-address=:9443

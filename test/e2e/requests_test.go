@@ -3,6 +3,7 @@ package e2e_test
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -92,10 +93,7 @@ func TestEachLimitIsRefusedAndTheNextWriteWorks(t *testing.T) {
 		"TooLarge", "are 540058 bytes", "524288")
 	w.wantRefusal(w.tryApply(aliceWith(`items: [{key: k, content: `+strings.Repeat("x", 270_000)+`}]`), "--server-side"), "TooLarge", "spec", "262144")
 
-	tiny := make([]string, 3700)
-	for i := range tiny {
-		tiny[i] = "x"
-	}
+	tiny := slices.Repeat([]string{"x"}, 3700)
 	for _, requests := range [][]v1alpha1.Request{
 		{creating(append(tiny, tiny...)...)},
 		make([]v1alpha1.Request, 1025),
