@@ -44,9 +44,9 @@ test: control-plane ## Run the tests
 test-examples: control-plane ## Vet and test the example modules
 	@set -e; for dir in $(EXAMPLES); do go -C $$dir vet ./...; go -C $$dir test ./...; done
 
-.PHONY: test-views
-test-views: ## Measure Views: their delay, their writes under 1,000 commits, and reads of 100,000 messages
-	MNEMO_TEST_LONG=1 go test -count=1 -v ./test/e2e -run 'SmallLiveView|LongTranscript'
+.PHONY: test-long
+test-long: control-plane ## Run at full size: a watch of 5,000 commits, a View under 1,000, and reads of 100,000 messages
+	MNEMO_TEST_LONG=1 go test -count=1 -p 1 -v ./pkg/client ./test/e2e -run 'WatcherSeesEveryCommit|SmallLiveView|LongTranscript'
 
 .PHONY: test-install
 test-install: control-plane ## Run the manifests in config/, and `go install` the last commit from a local git URL
@@ -76,11 +76,11 @@ keep-data: control-plane ## At a release: keep a dump and exports under NAME, wh
 	go test ./test/compat -count=1 -run TestADump -keep '$(or $(NAME),$(error give the release as NAME=v1.2.0))'
 
 # The tests that run the manager or the client in their own process.
-RACE ?= ./internal/archive ./internal/index ./pkg/... ./test/e2e ./test/health
+RACE ?= ./internal/archive ./internal/index ./internal/webhook ./pkg/client ./test/e2e
 
 .PHONY: test-race
 test-race: control-plane ## Run the concurrent packages under the race detector (needs a C compiler)
-	CGO_ENABLED=1 go test -race -short -timeout 20m $(RACE)
+	CGO_ENABLED=1 MNEMO_TEST_DATA= go test -race -p 1 -timeout 20m $(RACE)
 
 .PHONY: bench
 bench: build control-plane ## Measure Mnemo beside its baselines; BENCH=--help lists the flags

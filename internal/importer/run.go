@@ -59,11 +59,19 @@ func (p *Plan) Run(ctx context.Context, c *client.Client, progress func(entries 
 // awaitFold waits a while for room in the journal. The write would wait too, but each
 // of its refused attempts costs the API server as much as a commit, and a read costs little.
 func (p *Plan) awaitFold(ctx context.Context, ref client.Ref) {
-	const pause, patience = 50 * time.Millisecond, 10 * time.Second
+	const pause, patience = 20 * time.Millisecond, 10 * time.Second
+	target, full := store.Ref{Kind: p.file.Kind, Namespace: ref.Namespace, Name: ref.Name}, ""
 	// Whatever goes wrong here, the write that follows reports.
 	_ = wait.PollUntilContextTimeout(ctx, pause, patience, true, func(ctx context.Context) (bool, error) {
-		head, err := p.store.Head(ctx, store.Ref{Kind: p.file.Kind, Namespace: ref.Namespace, Name: ref.Name})
-		return err == nil && !journal.IsFull(head.GetState()), err
+		if version, err := p.store.RecentVersion(ctx, target); err != nil || version == full {
+			return false, err
+		}
+		head, err := p.store.Head(ctx, target)
+		if err != nil {
+			return false, err
+		}
+		full = head.GetResourceVersion()
+		return !journal.IsFull(head.GetState()), nil
 	})
 }
 

@@ -90,6 +90,14 @@ func (s *Store) Head(ctx context.Context, ref Ref) (v1alpha1.Head, error) {
 	return decodeHead(ref, s.rest.Get().Namespace(ref.Namespace).Resource(ref.Kind.Resource()).Name(ref.Name).Do(ctx))
 }
 
+// RecentVersion is a head's resourceVersion in the API server's cache. It may be stale, and costs the same at any size.
+func (s *Store) RecentVersion(ctx context.Context, ref Ref) (string, error) {
+	var head metav1.PartialObjectMetadata
+	request := s.rest.Get().Param("resourceVersion", "0").SetHeader("Accept", metadataOnly)
+	err := decode(request.Namespace(ref.Namespace).Resource(ref.Kind.Resource()).Name(ref.Name).Do(ctx), &head)
+	return head.ResourceVersion, err
+}
+
 // Patch sends requests as one write, exactly once, and returns the head after it.
 // With a resourceVersion, the write is refused if the head has moved at all.
 // A refusal by the webhook is a *refusal.Error.

@@ -8,6 +8,7 @@ import (
 	"io"
 	"iter"
 	"net/http"
+	"os"
 	"strconv"
 	"strings"
 	"sync"
@@ -114,7 +115,11 @@ func (s site) memoriesOver(link *faultyLink, name string) *client.Memories[json.
 
 func TestAWatcherSeesEveryCommitOnceInOrderBesideStuckAndPanickingOnes(t *testing.T) {
 	t.Parallel()
-	const writers, lanes, commits = 4, 250, 5000
+	const writers, rounds, most = 4, 5, 5000
+	commits := int64(600)
+	if os.Getenv("MNEMO_TEST_LONG") != "" {
+		commits = most
+	}
 	s, link := newSite(t), new(faultyLink)
 	s.memories("alice", v1alpha1.MemoriesSpec{Settings: noRecords})
 	m := s.memoriesOver(link, "alice")
@@ -135,14 +140,14 @@ func TestAWatcherSeesEveryCommitOnceInOrderBesideStuckAndPanickingOnes(t *testin
 	}
 
 	// Each writer is a Client of its own, whose lanes share patches.
-	var acknowledged [commits + 1]string
+	var acknowledged [most + 1]string
 	var writing sync.WaitGroup
 	defer writing.Wait()
 	for writer := range writers {
 		handle := try(client.OpenMemories[json.RawMessage](t.Context(), s.intercepted(nil), s.ref("alice"))).must(t)
-		for lane := range lanes {
+		for lane := range commits / writers / rounds {
 			writing.Go(func() {
-				for i := range commits / writers / lanes {
+				for i := range rounds {
 					text := fmt.Sprintf("%d/%d/%d", writer, lane, i)
 					applied, err := handle.Apply(t.Context(), []rawChange{rawNote(text, "")})
 					if err != nil {
@@ -154,7 +159,7 @@ func TestAWatcherSeesEveryCommitOnceInOrderBesideStuckAndPanickingOnes(t *testin
 			})
 		}
 	}
-	var seen [commits + 1]string
+	var seen [most + 1]string
 	for sequence := int64(1); sequence <= commits; sequence++ {
 		event := watch.next()
 		if event.Baseline || event.Basis.Sequence != sequence || len(event.Changes) != 1 {

@@ -21,7 +21,7 @@ import (
 	"github.com/mnemo-operator/mnemo/pkg/client"
 )
 
-// quickOrFull chooses between a test that shares its processors with other packages, and make test-views.
+// quickOrFull chooses between a test that shares its processors with other packages, and make test-long.
 func quickOrFull[T any](quick, full T) T {
 	if os.Getenv("MNEMO_TEST_LONG") != "" {
 		return full
