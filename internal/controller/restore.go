@@ -15,7 +15,7 @@ func (a archivist) verify(ctx context.Context, head v1alpha1.Head, e *entity) (c
 	contracts, err := a.pinnedContracts(ctx, head)
 	if err == nil {
 		// Finding a Page that has yet to arrive is much cheaper than checking the content before it.
-		err = a.Store.UncachedSnapshot(head).LoadAll(ctx)
+		_, err = a.unusedPages(ctx, head)
 	}
 	if err == nil {
 		_, err = a.Store.Verify(ctx, head, contracts)

@@ -44,22 +44,9 @@ func (j janitor) sweepNow(ctx context.Context, head v1alpha1.Head, memory *sweep
 	if state.Root == "" {
 		return nil
 	}
-	stored, err := j.listOwned(ctx, head, "Page")
+	unused, err := j.unusedPages(ctx, head)
 	if err != nil {
 		return err
-	}
-	unused := make(map[string]metav1.PartialObjectMetadata, len(stored))
-	for _, page := range stored {
-		unused[page.Name] = page
-	}
-	for name, err := range j.Store.Snapshot(head).Archive().Pages(ctx) {
-		if err != nil {
-			return err
-		}
-		if _, exists := unused[name]; !exists {
-			return j.Store.ExplainMissing(ctx, head, name)
-		}
-		delete(unused, name)
 	}
 	var expired []metav1.PartialObjectMetadata
 	waiting := map[string]time.Time{}
@@ -96,4 +83,26 @@ func (j janitor) deleteUnlessRestored(ctx context.Context, head v1alpha1.Head, p
 		return store.ErrSuperseded
 	}
 	return j.deleteAll(ctx, pages)
+}
+
+// unusedPages takes stock without reading a leaf. It fails if a Page in use is missing.
+func (b base) unusedPages(ctx context.Context, head v1alpha1.Head) (map[string]metav1.PartialObjectMetadata, error) {
+	stored, err := b.listOwned(ctx, head, "Page")
+	if err != nil {
+		return nil, err
+	}
+	unused := make(map[string]metav1.PartialObjectMetadata, len(stored))
+	for _, page := range stored {
+		unused[page.Name] = page
+	}
+	for name, err := range b.Store.Snapshot(head).Archive().Pages(ctx) {
+		if err != nil {
+			return nil, err
+		}
+		if _, exists := unused[name]; !exists {
+			return nil, b.Store.ExplainMissing(ctx, head, name)
+		}
+		delete(unused, name)
+	}
+	return unused, nil
 }
