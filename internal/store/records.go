@@ -26,6 +26,9 @@ func (s *Store) WriteRecords(ctx context.Context, head v1alpha1.Head, commits []
 			}
 			record.TypeMeta = metav1.TypeMeta{APIVersion: v1alpha1.GroupVersion.String(), Kind: "Record"}
 			fresh, err := s.create(ctx, "records", record)
+			if err == nil && !fresh {
+				fresh, err = s.replaceImpostor(ctx, record)
+			}
 			if fresh {
 				created(commit)
 			}
@@ -33,6 +36,19 @@ func (s *Store) WriteRecords(ctx context.Context, head v1alpha1.Head, commits []
 		})
 	}
 	return group.Wait()
+}
+
+// replaceImpostor overwrites a Record of this name that is another commit's.
+// A cluster backup has such Records if it read them later than their head.
+func (s *Store) replaceImpostor(ctx context.Context, record *v1alpha1.Record) (bool, error) {
+	var stored v1alpha1.Record
+	err := decode(s.rest.Get().Namespace(record.Namespace).Resource("records").Name(record.Name).Do(ctx), &stored)
+	if err != nil || stored.Spec.Time.Equal(record.Spec.Time) {
+		return false, err
+	}
+	record.ResourceVersion = stored.ResourceVersion
+	err = s.rest.Put().Namespace(record.Namespace).Resource("records").Name(record.Name).Body(record).Do(ctx).Error()
+	return err == nil, err
 }
 
 // create makes an object whose name determines its content, unless it exists.

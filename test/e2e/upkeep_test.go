@@ -44,6 +44,28 @@ func TestEachRealChangeGetsOneRecord(t *testing.T) {
 	}
 }
 
+func TestARecordThatABackupTookAfterItsHeadGivesWayToTheRealCommits(t *testing.T) {
+	w := newWorld(t)
+	w.Apply(aliceWith(""))
+	backedUp := w.settle(w.alice)
+	w.write(w.alice, creating("lost with the cluster"))
+	later := w.awaitRecords(1)[0]
+	w.Run("delete", "memories", "alice")
+	for _, object := range []ctrlclient.Object{&later, backedUp} {
+		object.SetResourceVersion("")
+		if err := env.Client.Create(t.Context(), object); err != nil {
+			t.Fatal(err)
+		}
+	}
+	w.write(w.alice, creating("written since"))
+	testenv.Eventually(t, func() error {
+		if got := w.awaitRecords(1)[0].Spec.Changes[0].Content; got != "written since" {
+			return fmt.Errorf("the Record says %q", got)
+		}
+		return nil
+	})
+}
+
 func TestHistoryKeepsTheNewestRecords(t *testing.T) {
 	w := newWorld(t)
 	w.Apply(chatWith(`history: {limit: 3}`))
