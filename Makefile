@@ -38,7 +38,7 @@ control-plane: ## Build etcd, kube-apiserver and kubectl if need be, and print t
 
 .PHONY: test
 test: control-plane ## Run the tests
-	go test ./...
+	go test -parallel 4 ./...
 
 .PHONY: test-examples
 test-examples: control-plane ## Vet and test the example modules

@@ -90,19 +90,40 @@ func harmless(ts *testscript.TestScript, _ bool, _ []string) {
 	}
 }
 
-func TestTheCommandsInTheManualRun(t *testing.T) {
-	t.Parallel()
-	manual, err := os.ReadFile(filepath.Join("..", "..", "docs", "cli.md"))
+// runPage runs the sh blocks of a page of the manual, and returns their output.
+func runPage(t *testing.T, path string) string {
+	t.Helper()
+	page, err := os.ReadFile(filepath.Join("..", "..", path))
 	if err != nil {
 		t.Fatal(err)
 	}
 	var script strings.Builder
-	for _, block := range regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllSubmatch(manual, -1) {
+	for _, block := range regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllSubmatch(page, -1) {
 		script.Write(block[1])
 	}
+	var said strings.Builder
 	shell := exec.CommandContext(t.Context(), "sh", "-exc", script.String())
-	shell.Dir, shell.Env = t.TempDir(), newUser(t).environ()
-	if output, err := shell.CombinedOutput(); err != nil || !strings.Contains(string(output), "verified") {
-		t.Errorf("%v:\n%s", err, output)
+	shell.Dir, shell.Env, shell.Stderr = t.TempDir(), newUser(t).environ(), &said
+	output, err := shell.Output()
+	if err != nil {
+		t.Fatalf("%v:\n%s", err, &said)
+	}
+	return string(output)
+}
+
+func TestTheCommandsInTheManualRun(t *testing.T) {
+	t.Parallel()
+	if output := runPage(t, "docs/cli.md"); !strings.Contains(output, "verified") {
+		t.Error(output)
+	}
+}
+
+func TestTheTourInTheReadmeDoesWhatItSays(t *testing.T) {
+	t.Parallel()
+	output := runPage(t, "README.md")
+	// The question is shown once by log and once by view, and the last history follows the delete.
+	if strings.Count(output, "How far is the coast?") != 2 || !strings.Contains(output, "electric cargo bike") ||
+		strings.Contains(output[strings.LastIndex(output, "deleted"):], "cargo") {
+		t.Error(output)
 	}
 }
