@@ -55,6 +55,14 @@ func TestAContractSeesTheWholeExactValue(t *testing.T) {
 	}
 }
 
+func TestAMisspeltFieldOfSelfIsRefused(t *testing.T) {
+	for _, rule := range []string{`self.contnet == "x"`, `has(self.metdata) || self.content == ""`} {
+		if _, err := contract.Compile(spec(``, rule)); err == nil || !strings.Contains(err.Error(), "it has content, metadata") {
+			t.Errorf("%s gave %v", rule, err)
+		}
+	}
+}
+
 func TestAnExpensiveRuleIsStopped(t *testing.T) {
 	list := "[" + strings.Repeat("1,", 999) + "1]"
 	cubic := spec(``, `self.metadata.all(a, self.metadata.all(b, self.metadata.all(c, a+b+c > 0)))`)

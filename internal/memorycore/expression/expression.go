@@ -6,10 +6,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
+	"strings"
 	"sync"
 
 	"github.com/google/cel-go/cel"
+	celast "github.com/google/cel-go/common/ast"
 	"github.com/google/cel-go/ext"
 	"github.com/google/cel-go/interpreter"
 
@@ -42,8 +45,9 @@ type Predicate struct {
 	program cel.Program
 }
 
-// Compile refuses an expression that does not parse or cannot give a bool.
-func Compile(source string) (*Predicate, error) {
+// Compile refuses an expression that does not parse, cannot give a bool, or names a field that self never has.
+// Self has content and metadata, and any extra fields.
+func Compile(source string, extra ...string) (*Predicate, error) {
 	if err := value.CheckNote("", source, MaxBytes); err != nil {
 		return nil, err
 	}
@@ -58,6 +62,12 @@ func Compile(source string) (*Predicate, error) {
 	}
 	if out := ast.OutputType(); !out.IsExactType(cel.BoolType) && !out.IsExactType(cel.DynType) {
 		return nil, refusal.Invalid("", "must give a bool, not a %s", out)
+	}
+	fields := append([]string{"content", "metadata"}, extra...)
+	for _, node := range celast.MatchDescendants(celast.NavigateAST(ast.NativeRep()), celast.KindMatcher(celast.SelectKind)) {
+		if selected := node.AsSelect(); selected.Operand().AsIdent() == "self" && !slices.Contains(fields, selected.FieldName()) {
+			return nil, refusal.Invalid("", "self has no field %q; it has %s", selected.FieldName(), strings.Join(fields, ", "))
+		}
 	}
 	program, err := env.Program(ast, cel.CostLimit(MaxCost), cel.EvalOptions(cel.OptOptimize))
 	if err != nil {

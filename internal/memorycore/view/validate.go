@@ -7,7 +7,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
-	"github.com/mnemo-operator/mnemo/internal/memorycore/expression"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/value"
 )
@@ -86,7 +85,7 @@ func validateSelect(kind Kind, s v1alpha1.Select) error {
 		return refusal.Invalid("range", "start and count must not be negative")
 	}
 	if s.Where != "" {
-		if _, err := expression.Compile(s.Where); err != nil {
+		if _, err := compileWhere(s.Where); err != nil {
 			return refusal.Under("where", err)
 		}
 	}

@@ -21,11 +21,15 @@ type filter struct {
 	budget    *expression.Budget
 }
 
+func compileWhere(where string) (*expression.Predicate, error) {
+	return expression.Compile(where, "key", "role", "index")
+}
+
 func newFilter(where string, budget *expression.Budget) (*filter, error) {
 	if where == "" {
 		return nil, nil
 	}
-	predicate, err := expression.Compile(where)
+	predicate, err := compileWhere(where)
 	return &filter{predicate: predicate, budget: budget}, refusal.Under("select.where", err)
 }
 
