@@ -39,7 +39,7 @@ func newAdd(p *plugin) *cobra.Command {
 		}
 		m, err := p.memories(cmd.Context(), args[0], *create)
 		if err != nil {
-			return suggestCreate(err)
+			return suggestCreate(err, *create)
 		}
 		applied, err := edit.Apply(cmd.Context(), m, *guard, edit.Change{Action: client.Create, Key: *key, Value: edit.Value(v), Reason: *reason})
 		if err != nil {

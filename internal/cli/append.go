@@ -45,7 +45,7 @@ them, which are appended all or none. A TEXT of - is all of standard input.`,
 		}
 		t, err := p.transcript(cmd.Context(), args[0], *create)
 		if err != nil {
-			return suggestCreate(err)
+			return suggestCreate(err, *create)
 		}
 		appended, err := edit.Append(cmd.Context(), t, *guard, messages...)
 		if err != nil {

@@ -127,8 +127,8 @@ func (p *plugin) entity(ctx context.Context, argument string) (entity, error) {
 	}
 }
 
-func suggestCreate(err error) error {
-	if errors.Is(err, client.ErrNotFound) {
+func suggestCreate(err error, passed bool) error {
+	if !passed && errors.Is(err, client.ErrNotFound) {
 		return fmt.Errorf("%w; pass --create to make it", err)
 	}
 	return err

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -90,7 +91,21 @@ func Revise(ctx context.Context, m *Memories, g Guard, r Revision) (applied Appl
 		}
 		return err
 	})
-	return applied, err
+	return applied, g.explainRepeat(ctx, m, err)
+}
+
+// explainRepeat is for a fixed update whose first request cannot be rebuilt, since what it kept of the item has changed.
+func (g Guard) explainRepeat(ctx context.Context, m *Memories, err error) error {
+	if g.Operation == "" || !errors.Is(err, client.ErrOperationConflict) && !errors.Is(err, client.ErrTargetNotFound) {
+		return err
+	}
+	receipt, found, _ := m.Receipt(ctx, g.operation()) // without it, the refusal stands as it is
+	if !found {
+		return err
+	}
+	return &client.RefusedError{Reason: v1alpha1.ReasonOperationConflict, Field: "operation", Receipt: &receipt, Message: fmt.Sprintf(
+		"%q is already stored, at sequence %d. If this repeats it, nothing is left to do: the item has only changed since. A different update needs a new operation",
+		g.Operation, receipt.Sequence)}
 }
 
 func (r Revision) over(v Value) Change {

@@ -117,6 +117,8 @@ func newConversation(request object, messages []node) (conversation, error) {
 		switch {
 		case !o.has("role") && (shapeOf(o) != "" && !o.has("content") || o.has("results") || o.has("entities") || o.has("items")):
 			return c, o.errorf("these are memories; import them into memories/NAME")
+		case request.has("basis") && o.has("index", "time"):
+			return c, o.errorf("this is how Mnemo describes a stored message; to copy a transcript, use export and restore, or import what log -o openai-chat prints")
 		case !o.has("role") && !o.has("type"):
 			return c, o.errorf("unknown format: found %s, but a message has a \"role\", and a conversation \"messages\" or \"input\"", o.describe())
 		}
