@@ -16,6 +16,8 @@ const (
 	sharedBytes = journal.MaxRequestBytes / 4
 	// patchTimeout is a little more than the API server's own, and frees a queue from a dead connection.
 	patchTimeout = 70 * time.Second
+	// maxLinger bounds the wait for callers who were just answered to write again.
+	maxLinger = 2 * time.Millisecond
 )
 
 // senders keeps one patch in flight for each head. Requests that arrive meanwhile share the next one,
@@ -25,7 +27,13 @@ type senders struct {
 
 	mu sync.Mutex
 	// queues has an entry for each head whose goroutine is running.
-	queues map[store.Ref][]*waiter
+	queues map[store.Ref]*queue
+}
+
+type queue struct {
+	waiters []*waiter
+	// grown is signalled when a waiter joins.
+	grown chan struct{}
 }
 
 // A waiter is a request whose caller waits for its answer.
@@ -52,18 +60,24 @@ type patch struct {
 }
 
 func newSenders(s *store.Store) *senders {
-	return &senders{store: s, queues: map[store.Ref][]*waiter{}}
+	return &senders{store: s, queues: map[store.Ref]*queue{}}
 }
 
 // submit queues a request and waits for its own answer.
 func (s *senders) submit(ctx context.Context, ref store.Ref, p prepared) (outcome, error) {
 	w := &waiter{prepared: p, ctx: ctx, answer: make(chan answer, 1), alone: p.resourceVersion != ""}
 	s.mu.Lock()
-	queue, running := s.queues[ref]
-	s.queues[ref] = append(queue, w)
+	q := s.queues[ref]
+	if q == nil {
+		q = &queue{grown: make(chan struct{}, 1)}
+		s.queues[ref] = q
+		go s.drain(ref, q)
+	}
+	q.waiters = append(q.waiters, w)
 	s.mu.Unlock()
-	if !running {
-		go s.drain(ref)
+	select {
+	case q.grown <- struct{}{}:
+	default:
 	}
 	select {
 	case a := <-w.answer:
@@ -92,11 +106,11 @@ func (s *senders) abandon(w *waiter) (outcome, error) {
 	return outcome{}, uncertain(w.ctx.Err())
 }
 
-func (s *senders) drain(ref store.Ref) {
+func (s *senders) drain(ref store.Ref, q *queue) {
 	for {
 		// The patch belongs to no one caller, so it has a context of its own.
 		ctx, cancel := context.WithTimeout(context.Background(), patchTimeout)
-		waiters := s.take(ref, cancel)
+		waiters := s.take(ref, q, cancel)
 		if len(waiters) == 0 {
 			cancel()
 			return
@@ -108,31 +122,54 @@ func (s *senders) drain(ref store.Ref) {
 		for _, w := range waiters {
 			w.patch = nil
 		}
-		s.queues[ref] = append(settle(waiters, head, err), s.queues[ref]...)
+		writers := len(waiters) + len(q.waiters)
+		q.waiters = append(settle(waiters, head, err), q.waiters...)
 		s.mu.Unlock()
+		if err == nil && writers > 1 {
+			s.linger(q, writers)
+		}
+	}
+}
+
+// linger waits briefly for the queue to reach a length. Without it, callers who write in a loop
+// fall into two groups that take turns, and need twice the patches.
+func (s *senders) linger(q *queue, length int) {
+	timeout := time.After(maxLinger)
+	for {
+		s.mu.Lock()
+		reached := len(q.waiters) >= length
+		s.mu.Unlock()
+		if reached {
+			return
+		}
+		select {
+		case <-q.grown:
+		case <-timeout:
+			return
+		}
 	}
 }
 
 // take moves the requests of the next patch off the queue. If there are none, it removes the queue.
-func (s *senders) take(ref store.Ref, cancel context.CancelFunc) []*waiter {
+func (s *senders) take(ref store.Ref, q *queue, cancel context.CancelFunc) []*waiter {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	queue := slices.DeleteFunc(s.queues[ref], func(w *waiter) bool { return w.ctx.Err() != nil })
-	if len(queue) == 0 {
+	live := slices.DeleteFunc(q.waiters, func(w *waiter) bool { return w.ctx.Err() != nil })
+	if len(live) == 0 {
 		delete(s.queues, ref)
 		return nil
 	}
-	count, bytes := 1, queue[0].bytes
-	for ; count < min(len(queue), journal.MaxRequests) && !queue[0].alone; count++ {
-		next := queue[count]
+	count, bytes := 1, live[0].bytes
+	for ; count < min(len(live), journal.MaxRequests) && !live[0].alone; count++ {
+		next := live[count]
 		if bytes += next.bytes; next.leads || next.alone || bytes > sharedBytes {
 			break
 		}
 	}
-	p := &patch{waiters: slices.Clone(queue[:count]), cancel: cancel}
+	p := &patch{waiters: slices.Clone(live[:count]), cancel: cancel}
 	for _, w := range p.waiters {
 		w.patch = p
 	}
-	s.queues[ref] = slices.Delete(queue, 0, count)
+	q.waiters = slices.Delete(live, 0, count)
 	return p.waiters
 }

@@ -6,7 +6,7 @@ func QueuedWrites(c *Client) int {
 	defer c.senders.mu.Unlock()
 	queued := 0
 	for _, queue := range c.senders.queues {
-		queued += len(queue)
+		queued += len(queue.waiters)
 	}
 	return queued
 }
