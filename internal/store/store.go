@@ -98,6 +98,18 @@ func (s *Store) RecentVersion(ctx context.Context, ref Ref) (string, error) {
 	return head.ResourceVersion, err
 }
 
+// Untracked is the field manager of a create whose fields need no owner. The webhook drops its entry,
+// and the API server skips field tracking on each write to an object that has none.
+const Untracked = "mnemo-untracked"
+
+// Create prepares the request that creates head, under ref's name.
+func (s *Store) Create(ref Ref, head v1alpha1.Head) (*rest.Request, error) {
+	head.SetName(ref.Name)
+	head.GetObjectKind().SetGroupVersionKind(v1alpha1.GroupVersion.WithKind(string(ref.Kind)))
+	body, err := json.Marshal(head)
+	return s.rest.Post().Namespace(ref.Namespace).Resource(ref.Kind.Resource()).Param("fieldManager", Untracked).Body(body), err
+}
+
 // Patch sends requests as one write, exactly once, and returns the head after it.
 // With a resourceVersion, the write is refused if the head has moved at all.
 // A refusal by the webhook is a *refusal.Error.

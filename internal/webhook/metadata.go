@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"github.com/mnemo-operator/mnemo/internal/memorycore/manifest"
+	"github.com/mnemo-operator/mnemo/internal/store"
 )
 
 // ensureName does for generateName what the API server would do only after admission.
@@ -42,9 +43,14 @@ func setAnnotation(name, text string, v *verdict) {
 var unowned = []string{"f:requests", "f:state", "f:expected", "f:capture"}
 
 // disown takes the unowned fields out of managedFields, so that a write without effect changes nothing there either.
+// It drops the entry of a creator that asked to own nothing.
 func disown(entries, before []metav1.ManagedFieldsEntry, v *verdict) error {
 	kept, changed := []metav1.ManagedFieldsEntry{}, false
 	for _, entry := range entries {
+		if entry.Manager == store.Untracked {
+			changed = true
+			continue
+		}
 		var fields map[string]json.RawMessage
 		if entry.FieldsV1 == nil || json.Unmarshal(entry.FieldsV1.GetRawBytes(), &fields) != nil ||
 			!slices.ContainsFunc(unowned, func(name string) bool { return fields[name] != nil }) {

@@ -2,7 +2,6 @@ package client
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"sync"
 
@@ -74,14 +73,11 @@ func (c *Client) ensure(ctx context.Context, ref Ref, fresh v1alpha1.Head) (*ent
 	if e, err := c.open(ctx, kind, ref); !apierrors.IsNotFound(err) || ref.ID != "" {
 		return e, err
 	}
-	fresh.SetName(ref.Name)
-	fresh.GetObjectKind().SetGroupVersionKind(v1alpha1.GroupVersion.WithKind(string(kind)))
-	body, err := json.Marshal(fresh)
+	request, err := c.store.Create(store.Ref{Kind: kind, Namespace: ref.Namespace, Name: ref.Name}, fresh)
 	if err != nil {
 		return nil, refusal.Invalid("spec", "%v", err)
 	}
-	err = c.store.REST().Post().Namespace(ref.Namespace).Resource(kind.Resource()).Body(body).Do(ctx).Error()
-	if err != nil && !apierrors.IsAlreadyExists(err) {
+	if err := request.Do(ctx).Error(); err != nil && !apierrors.IsAlreadyExists(err) {
 		return nil, explainWebhook(store.Refused(err))
 	}
 	return c.open(ctx, kind, ref)

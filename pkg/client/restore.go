@@ -3,7 +3,6 @@ package client
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -159,13 +158,10 @@ func (r *restoration) create(ctx context.Context, state *v1alpha1.State, dryRun 
 		}
 		head = collection
 	}
-	head.SetName(r.ref.Name)
-	head.GetObjectKind().SetGroupVersionKind(v1alpha1.GroupVersion.WithKind(string(r.header.Kind)))
-	body, err := json.Marshal(head)
+	request, err := r.client.store.Create(r.target(), head)
 	if err != nil {
 		return err
 	}
-	request := r.client.store.REST().Post().Namespace(r.ref.Namespace).Resource(r.header.Kind.Resource()).Body(body)
 	if dryRun {
 		request.Param("dryRun", metav1.DryRunAll)
 	} else {

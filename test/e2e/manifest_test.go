@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+	"github.com/mnemo-operator/mnemo/pkg/client"
 )
 
 var applyModes = map[string][]string{"client-side": nil, "server-side": {"--server-side"}}
@@ -163,4 +164,35 @@ func TestADryRunStoresNothing(t *testing.T) {
 		t.Errorf("the dry run shows sequence %s", got)
 	}
 	w.wantContents("one")
+}
+
+func TestAHeadMadeByTheClientHasNoManagedFieldsUntilAManifestIsApplied(t *testing.T) {
+	t.Parallel()
+	for mode, flags := range applyModes {
+		t.Run(mode, func(t *testing.T) {
+			w := newWorld(t)
+			c, err := client.New(env.Config())
+			if err == nil {
+				_, err = client.EnsureMemories[struct{}](t.Context(), c, client.Ref{Namespace: w.namespace, Name: "alice"}, v1alpha1.MemoriesSpec{})
+			}
+			if err != nil {
+				t.Fatal(err)
+			}
+			w.write(w.alice, creating("from an agent"))
+			if entries := w.settle(w.alice).GetManagedFields(); len(entries) > 0 {
+				t.Errorf("the head has managedFields, which slow each write: %v", entries)
+			}
+
+			manifest := aliceWith(`items: [{key: a, content: one}], history: {limit: 5}`)
+			w.Apply(manifest, flags...)
+			w.wantContents("from an agent", "one")
+			before := w.settle(w.alice).GetResourceVersion()
+			w.Apply(manifest, flags...)
+			if after := w.head(w.alice).GetResourceVersion(); after != before {
+				t.Errorf("an unchanged apply moved the resourceVersion from %s to %s", before, after)
+			}
+			w.Apply(aliceWith(`history: {limit: 5}`), flags...)
+			w.wantContents("from an agent")
+		})
+	}
 }
