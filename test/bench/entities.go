@@ -2,12 +2,15 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"log"
 	"slices"
 
 	"github.com/google/uuid"
 	"golang.org/x/sync/errgroup"
+	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	mnemo "github.com/mnemo-operator/mnemo/pkg/client"
 )
 
@@ -46,6 +49,17 @@ func (b *bench) smallMemories(ctx context.Context) (*collection, error) {
 		return nil, err
 	}
 	return c, b.fillHistory(ctx, c.update)
+}
+
+// appliedMemories is the same with managedFields, which the API server then updates on each write.
+func (b *bench) appliedMemories(ctx context.Context) (*collection, error) {
+	c, err := b.smallMemories(ctx)
+	if err != nil {
+		return nil, err
+	}
+	name := c.Ref().Name
+	manifest := fmt.Appendf(nil, `{"apiVersion":%q,"kind":"Memories","metadata":{"name":%q,"labels":{"app":"bench"}}}`, v1alpha1.GroupVersion, name)
+	return c, send(ctx, b.store.REST().Patch(types.ApplyPatchType).Namespace(namespace).Resource("memories").Name(name).Param("fieldManager", "bench").Body(manifest))
 }
 
 // largeMemories is the same at full size. A restored archive has empty buffers, which would make the

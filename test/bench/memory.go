@@ -30,6 +30,10 @@ func (b *bench) memory(ctx context.Context) error {
 	if err := b.restartManager(ctx); err != nil {
 		return err
 	}
+	before, err := b.settle(ctx)
+	if err != nil {
+		return err
+	}
 	each, tenth := b.items/100, b.entities/10
 	var peaks [2]float64
 	for i, more := range []int{tenth, b.entities - tenth} {
@@ -39,7 +43,6 @@ func (b *bench) memory(ctx context.Context) error {
 		if _, err := b.settle(ctx); err != nil {
 			return err
 		}
-		var err error
 		if peaks[i], err = b.manager.peakMiB(); err != nil {
 			return err
 		}
@@ -47,6 +50,7 @@ func (b *bench) memory(ctx context.Context) error {
 	printLine(fmt.Sprintf("Manager's peak memory with %s entities and %s items, each written to and searched", commas(b.entities), commas(b.entities*each)),
 		"", "", peaks[1], target{unit: "MiB", most: 512})
 	printLine("The same against a tenth of that", fmt.Sprintf("%.0f MiB", peaks[1]), fmt.Sprintf("%.0f MiB", peaks[0]), peaks[1]/peaks[0], anyRatio)
+	printLine("Bytes written to etcd for all those entities", "", "", (b.settled.bytes-before.bytes)/(1<<20), target{unit: "MiB"})
 	return nil
 }
 

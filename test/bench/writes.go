@@ -19,10 +19,15 @@ func (b *bench) write(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	applied, err := b.appliedMemories(ctx)
+	if err != nil {
+		return err
+	}
 	// An update leaves the size as it is.
-	times, err := b.interleave(ctx, small.update, b.barePatch)
+	times, err := b.interleave(ctx, small.update, applied.update, b.barePatch)
 	if err == nil {
-		printTimes("One write, 100 items, against bare", times[0], times[1], atMost(3.5))
+		printTimes("One write, 100 items, against bare", times[0], times[2], atMost(3.5))
+		printTimes("The same once a manifest has been applied to the entity", times[1], times[2], atMost(3.5))
 	}
 	return err
 }
