@@ -101,7 +101,8 @@ func TestTheCreatorAndSpecOfACommandCannotChange(t *testing.T) {
 	forged := manifest + "admission: {user: forged, operation: {contextId: a, position: b}}\n"
 	w.Pipe(manifest, "replace", "-f", "-")
 	w.Pipe(forged, "replace", "-f", "-")
-	for _, flags := range applyModes {
+	// The replace made its field manager the owner of admission, so a server-side apply has to force it.
+	for _, flags := range [][]string{{"--server-side", "--force-conflicts"}, nil} {
 		w.Apply(forged, flags...)
 		w.Apply(manifest, flags...)
 	}
