@@ -34,7 +34,7 @@ func main() {
 
 func run(name, output string, binaries []string) error {
 	if name == "" || output == "" || len(binaries) == 0 {
-		return errors.New("usage: image -name NAME:TAG -output DIR BINARY...")
+		return errors.New("usage: image -name NAME:TAG -output DIR BINARY [BINARY ...]")
 	}
 	var index v1.ImageIndex = empty.Index
 	for _, binary := range binaries {

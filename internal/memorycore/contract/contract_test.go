@@ -76,10 +76,11 @@ func TestAnExpensiveRuleIsStopped(t *testing.T) {
 }
 
 func TestASchemaThatWouldTakeExponentialTimeIsRefused(t *testing.T) {
-	defs := `"d30":{}`
+	links := []string{`"d30":{}`}
 	for i := range 30 {
-		defs += fmt.Sprintf(`,"d%d":{"allOf":[{"$ref":"#/$defs/d%[2]d"},{"$ref":"#/$defs/d%[2]d"}]}`, i, i+1)
+		links = append(links, fmt.Sprintf(`"d%d":{"allOf":[{"$ref":"#/$defs/d%[2]d"},{"$ref":"#/$defs/d%[2]d"}]}`, i, i+1))
 	}
+	defs := strings.Join(links, ",")
 	for schema, refused := range map[string]bool{
 		`{"$ref":"#/$defs/d0","$defs":{` + defs + `}}`:                                                      true,
 		`{"allOf":[{"additionalProperties":{"$ref":"#"}},{"additionalProperties":{"$ref":"#"}}]}`:           true,

@@ -14,13 +14,14 @@ import (
 	"github.com/mnemo-operator/mnemo/internal/memorycore/value"
 )
 
-func wantRefusal(t *testing.T, err error, reason v1alpha1.Reason, field string) *refusal.Error {
+// wantRefusal returns the receipt that the refusal carries, if any.
+func wantRefusal(t *testing.T, err error, reason v1alpha1.Reason, field string) *v1alpha1.Receipt {
 	t.Helper()
 	refused, ok := errors.AsType[*refusal.Error](err)
 	if !ok || refused.Reason != reason || refused.Field != field {
 		t.Fatalf("got %#v, want %s at %q", err, reason, field)
 	}
-	return refused
+	return refused.Receipt
 }
 
 func TestAnUpdateKeepsTheIdKeyAgeAndPlace(t *testing.T) {
@@ -83,7 +84,7 @@ func TestAReceiptListsRealChangesAndHoldsNoText(t *testing.T) {
 	if len(c.state.Journal) > 0 {
 		t.Errorf("a replay wrote %+v", c.state.Journal)
 	}
-	got := wantRefusal(t, c.write(request(`{"a":1,"b":2}`, "other", "")), v1alpha1.ReasonOperationConflict, "requests[0].operation").Receipt
+	got := wantRefusal(t, c.write(request(`{"a":1,"b":2}`, "other", "")), v1alpha1.ReasonOperationConflict, "requests[0].operation")
 	want := &v1alpha1.Receipt{ID: subject.ID, StartSequence: 1, Sequence: 2, Changes: []v1alpha1.ReceiptChange{{CommandIndex: 1, MemoryID: c.items()[1].ID}}}
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("the receipt is %+v, want %+v", got, want)

@@ -2,7 +2,6 @@ package refusal
 
 import (
 	"encoding/json"
-	"net/http"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -13,17 +12,26 @@ import (
 // receiptCause is the type of the cause whose message is the original receipt, as JSON.
 const receiptCause metav1.CauseType = "Receipt"
 
+// HTTP status codes, spelled out because the core imports no network package.
+const (
+	badRequest      = 400
+	forbidden       = 403
+	conflict        = 409
+	tooManyRequests = 429
+	internalError   = 500
+)
+
 var codes = map[v1alpha1.Reason]int32{
-	v1alpha1.ReasonBasisConflict:     http.StatusConflict,
-	v1alpha1.ReasonOperationConflict: http.StatusConflict,
-	v1alpha1.ReasonInvalid:           http.StatusBadRequest,
-	v1alpha1.ReasonContractViolation: http.StatusBadRequest,
-	v1alpha1.ReasonTargetNotFound:    http.StatusBadRequest,
-	v1alpha1.ReasonDeclared:          http.StatusBadRequest,
-	v1alpha1.ReasonTooLarge:          http.StatusBadRequest,
-	v1alpha1.ReasonBusy:              http.StatusTooManyRequests,
-	v1alpha1.ReasonCorrupt:           http.StatusInternalServerError,
-	v1alpha1.ReasonForbidden:         http.StatusForbidden,
+	v1alpha1.ReasonBasisConflict:     conflict,
+	v1alpha1.ReasonOperationConflict: conflict,
+	v1alpha1.ReasonInvalid:           badRequest,
+	v1alpha1.ReasonContractViolation: badRequest,
+	v1alpha1.ReasonTargetNotFound:    badRequest,
+	v1alpha1.ReasonDeclared:          badRequest,
+	v1alpha1.ReasonTooLarge:          badRequest,
+	v1alpha1.ReasonBusy:              tooManyRequests,
+	v1alpha1.ReasonCorrupt:           internalError,
+	v1alpha1.ReasonForbidden:         forbidden,
 }
 
 // Status is the refusal as the API server passes it to its client.
