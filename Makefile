@@ -36,9 +36,10 @@ demo: build ## Show the samples on a throwaway cluster
 control-plane: ## Build etcd, kube-apiserver and kubectl if need be, and print their folder
 	@go run ./hack/controlplane
 
+# A lazier garbage collector saves the linker and the tests about a fifth of their time.
 .PHONY: test
 test: control-plane ## Run the tests
-	go test -parallel 4 ./...
+	GOGC=400 go test -parallel 4 ./...
 
 .PHONY: test-examples
 test-examples: control-plane ## Vet and test the example modules
