@@ -45,9 +45,11 @@ test: control-plane ## Run the tests
 test-examples: control-plane ## Vet and test the example modules
 	@set -e; for dir in $(EXAMPLES); do go -C $$dir vet ./...; go -C $$dir test ./...; done
 
+ONLY ?= ^TestLong|WatcherSeesEveryCommit|SmallLiveView|LongTranscript
+
 .PHONY: test-long
-test-long: control-plane ## Run at full size: a watch of 5,000 commits, a View under 1,000, and reads of 100,000 messages
-	MNEMO_TEST_LONG=1 go test -count=1 -p 1 -v ./pkg/client ./test/e2e -run 'WatcherSeesEveryCommit|SmallLiveView|LongTranscript'
+test-long: control-plane ## Run the tests that need full size or many minutes; ONLY=regexp chooses among them
+	MNEMO_TEST_LONG=1 go test -count=1 -p 1 -v -timeout 0 ./... -run '$(ONLY)'
 
 .PHONY: test-install
 test-install: control-plane ## Run the manifests in config/, and `go install` the last commit from a local git URL

@@ -34,6 +34,9 @@ func New(s *store.Store, indexBytes int64) *Capturer {
 	return &Capturer{store: s, indexes: index.New(indexBytes), orders: newOrders(indexBytes / 4)}
 }
 
+// NewShared is New for the manager, whose captures are those of many tenants.
+func NewShared(s *store.Store, indexBytes int64) *Capturer { return New(s, indexBytes) }
+
 // With returns a Capturer that shares c's caches and knows one more external source.
 func (c *Capturer) With(name string, external External) *Capturer {
 	with := *c
@@ -45,6 +48,7 @@ func (c *Capturer) With(name string, external External) *Capturer {
 
 // Capture returns the entries of a View, which need not be stored.
 func (c *Capturer) Capture(ctx context.Context, v *v1alpha1.View, options view.Options) (captured v1alpha1.Capture, err error) {
+	options.Done = ctx.Done()
 	err = c.Read(ctx, v, func(sources []view.Source) (err error) {
 		captured, err = view.Capture(v, sources, options)
 		return err

@@ -31,6 +31,11 @@ type Options struct {
 	Capturer  *capture.Capturer
 	// PageGrace is how long a Page stays readable after it has fallen out of use.
 	PageGrace time.Duration
+	// BookView books a write of a View of this size against the namespace's share of etcd.
+	// If the View has to wait it books nothing, and returns a Busy or TooLarge refusal with the cause.
+	BookView func(namespace, name string, bytes int) error
+	// Clock drives every timer of the controllers.
+	Clock clock.WithTickerAndDelayedExecution
 }
 
 // base is what every reconciler has.
@@ -45,7 +50,7 @@ type base struct {
 
 // Setup adds every controller to the manager.
 func Setup(mgr ctrl.Manager, o Options) error {
-	b := base{Options: o, client: mgr.GetClient(), live: mgr.GetAPIReader(), events: mgr.GetEventRecorder("mnemo"), clock: clock.RealClock{}}
+	b := base{Options: o, client: mgr.GetClient(), live: mgr.GetAPIReader(), events: mgr.GetEventRecorder("mnemo"), clock: o.Clock}
 	return errors.Join(
 		setupHeads(mgr, b, v1alpha1.KindMemories),
 		setupHeads(mgr, b, v1alpha1.KindTranscript),

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/pflag"
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/utils/clock"
 )
 
 // Options configures the manager. Start from DefaultOptions.
@@ -44,6 +45,8 @@ type Options struct {
 
 	// Logger receives the manager's log. The default is controller-runtime's.
 	Logger logr.Logger
+	// Clock drives the timers of the controllers.
+	Clock clock.WithTickerAndDelayedExecution
 	// OnSynced, if set, is called once the manager has listed the objects it watches.
 	OnSynced func()
 }
@@ -56,6 +59,7 @@ func DefaultOptions() Options {
 		CacheBytes:      64 << 20,
 		WebhookAddress:  ":9443",
 		SystemNamespace: "mnemo-system",
+		Clock:           clock.RealClock{},
 	}
 }
 

@@ -31,7 +31,10 @@ func wire(ctx context.Context, mgr ctrl.Manager, o Options) error {
 		}
 	}
 	contracts := contractcache.New(mgr.GetClient(), mgr.GetAPIReader())
-	capturer := capture.New(pages, o.CacheBytes)
+	capturer := capture.NewShared(pages, o.CacheBytes)
 	webhook.Setup(mgr, webhook.Options{Store: pages, Contracts: contracts, Capturer: capturer, Manager: self.Status.UserInfo.Username, MaxEntityBytes: o.MaxEntityBytes})
-	return controller.Setup(mgr, controller.Options{Store: pages, Contracts: contracts, Capturer: capturer, PageGrace: o.PageGrace})
+	return controller.Setup(mgr, controller.Options{
+		Store: pages, Contracts: contracts, Capturer: capturer, PageGrace: o.PageGrace, Clock: o.Clock,
+		BookView: func(string, string, int) error { return nil },
+	})
 }

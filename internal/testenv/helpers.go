@@ -55,6 +55,14 @@ func Data(t testing.TB, elements ...string) string {
 	return filepath.Join(dir, filepath.Join(elements...))
 }
 
+// Long skips a test, whose name must start with TestLong, unless `make test-long` runs it.
+func Long(t testing.TB) {
+	t.Helper()
+	if os.Getenv("MNEMO_TEST_LONG") == "" {
+		t.Skip("this needs full size or many minutes; run it with `make test-long`")
+	}
+}
+
 // Namespace creates a namespace for one test and returns its name.
 func (e *Env) Namespace(t testing.TB) string {
 	t.Helper()

@@ -56,6 +56,7 @@ func (s *server) admitHead(ctx context.Context, request admission.Request, v *ve
 	if err != nil {
 		return explainBusy(err, w.old.Status)
 	}
+	v.change = w.change(state)
 	s.keepFinalizer(request, &w.raw.Metadata, w.old.Metadata.Finalizers, v1alpha1.FinalizerArchive, v)
 	if applied := w.raw.Metadata.Annotations[manifest.Annotation]; w.reapplied() || !bytes.Equal(w.raw.Spec, w.old.Spec) {
 		if scrubbed := manifest.Scrub(applied, state.DeclaredItems); scrubbed != applied {

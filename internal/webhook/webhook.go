@@ -71,6 +71,8 @@ type verdict struct {
 	// patch is built by hand: controller-runtime's diff would round numbers through float64.
 	patch    []jsonpatch.Operation
 	warnings []string
+	// change is set for a write to a head.
+	change *headChange
 }
 
 func (v *verdict) set(path string, value any) {
@@ -91,6 +93,9 @@ func (admit admitFunc) handle(ctx context.Context, resource string, request admi
 	var v verdict
 	began := time.Now()
 	err := admit(ctx, request, &v)
+	if err == nil {
+		err = checkSchema(request)
+	}
 	if err == nil {
 		metrics.Admitted(resource, time.Since(began), "")
 		response := admission.ValidationResponse(true, "").WithWarnings(v.warnings...)

@@ -104,7 +104,7 @@ func (c *Checker) checkItem(item memories.Item) error {
 	if _, err := value.New(item.Value.Content, item.Value.Metadata); err != nil {
 		return err
 	}
-	return c.contract.Check(item.Value, new(contract.WriteBudget))
+	return c.contract.CheckStored(item.Value)
 }
 
 func (c *Checker) checkKey(item memories.Item) error {

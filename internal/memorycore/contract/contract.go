@@ -181,6 +181,9 @@ func (c *Contract) Check(v value.Value, budget *expression.Budget) error {
 	return nil
 }
 
+// CheckStored is Check for one value that a collection holds already.
+func (c *Contract) CheckStored(v value.Value) error { return c.Check(v, new(WriteBudget)) }
+
 var english = message.NewPrinter(language.English)
 
 func (c *Contract) schemaViolation(failure *jsonschema.ValidationError) error {

@@ -20,6 +20,8 @@ type Options struct {
 	Expected *v1alpha1.ViewBasis
 	// HitsOnly is for a list of search results, which unlike a model's context has no use for tool groups.
 	HitsOnly bool
+	// Done, if set, is closed when nobody waits for the capture any longer.
+	Done <-chan struct{}
 }
 
 // Capture returns the entries of a valid View. The sources are in the order of spec.sources.
@@ -128,9 +130,9 @@ func (s *share) member(key string) (unit, error) {
 }
 
 func (c *capture) startSelections() error {
-	allowance := expression.Budget(startingCost)
+	allowance := newAllowance(c.options.Done)
 	for i, s := range c.shares {
-		if err := s.start(&allowance, c.options.HitsOnly); err != nil {
+		if err := s.start(allowance, c.options.HitsOnly); err != nil {
 			return refusal.At("spec.sources", i, err)
 		}
 	}

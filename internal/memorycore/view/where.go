@@ -15,6 +15,9 @@ const (
 	costPerEntry = 500
 )
 
+// newAllowance returns what the filters of one capture share.
+func newAllowance(<-chan struct{}) *expression.Budget { return new(expression.Budget(startingCost)) }
+
 // filter is a compiled where. A nil filter passes everything.
 type filter struct {
 	predicate *expression.Predicate
