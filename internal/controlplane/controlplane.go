@@ -27,6 +27,8 @@ type Options struct {
 	// EtcdMembers is the size of the etcd cluster, 1 by default.
 	// The data of a larger cluster does not carry over to a later start.
 	EtcdMembers int
+	// EtcdArgs are further flags for etcd.
+	EtcdArgs []string
 	// APIServerArgs are further flags for kube-apiserver.
 	APIServerArgs []string
 	// Progress is told when the binaries have to be built. The default is standard error.

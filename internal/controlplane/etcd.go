@@ -63,7 +63,7 @@ func (c *ControlPlane) etcdArgs(m *member, cluster []string) []string {
 			prefix+"cert-file="+c.path("pki", "etcd", "tls.crt"),
 			prefix+"key-file="+c.path("pki", "etcd", "tls.key"))
 	}
-	return args
+	return append(args, c.options.EtcdArgs...)
 }
 
 func (c *ControlPlane) awaitEtcd(ctx context.Context, m *member) error {
