@@ -45,7 +45,7 @@ type CommandSettings struct {
 	TTLSecondsAfterFinished *int32 `json:"ttlSecondsAfterFinished,omitempty"`
 }
 
-// Admission is what Mnemo noted when a command was created. Only the webhook writes it.
+// Admission is what Mnemo noted when a command was created. Only Mnemo writes it.
 //
 // +structType=atomic
 type Admission struct {

@@ -22,7 +22,7 @@ func newExport(p *plugin) *cobra.Command {
 	return &cobra.Command{
 		Use:   "export KIND/NAME [FILE]",
 		Short: "Back up an entity",
-		Long: `Write an entity's content and receipts, as of one moment, to standard output or to FILE.
+		Long: `Write an entity's content, receipts, labels, annotations and settings, as of one moment, to standard output or to FILE.
 FILE appears whole or not at all, and a new one is readable only by its owner.`,
 		Example:           `  kubectl mnemo export memories/alice alice.json`,
 		Args:              arguments(1, 2),

@@ -18,8 +18,8 @@ func newRestore(p *plugin) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "restore KIND/NAME FILE",
 		Short: "Create an entity from an export",
-		Long: `Create an entity from an export, or from standard input for -, with its id, sequence and receipts.
-It is all or nothing, and never touches an entity that exists.`,
+		Long: `Create an entity from an export, or from standard input for -, with its id, sequence, receipts,
+labels, annotations and settings. It is all or nothing, and never touches an entity that exists.`,
 		Example:           `  kubectl mnemo restore memories/alice-copy alice.json`,
 		Args:              arguments(2, 2),
 		ValidArgsFunction: p.completeEntity,

@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
@@ -22,7 +23,7 @@ import (
 	"github.com/mnemo-operator/mnemo/internal/store"
 )
 
-// +kubebuilder:rbac:groups=mnemo.dev,resources=memoryapplies;transcriptappends,verbs=get;list;watch;delete
+// +kubebuilder:rbac:groups=mnemo.dev,resources=memoryapplies;transcriptappends,verbs=get;list;watch;patch;delete
 // +kubebuilder:rbac:groups=mnemo.dev,resources=memoryapplies/status;transcriptappends/status,verbs=patch
 
 // pendingFor indexes unfinished commands by the name of their target.
@@ -37,18 +38,28 @@ type commandKind struct {
 	list   client.ObjectList
 }
 
-// CommandCache keeps the text of commands out of the informers, where finished ones may lie for ever.
+// CommandCache says how the informers hold commands and their targets.
 func CommandCache() map[client.Object]cache.ByObject {
-	slim := cache.ByObject{Transform: func(object any) (any, error) {
-		switch c := object.(type) {
-		case *v1alpha1.MemoryApply:
-			c.Spec.Changes, c.Status.Receipt, c.Annotations, c.ManagedFields = nil, nil, nil, nil
-		case *v1alpha1.TranscriptAppend:
-			c.Spec.Messages, c.Status.Receipt, c.Annotations, c.ManagedFields = nil, nil, nil, nil
-		}
-		return object, nil
-	}}
-	return map[client.Object]cache.ByObject{&v1alpha1.MemoryApply{}: slim, &v1alpha1.TranscriptAppend{}: slim}
+	command, head := cache.ByObject{Transform: slimCommand}, cache.ByObject{Transform: slimHead}
+	return map[client.Object]cache.ByObject{
+		&v1alpha1.MemoryApply{}: command, &v1alpha1.TranscriptAppend{}: command,
+		&v1alpha1.Memories{}: head, &v1alpha1.Transcript{}: head,
+	}
+}
+
+// slimCommand keeps the text of commands out of the informers, where finished ones may lie for ever.
+// Until a command has a status, its managedFields may be all that shows it to be a copy.
+func slimCommand(object any) (any, error) {
+	switch c := object.(type) {
+	case *v1alpha1.MemoryApply:
+		c.Spec.Changes, c.Status.Receipt, c.Annotations = nil, nil, nil
+	case *v1alpha1.TranscriptAppend:
+		c.Spec.Messages, c.Status.Receipt, c.Annotations = nil, nil, nil
+	}
+	if c, ok := object.(v1alpha1.Command); ok && c.GetStatus().Order != "" {
+		c.SetManagedFields(nil)
+	}
+	return object, nil
 }
 
 func setupCommands(mgr ctrl.Manager, b base, object v1alpha1.Command, list client.ObjectList) error {
@@ -78,6 +89,7 @@ func setupCommands(mgr ctrl.Manager, b base, object v1alpha1.Command, list clien
 		mgr.GetFieldIndexer().IndexField(context.Background(), object, pendingFor, waitsOn),
 		named("courier", 4).For(store.NewHead(k.target)).Watches(object, toTarget).Complete(courier{k}),
 		named("expiry", 2).For(object, builder.WithPredicates(expires)).Complete(expiry{k}),
+		setupReadmission(mgr, b, k.target),
 	)
 }
 
@@ -105,7 +117,22 @@ func (k commandKind) setStatus(ctx context.Context, c v1alpha1.Command, status v
 	}
 	next := c.DeepCopyObject().(v1alpha1.Command)
 	*next.GetStatus() = status
-	return next, k.client.Status().Patch(ctx, next, client.MergeFromWithOptions(c, client.MergeFromWithOptimisticLock{}))
+	if err := k.client.Status().Patch(ctx, next, unlessChanged(c)); err != nil {
+		return nil, err
+	}
+	logStatus(ctx, next)
+	return next, nil
+}
+
+// logStatus leaves out the condition's message, which may quote the command.
+func logStatus(ctx context.Context, c v1alpha1.Command) {
+	conditions := c.GetStatus().Conditions
+	logger := log.FromContext(ctx).WithValues("command", c.GetName())
+	if stalled := meta.FindStatusCondition(conditions, v1alpha1.ConditionStalled); stalled != nil {
+		logger.Info("A command will never run", "reason", stalled.Reason)
+	} else if ready := meta.FindStatusCondition(conditions, v1alpha1.ConditionReady); ready != nil {
+		logger.V(1).Info("A command has a new status", "reason", ready.Reason)
+	}
 }
 
 // expiry deletes finished commands whose TTL has passed.
@@ -120,6 +147,7 @@ func (e expiry) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Resul
 	if left := at.Sub(e.clock.Now()); !settled || left > 0 {
 		return ctrl.Result{RequeueAfter: max(left, 0)}, nil
 	}
+	log.FromContext(ctx).V(1).Info("Deleting a finished command whose TTL has passed")
 	// The UID spares a new command of the same name.
 	err := e.client.Delete(ctx, c, client.Preconditions{UID: new(c.GetUID())})
 	if apierrors.IsConflict(err) {

@@ -10,6 +10,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/commands"
@@ -54,6 +55,9 @@ func (c courier) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Resu
 		}
 	}
 	if cause, refused := errors.AsType[*refusal.Error](err); refused {
+		if cause.Reason != v1alpha1.ReasonBusy {
+			log.FromContext(ctx).Info("The target refuses commands; they will be sent again", "reason", cause.Reason)
+		}
 		return ctrl.Result{RequeueAfter: resendPeriod}, c.hold(ctx, queue, cause)
 	}
 	if apierrors.IsConflict(err) || isOutdated(err) {
@@ -64,8 +68,12 @@ func (c courier) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Resu
 
 // hold says on each command why it waits.
 func (c courier) hold(ctx context.Context, queue []v1alpha1.Command, cause *refusal.Error) error {
+	log.FromContext(ctx).V(1).Info("Commands wait for their target", "commands", len(queue), "reason", cause.Reason)
+	wait := func(command v1alpha1.Command) v1alpha1.CommandStatus {
+		return commands.Wait(command, cause, c.clock.Now())
+	}
 	return inParallel(len(queue), func(i int) error {
-		_, err := c.setStatus(ctx, queue[i], commands.Wait(queue[i], cause, c.clock.Now()))
+		_, err := c.advance(ctx, queue[i], wait)
 		if apierrors.IsConflict(err) {
 			return nil // the informer is about to show the change
 		}
@@ -95,8 +103,14 @@ func (c courier) take(ctx context.Context, head v1alpha1.Head, queue []v1alpha1.
 
 // bind returns the command from the API server, bound to some entity, or nil if it is finished, cancelled or replaced.
 func (c courier) bind(ctx context.Context, cached v1alpha1.Command, id string) (v1alpha1.Command, error) {
+	bind := func(command v1alpha1.Command) v1alpha1.CommandStatus {
+		if status := command.GetStatus(); status.TargetID != "" {
+			return *status
+		}
+		return commands.Bind(command, id, c.clock.Now())
+	}
 	if cached.GetStatus().TargetID == "" {
-		if bound, err := c.setStatus(ctx, cached, commands.Bind(cached, id, c.clock.Now())); !apierrors.IsConflict(err) {
+		if bound, err := c.advance(ctx, cached, bind); !apierrors.IsConflict(err) {
 			return bound, err
 		}
 	}
@@ -104,10 +118,7 @@ func (c courier) bind(ctx context.Context, cached v1alpha1.Command, id string) (
 	if err := c.live.Get(ctx, client.ObjectKeyFromObject(cached), current); err != nil || current.GetUID() != cached.GetUID() || !commands.IsPending(current) {
 		return nil, err
 	}
-	if current.GetStatus().TargetID != "" {
-		return current, nil
-	}
-	return c.setStatus(ctx, current, commands.Bind(current, id, c.clock.Now()))
+	return c.advance(ctx, current, bind)
 }
 
 // deliver finishes commands from the front, and returns those that are left after an error.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 
+	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
@@ -33,7 +34,18 @@ func admitCommand[T, S any, C interface {
 		}
 		kept, err := commands.Readmit(C(old), C(command))
 		v.set("/admission", kept)
+		setOriginal(C(command), commands.OriginalUID(C(old)), v)
 		return err
+	}
+}
+
+// setOriginal gives the label that names a command's original this value, or removes it if that is empty.
+func setOriginal(command v1alpha1.Command, uid string, v *verdict) {
+	switch submitted, labelled := command.GetLabels()[commands.LabelOriginal]; {
+	case uid == "" && labelled:
+		v.remove("/metadata/labels/" + pointerToken(commands.LabelOriginal))
+	case uid != submitted:
+		v.set("/metadata/labels", labels.Merge(command.GetLabels(), labels.Set{commands.LabelOriginal: uid}))
 	}
 }
 
@@ -43,6 +55,7 @@ func (s *server) admitNewCommand(ctx context.Context, request admission.Request,
 		return err
 	}
 	v.set("/admission", noted)
+	setOriginal(command, "", v)
 	kind, target := command.Target()
 	if noted.Copy {
 		v.warnings = append(v.warnings, "with an admission this is a copy, which looks up its receipt and never runs; to run it, leave admission out")

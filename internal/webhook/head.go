@@ -41,7 +41,7 @@ func (s *server) admitHead(ctx context.Context, request admission.Request, v *ve
 		return err
 	}
 	if raw == nil {
-		return checkProtection(old)
+		return s.checkProtection(ctx, request, old)
 	}
 	w := &headWrite{Request: request, raw: *raw, old: *cmp.Or(old, &rawHead{})}
 	ensureName(&w.raw.Metadata, v)
@@ -58,6 +58,10 @@ func (s *server) admitHead(ctx context.Context, request admission.Request, v *ve
 	}
 	v.change = w.change(state)
 	s.keepFinalizer(request, &w.raw.Metadata, w.old.Metadata.Finalizers, v1alpha1.FinalizerArchive, v)
+	if w.old.Metadata.DeletionTimestamp != nil {
+		w.eraseManifest(v)
+		return nil
+	}
 	if applied := w.raw.Metadata.Annotations[manifest.Annotation]; w.reapplied() || !bytes.Equal(w.raw.Spec, w.old.Spec) {
 		if scrubbed := manifest.Scrub(applied, state.DeclaredItems); scrubbed != applied {
 			setAnnotation(manifest.Annotation, scrubbed, v)
@@ -147,19 +151,6 @@ func (w *headWrite) store(state *v1alpha1.State, v *verdict) error {
 	}
 	size := len(w.Object.Raw) - len(w.raw.Requests) - len(w.raw.State) + len(text)
 	return journal.CheckHeadBytes(cmp.Or(w.head.GetState(), &v1alpha1.State{}), len(w.OldObject.Raw), size)
-}
-
-func checkProtection(old *rawHead) error {
-	var settings v1alpha1.Settings
-	if len(old.Spec) > 0 {
-		if err := decode("spec", old.Spec, &settings, false); err != nil {
-			return err
-		}
-	}
-	if settings.DeletionProtection {
-		return refusal.New(v1alpha1.ReasonForbidden, "spec.deletionProtection", "%q is protected; set this to false before deleting it", old.Metadata.Name)
-	}
-	return nil
 }
 
 // explainBusy adds what the controllers know about why the head is held up.

@@ -23,14 +23,16 @@ func (s *server) nextState(ctx context.Context, w *headWrite, v *verdict) (*v1al
 	}
 	switch {
 	case state == nil && len(w.raw.State) > 0:
-		return s.restore(ctx, w)
+		return s.restore(ctx, w, v)
 	case state == nil:
 		subject := v1alpha1.Subject{Kind: w.head.EntityKind(), Name: w.head.GetName(), ID: newID()}
 		return s.write(ctx, w, journal.NewState(subject), v)
 	case w.old.Metadata.DeletionTimestamp != nil && len(requests) > 0:
 		return nil, refusal.New(v1alpha1.ReasonTargetNotFound, "requests", "%s %q is being deleted", w.Kind.Kind, w.Name)
 	case w.old.Metadata.DeletionTimestamp != nil:
-		return state, nil
+		return journal.Remains(state), nil
+	case journal.IsUnadmitted(&w.old.Metadata, state):
+		return w.whileUnadmitted()
 	case isUpkeep(requests):
 		next, err := upkeep(w.head, *requests[0].Manager)
 		return next, refusal.Under("requests[0].manager", err)
@@ -38,23 +40,6 @@ func (s *server) nextState(ctx context.Context, w *headWrite, v *verdict) (*v1al
 		return state, nil // settings stay open, or a protected head whose restore fails could never be deleted
 	}
 	return s.write(ctx, w, state, v)
-}
-
-func (s *server) restore(ctx context.Context, w *headWrite) (*v1alpha1.State, error) {
-	if err := s.authorizeRestore(ctx, w.Request, "state", w.head.EntityKind(), w.head.GetName()); err != nil {
-		return nil, refusal.Add(err, " to restore it; to start a new entity, remove state")
-	}
-	if len(w.head.GetRequests()) > 0 {
-		return nil, refusal.Invalid("requests", "cannot be part of a restore; send them once it is verified")
-	}
-	var state v1alpha1.State
-	if err := decode("state", w.raw.State, &state, false); err != nil {
-		return nil, err
-	}
-	if err := journal.CheckRestoredBytes(&state, s.MaxEntityBytes); err != nil {
-		return nil, err
-	}
-	return journal.Restore(w.head.EntityKind(), w.head.GetName(), &state)
 }
 
 // declaresTheSame reports whether the write leaves all of spec but its settings as it was.
@@ -88,6 +73,10 @@ func upkeep(head v1alpha1.Head, request v1alpha1.ManagerRequest) (*v1alpha1.Stat
 	case request.SwitchContract != nil:
 		return memories.SwitchContract(state, *request.SwitchContract)
 	case request.Verified:
+		// Admission may not have seen the head's creation, so its checks are repeated.
+		if _, err := journal.Restore(head.EntityKind(), head.GetName(), state); err != nil {
+			return nil, err
+		}
 		return journal.Verified(state), nil
 	}
 	return nil, refusal.Invalid("", "asks for nothing")

@@ -24,14 +24,18 @@ type Inventory struct {
 	Count int64 `json:"count"`
 	// Receipts is the number of fixed requests that the entity has stored.
 	Receipts int64 `json:"receipts"`
+	// Warning is what the cluster had to say about a restore that succeeded, if anything:
+	// for example, that another entity of the namespace has the same id.
+	Warning string `json:"warning,omitempty"`
 }
 
 func inventoryOf(head v1alpha1.Head, counts backup.Counts) Inventory {
 	return Inventory{Kind: head.EntityKind(), Basis: basisOf(head), Count: counts.Items + counts.Messages, Receipts: counts.Receipts}
 }
 
-// Export streams the entity's content and receipts to w, as of one basis, while writers go on.
-// Equal entities give equal bytes. What it wrote before an error is not valid JSON, and cannot be restored.
+// Export streams the entity's content, receipts, labels, annotations and settings to w, as of one basis,
+// while writers go on. Equal entities give equal bytes.
+// What it wrote before an error is not valid JSON, and cannot be restored.
 //
 // A delete removes old Pages at once. If the entity is too large for the Client's cache,
 // a delete during the export can therefore end it with [ErrBusy]; see [WithCacheBytes].

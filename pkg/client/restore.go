@@ -6,17 +6,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/archive"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/backup"
-	"github.com/mnemo-operator/mnemo/internal/memorycore/contract"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
 	"github.com/mnemo-operator/mnemo/internal/store"
@@ -34,8 +31,11 @@ const (
 )
 
 // Restore creates the Memories or Transcript that an export holds, under ref's name, and returns once
-// the manager has verified it. The entity keeps its id, sequence and receipts, and gets no Records.
-// If ref has an id, it must be the export's.
+// the manager has verified it. The entity keeps its id, sequence, receipts, labels, annotations and settings,
+// and gets no Records. If ref has an id, it must be the export's.
+//
+// Beside its original the copy shares an id with it, and each accepts the other's [Basis].
+// The Warning of the [Inventory] then says so.
 //
 // It streams, checks everything that can be proved, and never touches an existing entity ([ErrExists]).
 // The namespace must have the export's ContentContract, and the caller needs the verb restore.
@@ -63,7 +63,9 @@ func (c *Client) Restore(ctx context.Context, ref Ref, export io.Reader) (Invent
 	if err != nil {
 		return Inventory{}, public(err)
 	}
-	return inventoryOf(head, r.checker.Counts()), nil
+	inventory := inventoryOf(head, r.checker.Counts())
+	inventory.Warning = strings.Join(r.warnings, "\n")
+	return inventory, nil
 }
 
 // A restoration stores the Pages first and the head last, so the entity appears whole or not at all.
@@ -77,6 +79,8 @@ type restoration struct {
 	pages []string
 	// sent is the state of the head, once that may have been created.
 	sent *v1alpha1.State
+	// warnings are those that came with the creation of the head.
+	warnings []string
 }
 
 func (r *restoration) target() store.Ref {
@@ -112,6 +116,11 @@ func (r *restoration) run(ctx, lasting context.Context, export io.Reader) (v1alp
 	if err = cmp.Or(err, ctx.Err()); err != nil {
 		return nil, err
 	}
+	// A tool that reorders members may have put some of the header last.
+	r.header = reader.Header()
+	if err := r.checkPendingContract(ctx); err != nil {
+		return nil, err
+	}
 	if err = r.create(lasting, state, false); err == nil || !isDefinite(err) {
 		r.sent = state
 	}
@@ -131,6 +140,9 @@ func (r *restoration) prepare(ctx context.Context, builder *archive.Builder) err
 	if err != nil {
 		return err
 	}
+	if err := r.checkPendingContract(ctx); err != nil {
+		return err
+	}
 	trial := v1alpha1.State{Format: journal.Format, ID: r.header.ID, Contract: r.header.Contract}
 	var rehearsed int64
 	r.checker, err = backup.NewChecker(r.header, contracts, func(entry journal.Entry) error {
@@ -148,51 +160,16 @@ func (r *restoration) prepare(ctx context.Context, builder *archive.Builder) err
 	return r.create(ctx, &trial, true)
 }
 
-func (r *restoration) create(ctx context.Context, state *v1alpha1.State, dryRun bool) error {
-	state.Name = r.ref.Name
-	var head v1alpha1.Head = &v1alpha1.Transcript{State: state}
-	if pin := state.Contract; pin != nil {
-		collection := &v1alpha1.Memories{State: state}
-		if *pin != contract.BuiltIn().Pin() {
-			collection.Spec.ContentContract = new(contract.Reference(*pin))
-		}
-		head = collection
+// checkPendingContract fails now for a contract that the manager would otherwise wait for.
+func (r *restoration) checkPendingContract(ctx context.Context) error {
+	pin := r.header.PendingContract
+	if pin == nil {
+		return nil
 	}
-	request, err := r.client.store.Create(r.target(), head)
+	contracts, err := r.client.contracts(ctx, r.ref.Namespace, pin)
 	if err != nil {
 		return err
 	}
-	if dryRun {
-		request.Param("dryRun", metav1.DryRunAll)
-	} else {
-		request.MaxRetries(0) // A resend would take its own first attempt for another entity.
-	}
-	return explainWebhook(store.Refused(request.Do(ctx).Error()))
-}
-
-func (r *restoration) awaitVerified(ctx context.Context) (head v1alpha1.Head, err error) {
-	err = wait.PollUntilContextCancel(ctx, restorePoll, true, func(ctx context.Context) (bool, error) {
-		if head, err = r.client.store.Head(ctx, r.target()); err != nil {
-			return false, err
-		}
-		if !r.made(head) {
-			return false, errDeleting(r.target())
-		}
-		stalled := meta.FindStatusCondition(head.GetStatus().Conditions, v1alpha1.ConditionStalled)
-		if head.GetState().Restoring && stalled != nil && stalled.Status == metav1.ConditionTrue {
-			return false, refusal.New(v1alpha1.ReasonCorrupt, "", "%s", stalled.Message)
-		}
-		return !head.GetState().Restoring, nil
-	})
-	if err != nil {
-		return nil, fmt.Errorf("waiting for the manager to verify the restore: %w", err)
-	}
-	return head, nil
-}
-
-// made reports whether head is the one that was sent, perhaps written to since.
-func (r *restoration) made(head v1alpha1.Head) bool {
-	state := head.GetState()
-	return r.sent != nil && head.GetDeletionTimestamp() == nil && state.ID == r.sent.ID && state.RestoredAt == r.sent.Sequence &&
-		(state.Root == r.sent.Root || !state.Restoring)
+	_, err = contracts.Pinned(*pin)
+	return refusal.Under("pendingContract", err)
 }

@@ -50,6 +50,7 @@ func (r *restoration) undo(ctx context.Context, cause error) (v1alpha1.Head, err
 }
 
 // deleteHead deletes exactly this version of the head, and waits while its finalizer deletes the Pages.
+// Naming the version is also what lets a restore remove a head that has deletionProtection.
 func (r *restoration) deleteHead(ctx context.Context, head v1alpha1.Head) error {
 	body, err := json.Marshal(metav1.NewRVDeletionPrecondition(head.GetResourceVersion()))
 	if err != nil {

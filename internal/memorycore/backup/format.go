@@ -41,12 +41,13 @@ type Header struct {
 	Sequence int64                    `json:"sequence"`
 	// DeclaredMessages keeps a manifest that is applied after a restore from appending its messages again.
 	DeclaredMessages *v1alpha1.DeclaredMessages `json:"declaredMessages,omitempty"`
+	Configuration
 }
 
 // HeaderOf describes a head.
 func HeaderOf(head v1alpha1.Head) Header {
 	state := head.GetState()
-	return Header{head.EntityKind(), state.ID, state.Contract, state.Sequence, state.DeclaredMessages}
+	return Header{head.EntityKind(), state.ID, state.Contract, state.Sequence, state.DeclaredMessages, configurationOf(head)}
 }
 
 // Counts is the length of each list. An export ends with it, so that a lost line is noticed.

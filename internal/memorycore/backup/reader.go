@@ -58,14 +58,21 @@ func Open(in io.Reader) (*Reader, error) {
 	if name := r.missing(); name != "" {
 		return nil, errIncomplete(name)
 	}
-	return r, r.header.check()
+	return r, r.checkHeader()
+}
+
+func (r *Reader) checkHeader() error {
+	if err := r.header.check(); err != nil {
+		return err
+	}
+	return r.header.checkConfiguration()
 }
 
 func errIncomplete(member string) error {
 	return refusal.Invalid(member, "is missing; the export is incomplete")
 }
 
-// Header describes the entity.
+// Header describes the entity. If a tool has reordered the members, its Configuration is whole only after Read.
 func (r *Reader) Header() Header { return r.header }
 
 // Read passes the content through a Checker of the Header, and returns the state that holds this
@@ -129,6 +136,9 @@ func (r *Reader) member() error {
 	}
 	text, err := r.dec.ReadValue()
 	if err != nil {
+		return err
+	}
+	if known, err := r.header.decodeMember(name, text); known {
 		return err
 	}
 	targets := map[string]any{
@@ -198,7 +208,7 @@ func (r *Reader) finish() (*v1alpha1.State, error) {
 			return nil, errIncomplete(name)
 		}
 	}
-	if err := r.header.check(); err != nil {
+	if err := r.checkHeader(); err != nil {
 		return nil, err
 	}
 	for _, name := range allLists {

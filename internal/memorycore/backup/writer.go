@@ -29,7 +29,7 @@ func NewWriter(out io.Writer, header Header) *Writer {
 		Version int `json:"version"`
 		Header
 	}{Version, header})
-	fmt.Fprint(w.out, strings.TrimSuffix(members, "}"))
+	fmt.Fprint(w.out, strings.TrimSuffix(value.Armor(members), "}"))
 	return w
 }
 

@@ -59,7 +59,9 @@ func Readmit(old, c v1alpha1.Command) (*v1alpha1.Admission, error) {
 		return nil, refusal.Invalid("spec", "cannot be changed, since a command runs once; create another under a new name")
 	}
 	admission := old.GetAdmission().DeepCopy()
-	if admission != nil && old.GetStatus().Order == "" {
+	// An edit can hide the signs of a copy, and changes the resourceVersion.
+	admission.Copy = IsCopy(old)
+	if old.GetStatus().Order == "" {
 		admission.Order = Order(old)
 	}
 	return admission, nil

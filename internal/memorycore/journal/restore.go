@@ -1,13 +1,19 @@
 package journal
 
 import (
+	"fmt"
+
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/naming"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
 )
 
-// CheckFormat refuses a state that a later version of Mnemo wrote, which this one might misread or cut short.
+// CheckFormat refuses a state that a later version of Mnemo wrote, which this one might misread or cut short,
+// and the remains of a deleted entity.
 func CheckFormat(state *v1alpha1.State) error {
+	if IsRemains(state) {
+		return refusal.Invalid("state.format", "is 0, as in what is left of a deleted entity; there is nothing to read or restore")
+	}
 	if state.Format != Format {
 		return refusal.Invalid("state.format", "is %d, and this version of Mnemo reads %d; upgrade it", state.Format, Format)
 	}
@@ -44,9 +50,25 @@ func Restore(kind v1alpha1.EntityKind, name string, state *v1alpha1.State) (*v1a
 	if err := checkJournal(kind, state); err != nil {
 		return nil, err
 	}
+	return Unverified(state), nil
+}
+
+// Unverified marks a state as just restored.
+func Unverified(state *v1alpha1.State) *v1alpha1.State {
 	next := *state
 	next.Restoring, next.RestoredAt = true, state.Sequence
-	return &next, nil
+	return &next
+}
+
+// WarnOfSharedID returns a warning if one of the other heads of its kind and namespace has a restored state's id.
+func WarnOfSharedID(restored *v1alpha1.State, others []v1alpha1.Head) []string {
+	for _, other := range others {
+		if other.GetState().ID == restored.ID && other.GetName() != restored.Name && other.GetDeletionTimestamp() == nil {
+			return []string{fmt.Sprintf("%s %q has the same id as %q, so each accepts a basis that was read from the other; "+
+				"delete one of them, or restore into another namespace", other.EntityKind(), other.GetName(), restored.Name)}
+		}
+	}
+	return nil
 }
 
 // CheckRestoredBytes refuses to restore an entity that is larger than any may grow here.

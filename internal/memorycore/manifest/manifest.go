@@ -52,6 +52,14 @@ func CheckContract(applied string, arrived v1alpha1.PinnedContract) error {
 	return nil
 }
 
+// WithoutContent is a head's spec without its declared items or messages.
+func WithoutContent(head v1alpha1.Head) any {
+	if m, ok := head.(*v1alpha1.Memories); ok {
+		return v1alpha1.MemoriesSpec{Settings: m.Spec.Settings, ContentContract: m.Spec.ContentContract}
+	}
+	return v1alpha1.TranscriptSpec{Settings: head.GetSettings()}
+}
+
 // Scrub takes out of a head's manifest any state, and the items that are no longer declared.
 func Scrub(applied string, declared map[string]string) string {
 	var head, spec object
