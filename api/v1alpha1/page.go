@@ -25,9 +25,9 @@ type PageSpec struct {
 	// +required
 	Subject Subject `json:"subject"`
 
-	// data is JSON Lines: a header, then entries sorted by key.
+	// data is JSON Lines: a header, then entries sorted by key. If etcd could not hold them, they are compressed.
 	// +required
-	// +kubebuilder:validation:MaxLength=1400000
+	// +kubebuilder:validation:MaxLength=1572864
 	Data string `json:"data"`
 }
 

@@ -19,6 +19,9 @@ func (j *JSON) UnmarshalJSON(text []byte) error {
 	return nil
 }
 
+// The json fields below may be as long as a whole head, because the webhook's escapes can make a stored
+// value several times as long as the request that brought it.
+
 // Value is what a memory holds: either content with optional metadata, or both as exact JSON text.
 //
 // +kubebuilder:pruning:PreserveUnknownFields
@@ -38,7 +41,7 @@ type Value struct {
 	// json replaces content and metadata with the text of an object that holds them. It carries
 	// what Kubernetes tools would alter: nulls, long numbers, -0 and control characters.
 	// +optional
-	// +kubebuilder:validation:MaxLength=1048576
+	// +kubebuilder:validation:MaxLength=1310720
 	JSON string `json:"json,omitempty"`
 }
 
@@ -88,6 +91,6 @@ type Message struct {
 	// json is the provider's message as exact JSON text. Without a format it holds the role and
 	// content of a plain message whose control characters Kubernetes tools would alter.
 	// +optional
-	// +kubebuilder:validation:MaxLength=1048576
+	// +kubebuilder:validation:MaxLength=1310720
 	JSON string `json:"json,omitempty"`
 }

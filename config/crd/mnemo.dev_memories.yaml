@@ -108,7 +108,7 @@ spec:
                             description: |-
                               json replaces content and metadata with the text of an object that holds them. It carries
                               what Kubernetes tools would alter: nulls, long numbers, -0 and control characters.
-                            maxLength: 1048576
+                            maxLength: 1310720
                             type: string
                           metadata:
                             description: metadata is any JSON value. It grants nothing.
@@ -254,7 +254,7 @@ spec:
                         description: |-
                           json is the provider's message as exact JSON text. Without a format it holds the role and
                           content of a plain message whose control characters Kubernetes tools would alter.
-                        maxLength: 1048576
+                        maxLength: 1310720
                         type: string
                       role:
                         description: role is the speaker of a plain message.
@@ -386,7 +386,7 @@ spec:
                       description: |-
                         json replaces content and metadata with the text of an object that holds them. It carries
                         what Kubernetes tools would alter: nulls, long numbers, -0 and control characters.
-                      maxLength: 1048576
+                      maxLength: 1310720
                       type: string
                     key:
                       description: key identifies the item across edits.
@@ -535,7 +535,7 @@ spec:
                                 description: |-
                                   json replaces content and metadata with the text of an object that holds them. It carries
                                   what Kubernetes tools would alter: nulls, long numbers, -0 and control characters.
-                                maxLength: 1048576
+                                maxLength: 1310720
                                 type: string
                               metadata:
                                 description: metadata is any JSON value. It grants
@@ -580,7 +580,7 @@ spec:
                             description: |-
                               json is the provider's message as exact JSON text. Without a format it holds the role and
                               content of a plain message whose control characters Kubernetes tools would alter.
-                            maxLength: 1048576
+                            maxLength: 1310720
                             type: string
                           role:
                             description: role is the speaker of a plain message.

@@ -95,7 +95,7 @@ spec:
                       description: |-
                         json replaces content and metadata with the text of an object that holds them. It carries
                         what Kubernetes tools would alter: nulls, long numbers, -0 and control characters.
-                      maxLength: 1048576
+                      maxLength: 1310720
                       type: string
                     key:
                       description: key is the item's key, if it has one.

@@ -148,7 +148,7 @@ spec:
                       description: |-
                         json is the provider's message as exact JSON text. Without a format it holds the role and
                         content of a plain message whose control characters Kubernetes tools would alter.
-                      maxLength: 1048576
+                      maxLength: 1310720
                       type: string
                     role:
                       description: role is the speaker of a plain message.

@@ -32,7 +32,10 @@ type Writer struct {
 }
 
 func (w Writer) save(fold int64, n *Node) (child, error) {
-	data := n.encode()
+	data, err := dataOf(n.encode())
+	if err != nil {
+		return child{}, err
+	}
 	c := child{Page: naming.Page(w.Subject, fold, data)}
 	if n.Height > 0 {
 		c.From = n.Children[0].From

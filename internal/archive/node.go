@@ -52,7 +52,11 @@ func Parse(page Blob) (*Node, error) {
 	if !strings.HasSuffix(page.Name, "-"+value.Digest(page.Data)) {
 		return nil, corrupt(page.Name, "does not match its digest")
 	}
-	first, rest, _ := strings.Cut(page.Data, "\n")
+	lines, err := linesOf(page.Data)
+	if err != nil {
+		return nil, corrupt(page.Name, fmt.Sprintf("cannot be decompressed (%v)", err))
+	}
+	first, rest, _ := strings.Cut(lines, "\n")
 	var n Node
 	if err := json.Unmarshal([]byte(first), &n.header); err != nil || n.Format != journal.Format {
 		return nil, corrupt(page.Name, "is not in a format that this version reads")

@@ -146,7 +146,7 @@ spec:
                           description: |-
                             json replaces content and metadata with the text of an object that holds them. It carries
                             what Kubernetes tools would alter: nulls, long numbers, -0 and control characters.
-                          maxLength: 1048576
+                          maxLength: 1310720
                           type: string
                         metadata:
                           description: metadata is any JSON value. It grants nothing.

@@ -55,8 +55,8 @@ spec:
             properties:
               data:
                 description: 'data is JSON Lines: a header, then entries sorted by
-                  key.'
-                maxLength: 1400000
+                  key. If etcd could not hold them, they are compressed.'
+                maxLength: 1572864
                 type: string
               subject:
                 description: subject is the entity that the Page belongs to.

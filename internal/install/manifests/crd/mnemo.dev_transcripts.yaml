@@ -105,7 +105,7 @@ spec:
                             description: |-
                               json replaces content and metadata with the text of an object that holds them. It carries
                               what Kubernetes tools would alter: nulls, long numbers, -0 and control characters.
-                            maxLength: 1048576
+                            maxLength: 1310720
                             type: string
                           metadata:
                             description: metadata is any JSON value. It grants nothing.
@@ -251,7 +251,7 @@ spec:
                         description: |-
                           json is the provider's message as exact JSON text. Without a format it holds the role and
                           content of a plain message whose control characters Kubernetes tools would alter.
-                        maxLength: 1048576
+                        maxLength: 1310720
                         type: string
                       role:
                         description: role is the speaker of a plain message.
@@ -373,7 +373,7 @@ spec:
                       description: |-
                         json is the provider's message as exact JSON text. Without a format it holds the role and
                         content of a plain message whose control characters Kubernetes tools would alter.
-                      maxLength: 1048576
+                      maxLength: 1310720
                       type: string
                     role:
                       description: role is the speaker of a plain message.
@@ -521,7 +521,7 @@ spec:
                                 description: |-
                                   json replaces content and metadata with the text of an object that holds them. It carries
                                   what Kubernetes tools would alter: nulls, long numbers, -0 and control characters.
-                                maxLength: 1048576
+                                maxLength: 1310720
                                 type: string
                               metadata:
                                 description: metadata is any JSON value. It grants
@@ -566,7 +566,7 @@ spec:
                             description: |-
                               json is the provider's message as exact JSON text. Without a format it holds the role and
                               content of a plain message whose control characters Kubernetes tools would alter.
-                            maxLength: 1048576
+                            maxLength: 1310720
                             type: string
                           role:
                             description: role is the speaker of a plain message.
