@@ -20,6 +20,9 @@ const (
 	// MaxSequence is the largest integer that every JSON reader keeps exact.
 	MaxSequence = 1<<53 - 1
 
+	// maxUserBytes is what the CRDs allow for the user of a commit and of its Record.
+	maxUserBytes = 4096
+
 	// foldBytes keeps heads small, since the cost of every write grows with its head.
 	foldBytes = 4 << 10
 	fullBytes = 128 << 10
@@ -67,7 +70,9 @@ func CheckHeadBytes(state *v1alpha1.State, before, after int) error {
 // IsFull reports whether the journal must be folded before it takes more content.
 func IsFull(state *v1alpha1.State) bool { return Size(state.Journal) > fullBytes }
 
-// Size estimates the encoded size of commits, without encoding them.
+// Size estimates the encoded size of commits, without encoding them. It ignores escapes, so it only
+// paces folds, and CheckHeadBytes guards the real size. Both answer Busy only for a journal that by
+// this same estimate needs a fold, so every Busy ends with the next fold.
 func Size(commits []v1alpha1.Commit) int {
 	const perCommit, perChange, perMessage, perOperation, perOrigin = 100, 110, 30, 90, 40
 	size := 0

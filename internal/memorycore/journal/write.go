@@ -4,6 +4,7 @@ package journal
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"time"
 
@@ -126,19 +127,42 @@ func (w *Write) Commit(effect Effect) error {
 	commit.Time = metav1.NewMicroTime(w.Now.UTC().Truncate(time.Microsecond))
 	commit.User = cmp.Or(commit.User, w.User)
 	commit.StartSequence, commit.Sequence = state.Sequence, state.Sequence+effect.Steps
+	if len(commit.User) > maxUserBytes {
+		return refusal.New(v1alpha1.ReasonTooLarge, "", "the writer's user name is %d bytes, and a commit can name one of %d; write as another user",
+			len(commit.User), maxUserBytes)
+	}
+	contentFits := effect.Bytes <= max(0, w.MaxEntityBytes-state.Bytes)
 	if stored, fixed := StoredReceiptOf(state.ID, commit); fixed {
 		w.committed[stored.Operation] = stored
 		effect.Bytes += stored.Entry().Size()
 	}
 	if size := state.Bytes + effect.Bytes; size > w.MaxEntityBytes && effect.Bytes > 0 && !onlyDeletes(commit) {
-		return refusal.New(v1alpha1.ReasonTooLarge, "", "%s %q would hold %d bytes; the limit is %d. Delete items, or continue in a new entity",
-			w.Subject.Kind, w.Subject.Name, size, w.MaxEntityBytes)
+		return w.entityFull(size, state.Count+effect.Count, contentFits)
 	}
 	state.Journal = append(state.Journal, commit)
 	state.Sequence = commit.Sequence
 	state.Count += effect.Count
 	state.Bytes += effect.Bytes
 	return nil
+}
+
+// entityFull refuses a commit that would leave the entity with size bytes and count items or messages.
+// If the commit's content fits, it is the receipt that does not.
+func (w *Write) entityFull(size, count int64, contentFits bool) error {
+	const raise = "raise the manager's --max-entity-bytes"
+	name, content := w.Subject.Name, "items"
+	wayOut := fmt.Sprintf("%s, or copy the items without the receipts: "+
+		"kubectl mnemo get %s -o json | kubectl mnemo import memories/NEW -", raise, name)
+	switch {
+	case w.Subject.Kind == v1alpha1.KindTranscript:
+		content, wayOut = "messages", "Continue in a new Transcript, or "+raise
+	case contentFits:
+		wayOut = "There is no room for this request's receipt, and no delete frees one; " + wayOut
+	default:
+		wayOut = "Delete items, " + wayOut
+	}
+	return refusal.New(v1alpha1.ReasonTooLarge, "", "%s %q would hold %d bytes in its %s (%d) and the receipts of its fixed requests; the limit is %d. %s",
+		w.Subject.Kind, name, size, content, count, w.MaxEntityBytes, wayOut)
 }
 
 // Finish returns the new state. A full journal still takes replays, no-ops and deletes.
