@@ -31,7 +31,7 @@ type Options struct {
 	EtcdArgs []string
 	// APIServerArgs are further flags for kube-apiserver.
 	APIServerArgs []string
-	// Progress is told when the binaries have to be built. The default is standard error.
+	// Progress is told when the binaries have to be built, and when etcd is full. The default is standard error.
 	Progress io.Writer
 }
 

@@ -41,6 +41,9 @@ func (c *ControlPlane) startEtcd(ctx context.Context) error {
 			return err
 		}
 	}
+	if err := c.makeRoom(ctx); err != nil {
+		return fmt.Errorf("making room in etcd: %w", err)
+	}
 	return nil
 }
 
@@ -71,7 +74,7 @@ func (c *ControlPlane) awaitEtcd(ctx context.Context, m *member) error {
 	if err != nil {
 		return err
 	}
-	// A full etcd must still start, or nobody could delete anything from it.
+	// A full etcd must still count as started, or makeRoom could never mend it.
 	return m.await(ctx, config, "/health?exclude=NOSPACE")
 }
 
