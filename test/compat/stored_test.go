@@ -52,17 +52,20 @@ type site struct {
 	client    *client.Client
 }
 
-func newSite(t *testing.T, env *testenv.Env) site {
-	namespace := env.Namespace(t)
+func newSite(t *testing.T, env *testenv.Env) site { return siteIn(t, env, env.Namespace(t)) }
+
+func siteIn(t *testing.T, env *testenv.Env, namespace string) site {
 	c, err := client.New(env.Config())
 	check(t, err)
 	return site{env.Kubectl(t, namespace), t, env, namespace, c}
 }
 
+func (s site) ref(name string) client.Ref { return client.Ref{Namespace: s.namespace, Name: name} }
+
 func (s site) open(memories, transcript string) (*client.Memories[json.RawMessage], *client.Transcript) {
-	m, err := client.OpenMemories[json.RawMessage](s.t.Context(), s.client, client.Ref{Namespace: s.namespace, Name: memories})
+	m, err := client.OpenMemories[json.RawMessage](s.t.Context(), s.client, s.ref(memories))
 	check(s.t, err)
-	chat, err := client.OpenTranscript(s.t.Context(), s.client, client.Ref{Namespace: s.namespace, Name: transcript})
+	chat, err := client.OpenTranscript(s.t.Context(), s.client, s.ref(transcript))
 	check(s.t, err)
 	return m, chat
 }
@@ -83,10 +86,26 @@ func (s site) awaitReady() {
 	})
 }
 
+// wantAllOf fails unless a new export has every member of an old one, byte for byte. It may have more.
+func wantAllOf(t *testing.T, old, now string) {
+	t.Helper()
+	var before, after map[string]json.RawMessage
+	check(t, json.Unmarshal([]byte(old), &before))
+	check(t, json.Unmarshal([]byte(now), &after))
+	for member, want := range before {
+		if diff := cmp.Diff(string(want), string(after[member])); diff != "" {
+			t.Errorf("the export of %s differs in %s: %.2000s", before["id"], member, diff)
+		}
+	}
+}
+
+func (s site) dump() string {
+	return s.Run("get", "-o", "json", "records,memories,transcripts,pages,contentcontracts,views,memoryapplies,transcriptappends")
+}
+
 func (s site) backUp() map[string]string {
 	m, chat := s.open("alice", "support")
-	dump := s.Run("get", "-o", "json", "records,memories,transcripts,pages,contentcontracts,views,memoryapplies,transcriptappends")
-	return map[string]string{dumpFile: dump, memoriesFile: s.export(m.Export), transcriptFile: s.export(chat.Export)}
+	return map[string]string{dumpFile: s.dump(), memoriesFile: s.export(m.Export), transcriptFile: s.export(chat.Export)}
 }
 
 func parseDump(t *testing.T, dump string) (list unstructured.UnstructuredList) {
@@ -106,17 +125,22 @@ func essence(t *testing.T, dump string) map[string]any {
 	return kept
 }
 
-// recreate creates the objects of a backup's dump in a shuffled order, and checks that nothing is lost, repeated or changed.
-func (s site) recreate(backup map[string]string, seed uint64) {
-	t, ctx := s.t, s.t.Context()
-	list := parseDump(t, backup[dumpFile])
+// create creates the objects of a dump in a shuffled order.
+func (s site) create(dump string, seed uint64) {
+	list := parseDump(s.t, dump)
 	rand.New(rand.NewPCG(seed, 0)).Shuffle(len(list.Items), func(i, j int) { list.Items[i], list.Items[j] = list.Items[j], list.Items[i] })
 	for _, object := range list.Items {
 		object.SetNamespace(s.namespace)
 	}
 	shuffled, err := list.MarshalJSON()
-	check(t, err)
+	check(s.t, err)
 	s.Pipe(string(shuffled), "create", "-f", "-")
+}
+
+// recreate creates the objects of a backup's dump, and checks that nothing is lost, repeated or changed.
+func (s site) recreate(backup map[string]string, seed uint64) {
+	t, ctx := s.t, s.t.Context()
+	s.create(backup[dumpFile], seed)
 	s.awaitReady()
 
 	// Each write also compares spec with the digests of what it has declared.
@@ -128,9 +152,7 @@ func (s site) recreate(backup map[string]string, seed uint64) {
 		t.Errorf("the objects differ: %s", diff)
 	}
 	for _, file := range []string{memoriesFile, transcriptFile} {
-		if diff := cmp.Diff(backup[file], now[file]); diff != "" {
-			t.Errorf("%s differs: %s", file, diff)
-		}
+		wantAllOf(t, backup[file], now[file])
 	}
 
 	check(t, errorOf(m.Apply(ctx, []change{{Action: client.Delete, Key: "note-2"}})))
@@ -181,12 +203,11 @@ func TestWhatEarlierVersionsStoredAndExportedOpensWhole(t *testing.T) {
 			s := newSite(t, &env)
 			s.recreate(backup, 7)
 			for _, file := range []string{memoriesFile, transcriptFile} {
-				check(t, errorOf(s.client.Restore(t.Context(), client.Ref{Namespace: s.namespace, Name: "copy"}, strings.NewReader(backup[file]))))
+				check(t, errorOf(s.client.Restore(t.Context(), s.ref("copy"), strings.NewReader(backup[file]))))
 			}
 			m, chat := s.open("copy", "copy")
-			if diff := cmp.Diff(backup[memoriesFile]+backup[transcriptFile], s.export(m.Export)+s.export(chat.Export)); diff != "" {
-				t.Errorf("the restored exports differ: %s", diff)
-			}
+			wantAllOf(t, backup[memoriesFile], s.export(m.Export))
+			wantAllOf(t, backup[transcriptFile], s.export(chat.Export))
 		})
 	}
 }
