@@ -61,6 +61,7 @@ linters:
           - math/bits$
           - reflect$
           - regexp$
+          - regexp/syntax$
           - slices$
           - sort$
           - strconv$

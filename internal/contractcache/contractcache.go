@@ -1,4 +1,4 @@
-// Package contractcache fetches ContentContracts and keeps them compiled.
+// Package contractcache fetches ContentContracts, keeps them compiled, and has each namespace take turns at using them.
 package contractcache
 
 import (
@@ -15,18 +15,48 @@ import (
 	"github.com/mnemo-operator/mnemo/internal/memorycore/naming"
 )
 
-const maxCompiled = 1024
+const (
+	// maxBytes has room for the largest contract, and for about a thousand ordinary ones.
+	maxBytes = contract.MaxBytes + 16<<20
+	// entryBytes is the weight of an entry apart from its checks.
+	entryBytes = 4 << 10
+
+	concurrentChecks = 2
+)
 
 // Cache is safe for concurrent use.
 type Cache struct {
 	informed, live client.Reader
 	// compiled can go by UID because a contract's spec never changes.
-	compiled *otter.Cache[types.UID, *contract.Contract]
+	compiled *otter.Cache[types.UID, compilation]
+	// These are apart, so that a controller which needs a contract never waits behind writers.
+	compiling, checking *turns
+}
+
+// compilation keeps a failure too, since finding it again would cost as much as the first time.
+type compilation struct {
+	contract *contract.Contract
+	err      error
+}
+
+func weigh(_ types.UID, c compilation) uint32 {
+	if c.err != nil {
+		return entryBytes
+	}
+	return entryBytes + uint32(c.contract.Bytes())
 }
 
 // New returns a Cache that reads from an informer where a stale answer is harmless, and from the API server otherwise.
 func New(informed, live client.Reader) *Cache {
-	return &Cache{informed, live, otter.Must(&otter.Options[types.UID, *contract.Contract]{MaximumSize: maxCompiled})}
+	return &Cache{
+		informed: informed, live: live, compiling: newTurns(1), checking: newTurns(concurrentChecks),
+		compiled: otter.Must(&otter.Options[types.UID, compilation]{MaximumWeight: maxBytes, Weigher: weigh}),
+	}
+}
+
+// AwaitTurn returns once a request in the namespace may check values or admit a contract. The caller must then call end.
+func (c *Cache) AwaitTurn(ctx context.Context, namespace string) (end func(), err error) {
+	return c.checking.await(ctx, namespace)
 }
 
 // For returns those that exist of the contracts which a Memories uses.
@@ -63,18 +93,25 @@ func (c *Cache) get(ctx context.Context, from client.Reader, key types.Namespace
 	if err := from.Get(ctx, key, &object); err != nil {
 		return nil, false, err
 	}
-	compiled, err := c.Compile(&object)
+	compiled, err := c.Compile(ctx, &object)
 	return compiled, object.DeletionTimestamp != nil, err
 }
 
 // Compile compiles a stored contract once.
-func (c *Cache) Compile(object *v1alpha1.ContentContract) (*contract.Contract, error) {
-	if compiled, found := c.compiled.GetIfPresent(object.UID); found {
-		return compiled, nil
+func (c *Cache) Compile(ctx context.Context, object *v1alpha1.ContentContract) (*contract.Contract, error) {
+	if known, found := c.compiled.GetIfPresent(object.UID); found {
+		return known.contract, known.err
 	}
-	compiled, err := contract.Compile(object.Spec)
-	if err == nil {
-		c.compiled.Set(object.UID, compiled)
+	end, err := c.compiling.await(ctx, object.Namespace)
+	if err != nil {
+		return nil, err
 	}
-	return compiled, err
+	defer end()
+	// Whoever had the turn before may have compiled the same contract.
+	known, found := c.compiled.GetIfPresent(object.UID)
+	if !found {
+		known.contract, known.err = contract.Compile(object.Spec)
+		c.compiled.Set(object.UID, known)
+	}
+	return known.contract, known.err
 }

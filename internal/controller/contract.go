@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/memories"
@@ -46,6 +47,7 @@ func (c contracts) Reconcile(ctx context.Context, request ctrl.Request) (result 
 			return result, err
 		}
 		if user == "" {
+			log.FromContext(ctx).Info("Releasing a deleted contract, which no Memories uses")
 			return result, c.release(ctx, &object, v1alpha1.FinalizerInUse)
 		}
 		unready = problem{"InUse", fmt.Sprintf("Deletion waits while Memories %q uses this contract", user)}
@@ -72,9 +74,13 @@ func (contracts) user(ctx context.Context, from client.Reader, object *v1alpha1.
 func (c contracts) report(ctx context.Context, object *v1alpha1.ContentContract, unready problem) error {
 	status := v1alpha1.ContentContractStatus{ObservedGeneration: object.Generation}
 	var stalled []metav1.Condition
-	if compiled, err := c.Contracts.Compile(object); err == nil {
+	compiled, err := c.Contracts.Compile(ctx, object)
+	switch {
+	case err == nil:
 		status.Digest = compiled.Pin().Digest
-	} else {
+	case ctx.Err() != nil:
+		return err
+	default:
 		unready = problemOf(err, string(v1alpha1.ReasonInvalid))
 		stalled = append(stalled, problem{}.condition(v1alpha1.ConditionStalled, unready.reason, unready.message))
 	}

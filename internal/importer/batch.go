@@ -30,7 +30,7 @@ type batch struct {
 	messages []Message
 
 	bytes int
-	cost  expression.Budget
+	cost  expression.Cost
 }
 
 // change creates an item, or updates the one with this id.
@@ -56,7 +56,7 @@ type entry struct {
 	// wire is the entry as a request holds it, and stored its size in the archive.
 	wire   any
 	stored int64
-	cost   expression.Budget
+	cost   expression.Cost
 }
 
 // reserve checks an entry's size, and returns the batch that has room for it.

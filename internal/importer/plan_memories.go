@@ -6,6 +6,7 @@ import (
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/contract"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/expression"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/memories"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/naming"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/value"
@@ -62,7 +63,7 @@ func (p planner) planMemories(ctx context.Context, target *Target, snapshot *sto
 		if _, declared := held.state.DeclaredItems[old.key]; declared {
 			return b.source.errorAt(m.offset, fmt.Errorf("the manifest of Memories %q declares item %q; change it in spec.items", p.ref.Name, old.key))
 		}
-		if err := b.addChange(i, change{m, id}, held.contracts); err != nil {
+		if err := b.addChange(ctx, i, change{m, id}, held.contracts); err != nil {
 			return err
 		}
 	}
@@ -86,15 +87,15 @@ func (h *holdings) find(m Memory) (string, holding) {
 	return "", holding{}
 }
 
-func (b *batcher) addChange(index int, c change, contracts []*contract.Contract) error {
-	budget := contract.WriteBudget
+func (b *batcher) addChange(ctx context.Context, index int, c change, contracts []*contract.Contract) error {
+	budget := expression.NewBudget(contract.WriteBudget, ctx.Done())
 	for _, checks := range contracts {
-		if err := checks.Check(c.Value, &budget); err != nil {
+		if err := checks.Check(c.Value, budget); err != nil {
 			return b.source.errorAt(c.offset, err)
 		}
 	}
 	open, err := b.reserve(entry{
-		index: index, offset: c.offset, cost: contract.WriteBudget - budget,
+		index: index, offset: c.offset, cost: contract.WriteBudget - budget.Left(),
 		wire:   v1alpha1.Change{Action: v1alpha1.ActionCreate, Key: c.Key, MemoryID: c.update, Value: new(c.Value.Encode())},
 		stored: memories.Item{Key: c.Key, Value: c.Value}.Entry().Size() + perItemBytes,
 	})

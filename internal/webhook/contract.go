@@ -11,7 +11,7 @@ import (
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
 )
 
-func (s *server) admitContract(_ context.Context, request admission.Request, v *verdict) error {
+func (s *server) admitContract(ctx context.Context, request admission.Request, v *verdict) error {
 	object, old, err := objects[v1alpha1.ContentContract](request)
 	if err != nil {
 		return err
@@ -20,7 +20,12 @@ func (s *server) admitContract(_ context.Context, request admission.Request, v *
 		s.keepFinalizer(request, &object.ObjectMeta, old.Finalizers, v1alpha1.FinalizerInUse, v)
 		return contract.CheckUnchanged(old.Spec, object.Spec)
 	}
-	compiled, err := contract.Compile(object.Spec)
+	end, err := s.Contracts.AwaitTurn(ctx, request.Namespace)
+	if err != nil {
+		return err
+	}
+	defer end()
+	compiled, err := contract.Admit(object.Spec, ctx.Done())
 	if err != nil {
 		return refusal.Under("spec", err)
 	}

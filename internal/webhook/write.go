@@ -32,12 +32,19 @@ func (s *server) writeMemories(ctx context.Context, w *headWrite, head *v1alpha1
 	if err != nil {
 		return nil, err
 	}
-	in := memories.Input{Input: shared, Spec: head.Spec, NewID: newID}
+	in := memories.Input{Input: shared, Spec: head.Spec, NewID: newID, Done: ctx.Done()}
 	if in.Contracts, err = s.Contracts.For(ctx, head.Namespace, head.State, head.Spec); err != nil {
 		return nil, err
 	}
 	if in.Items, err = snapshot.ItemsOf(ctx, memories.Targets(head.State, head.Spec, in.Requests)); err != nil {
 		return nil, err
+	}
+	if in.RunsChecks() {
+		end, err := s.Contracts.AwaitTurn(ctx, head.Namespace)
+		if err != nil {
+			return nil, err
+		}
+		defer end()
 	}
 	state, warnings, err := memories.Write(in)
 	v.warnings = append(v.warnings, warnings...)

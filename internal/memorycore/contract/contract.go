@@ -2,41 +2,36 @@
 package contract
 
 import (
-	"bytes"
-	"cmp"
 	"errors"
-	"fmt"
-	"slices"
-	"strings"
 
-	"github.com/santhosh-tekuri/jsonschema/v6"
-	"golang.org/x/text/language"
-	"golang.org/x/text/message"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/expression"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/naming"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/schema"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/value"
 )
 
 const (
-	// WriteBudget is the CEL cost that the values of one write may take together.
-	WriteBudget expression.Budget = 5_000_000
+	// WriteBudget is what checking the values of one write may cost together.
+	WriteBudget = expression.Second
+	// MaxBytes is the most that Bytes can be.
+	MaxBytes = 3 * expression.MaxMemory
 
 	builtInKey      = "memory.content"
 	maxKeyBytes     = 200
 	maxRules        = 64
 	maxMessageBytes = 1024
-	schemaURL       = "mnemo:///contract"
 )
 
 // Contract is a compiled ContentContract. It is safe for concurrent use.
 type Contract struct {
 	pin    v1alpha1.PinnedContract
-	schema *jsonschema.Schema
+	schema *schema.Schema
 	rules  []rule
+	bytes  int64
 }
 
 type rule struct {
@@ -89,8 +84,18 @@ func Digest(spec v1alpha1.ContentContractSpec) (string, error) {
 	return value.Digest(value.Marshal(lines)), nil
 }
 
-// Compile refuses a contract whose checks cannot run.
+// Admit compiles a new contract, and refuses one whose checks cannot run or that is too expensive to compile.
+// Done, if not nil, is closed when nobody waits for the answer any longer.
+func Admit(spec v1alpha1.ContentContractSpec, done <-chan struct{}) (*Contract, error) {
+	return compile(spec, expression.NewBudget(expression.Second, done))
+}
+
+// Compile is Admit for a contract that is stored already. Collections rely on it, so its limits are wider.
 func Compile(spec v1alpha1.ContentContractSpec) (*Contract, error) {
+	return compile(spec, expression.NewBudget(10*expression.Second, nil).WithMemory(MaxBytes))
+}
+
+func compile(spec v1alpha1.ContentContractSpec, budget *expression.Budget) (*Contract, error) {
 	if err := CheckReference(v1alpha1.ContractReference{Key: spec.Key, Version: spec.Version}); err != nil {
 		return nil, err
 	}
@@ -106,43 +111,29 @@ func Compile(spec v1alpha1.ContentContractSpec) (*Contract, error) {
 	}
 	c := &Contract{pin: v1alpha1.PinnedContract{Key: spec.Key, Version: spec.Version, Digest: digest}}
 	if len(spec.Schema) > 0 {
-		if c.schema, err = compileSchema(spec.Schema); err != nil {
-			return nil, refusal.Invalid("schema", "%v", err)
+		if c.schema, err = schema.Compile(spec.Schema, budget); err != nil {
+			return nil, refusal.Under("schema", explainCost(err))
 		}
 	}
 	for i, r := range spec.Rules {
-		predicate, err := expression.Compile(r.Rule)
-		if err := cmp.Or(refusal.Under("rule", err), value.CheckNote("message", r.Message, maxMessageBytes)); err != nil {
+		predicate, err := expression.Compile(r.Rule, budget)
+		if err != nil {
+			return nil, refusal.At("rules", i, refusal.Under("rule", explainCost(err)))
+		}
+		if err := value.CheckNote("message", r.Message, maxMessageBytes); err != nil {
 			return nil, refusal.At("rules", i, err)
 		}
 		c.rules = append(c.rules, rule{r, predicate})
 	}
+	c.bytes = budget.Held()
 	return c, nil
 }
 
-type noLoader struct{}
-
-func (noLoader) Load(string) (any, error) {
-	return nil, errors.New("a contract can load nothing from outside; copy the schema under $defs")
-}
-
-func compileSchema(text []byte) (*jsonschema.Schema, error) {
-	document, err := jsonschema.UnmarshalJSON(bytes.NewReader(text))
-	if err != nil {
-		return nil, err
+func explainCost(err error) error {
+	if !errors.Is(err, expression.ErrTooExpensive) {
+		return err
 	}
-	compiler := jsonschema.NewCompiler()
-	compiler.DefaultDraft(jsonschema.Draft2020)
-	compiler.UseLoader(noLoader{})
-	compiler.AssertFormat()
-	if err := compiler.AddResource(schemaURL, document); err != nil {
-		return nil, err
-	}
-	schema, err := compiler.Compile(schemaURL)
-	if err != nil {
-		return nil, err
-	}
-	return schema, checkExpansion(schema)
+	return refusal.Invalid("", "the contract is too expensive to compile; use fewer subschemas and rules, or smaller patterns")
 }
 
 // Pin is what a Memories stores to name exactly these checks.
@@ -151,56 +142,8 @@ func (c *Contract) Pin() v1alpha1.PinnedContract { return c.pin }
 // Name is the name of the contract's object.
 func (c *Contract) Name() string { return naming.Contract(c.pin.Key, c.pin.Version) }
 
-// Check refuses a value that breaks the contract, naming the field and the rule.
-func (c *Contract) Check(v value.Value, budget *expression.Budget) error {
-	if c.schema != nil {
-		document, err := jsonschema.UnmarshalJSON(strings.NewReader(value.Marshal(v)))
-		if err != nil {
-			return err
-		}
-		if failure, ok := errors.AsType[*jsonschema.ValidationError](c.schema.Validate(document)); ok {
-			return c.schemaViolation(failure)
-		}
-	}
-	if len(c.rules) == 0 {
-		return nil
-	}
-	self, err := expression.Self(v)
-	if err != nil {
-		return err
-	}
-	for i, r := range c.rules {
-		holds, err := r.predicate.Holds(self, budget)
-		if err != nil {
-			return c.violation("", "rules[%d] (%s) could not be evaluated: %v", i, r.Rule, err)
-		}
-		if !holds {
-			return c.violation("", "%s (rules[%d]: %s)", cmp.Or(r.Message, "a rule is false"), i, r.Rule)
-		}
-	}
-	return nil
-}
-
-// CheckStored is Check for one value that a collection holds already.
-func (c *Contract) CheckStored(v value.Value) error { return c.Check(v, new(WriteBudget)) }
-
-var english = message.NewPrinter(language.English)
-
-func (c *Contract) schemaViolation(failure *jsonschema.ValidationError) error {
-	for len(failure.Causes) > 0 {
-		// The validator walks maps, so its own order differs from run to run.
-		failure = slices.MinFunc(failure.Causes, func(a, b *jsonschema.ValidationError) int {
-			return cmp.Or(slices.Compare(a.InstanceLocation, b.InstanceLocation), strings.Compare(a.SchemaURL, b.SchemaURL))
-		})
-	}
-	_, location, _ := strings.Cut(failure.SchemaURL, "#")
-	keyword := strings.Join(append([]string{location}, failure.ErrorKind.KeywordPath()...), "/")
-	return c.violation(strings.Join(failure.InstanceLocation, "."), "%.300s (schema: #%s)", failure.ErrorKind.LocalizedString(english), keyword)
-}
-
-func (c *Contract) violation(field, format string, args ...any) error {
-	return refusal.New(v1alpha1.ReasonContractViolation, field, "breaks contract %s: %s", c.Name(), fmt.Sprintf(format, args...))
-}
+// Bytes is an upper estimate of the memory that the compiled contract takes.
+func (c *Contract) Bytes() int64 { return c.bytes }
 
 // CheckUnchanged refuses any change to a contract, since collections rely on its checks.
 func CheckUnchanged(before, after v1alpha1.ContentContractSpec) error {

@@ -20,7 +20,7 @@ func spec(schema string, rules ...string) v1alpha1.ContentContractSpec {
 	return s
 }
 
-func check(t *testing.T, s v1alpha1.ContentContractSpec, metadata string, budget expression.Budget) error {
+func check(t *testing.T, s v1alpha1.ContentContractSpec, metadata string, budget expression.Cost) error {
 	t.Helper()
 	c, err := contract.Compile(s)
 	if err != nil {
@@ -30,7 +30,7 @@ func check(t *testing.T, s v1alpha1.ContentContractSpec, metadata string, budget
 	if err != nil {
 		t.Fatal(err)
 	}
-	return c.Check(v, &budget)
+	return c.Check(v, expression.NewBudget(budget, nil))
 }
 
 func TestAContractSeesTheWholeExactValue(t *testing.T) {

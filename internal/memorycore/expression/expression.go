@@ -1,142 +1,138 @@
-// Package expression compiles and runs users' CEL predicates over one variable, self, at a bounded cost.
+// Package expression compiles and runs what users write: CEL predicates over one variable, self,
+// and regular expressions. All of that work is paid for from a Budget before it is done.
 package expression
 
 import (
-	"bytes"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/google/cel-go/cel"
 	celast "github.com/google/cel-go/common/ast"
-	"github.com/google/cel-go/ext"
 	"github.com/google/cel-go/interpreter"
 
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/value"
 )
 
-const (
-	// MaxBytes is the length of the longest expression.
-	MaxBytes = 4096
-	// MaxCost bounds one evaluation, in CEL's units of roughly one simple operation.
-	MaxCost = 200_000
-)
-
-// ErrTooExpensive means that an evaluation passed MaxCost or used up its Budget.
-var ErrTooExpensive = errors.New("the expression is too expensive to evaluate; simplify it")
-
-var environment = sync.OnceValues(func() (*cel.Env, error) {
-	return cel.NewEnv(
-		cel.Variable("self", cel.MapType(cel.StringType, cel.DynType)),
-		cel.CrossTypeNumericComparisons(true),
-		cel.OptionalTypes(),
-		cel.ParserExpressionSizeLimit(MaxBytes),
-		ext.Strings(),
-	)
-})
+// MaxBytes is the length of the longest expression.
+const MaxBytes = 4096
 
 // Predicate is a compiled expression. It is safe for concurrent use.
 type Predicate struct {
 	program cel.Program
+	// onePass is the cost of visiting every node once.
+	onePass Cost
 }
 
 // Compile refuses an expression that does not parse, cannot give a bool, or names a field that self never has.
-// Self has content and metadata, and any extra fields.
-func Compile(source string, extra ...string) (*Predicate, error) {
+// Self has content and metadata, and any extra fields. The memory of the result stays held in budget.
+func Compile(source string, budget *Budget, extra ...string) (*Predicate, error) {
 	if err := value.CheckNote("", source, MaxBytes); err != nil {
 		return nil, err
 	}
+	var predicate *Predicate
+	err := budget.Run(func() (err error) {
+		predicate, err = compile(source, budget, append([]string{"content", "metadata"}, extra...))
+		return err
+	})
+	return predicate, err
+}
+
+func compile(source string, budget *Budget, fields []string) (*Predicate, error) {
 	env, err := environment()
 	if err != nil {
 		return nil, err
 	}
-	ast, issues := env.Compile(source)
+	budget.Spend(Cost(10_000 + 500*len(source)))
+	parsed, issues := env.Parse(source)
 	if issues.Err() != nil {
-		first := issues.Errors()[0]
-		return nil, refusal.Invalid("", "not valid CEL at column %d: %s", first.Location.Column()+1, first.Message)
+		return nil, notCEL(issues)
 	}
-	if out := ast.OutputType(); !out.IsExactType(cel.BoolType) && !out.IsExactType(cel.DynType) {
-		return nil, refusal.Invalid("", "must give a bool, not a %s", out)
+	plan := newPlan(env, budget)
+	wrapEarly := hasManyContainers(parsed.NativeRep())
+	if wrapEarly {
+		plan.wrapOperands(parsed.NativeRep())
 	}
-	fields := append([]string{"content", "metadata"}, extra...)
-	for _, node := range celast.MatchDescendants(celast.NavigateAST(ast.NativeRep()), celast.KindMatcher(celast.SelectKind)) {
-		if selected := node.AsSelect(); selected.Operand().AsIdent() == "self" && !slices.Contains(fields, selected.FieldName()) {
-			return nil, refusal.Invalid("", "self has no field %q; it has %s", selected.FieldName(), strings.Join(fields, ", "))
-		}
+	env.payToCheck(parsed.NativeRep(), budget)
+	checked, issues := env.Check(parsed)
+	if issues.Err() != nil {
+		return nil, notCEL(issues)
 	}
-	program, err := env.Program(ast, cel.CostLimit(MaxCost), cel.EvalOptions(cel.OptOptimize))
+	if err := checkShape(checked, fields); err != nil {
+		return nil, err
+	}
+	if !wrapEarly {
+		plan.wrapOperands(checked.NativeRep())
+	}
+	onePass := plan.priceLoops(checked.NativeRep())
+	program, err := env.Program(checked, cel.CustomDecoratorV2(plan.decorate), cel.EvalOptions(cel.OptOptimize))
 	if err != nil {
 		return nil, refusal.Invalid("", "not valid CEL: %v", err)
 	}
-	return &Predicate{program: program}, nil
+	return &Predicate{program: program, onePass: onePass}, nil
 }
 
-// Budget is the cost that a series of evaluations may still spend.
-type Budget int64
-
-// Holds evaluates the predicate and takes its cost from budget. Any error but ErrTooExpensive
-// comes from the data, such as a missing field.
-func (p *Predicate) Holds(self map[string]any, budget *Budget) (bool, error) {
-	if *budget <= 0 {
-		return false, ErrTooExpensive
-	}
-	result, details, err := p.program.Eval(map[string]any{"self": self})
-	if cost := details.ActualCost(); cost != nil {
-		*budget -= Budget(min(*cost, MaxCost))
-	}
-	if _, cancelled := errors.AsType[interpreter.EvalCancelledError](err); cancelled {
-		return false, ErrTooExpensive
-	}
-	if err != nil {
-		return false, err
-	}
-	holds, ok := result.Value().(bool)
-	if !ok {
-		return false, fmt.Errorf("the result is a %s, not a bool", result.Type().TypeName())
-	}
-	return holds, nil
+func notCEL(issues *cel.Issues) error {
+	first := issues.Errors()[0]
+	return refusal.Invalid("", "not valid CEL at column %d: %s", first.Location.Column()+1, first.Message)
 }
 
-// Self is a value as an expression sees it. Integers that fit 64 bits compare exactly.
-func Self(v value.Value) (map[string]any, error) {
-	self := map[string]any{"content": v.Content}
-	if v.Metadata == nil {
-		return self, nil
+func checkShape(checked *cel.Ast, fields []string) error {
+	if out := checked.OutputType(); !out.IsExactType(cel.BoolType) && !out.IsExactType(cel.DynType) {
+		return refusal.Invalid("", "must give a bool, not a %s", out)
 	}
-	var metadata any
-	dec := json.NewDecoder(bytes.NewReader(v.Metadata))
-	dec.UseNumber()
-	if err := dec.Decode(&metadata); err != nil {
-		return nil, err
+	for _, node := range nodesOf(checked.NativeRep().Expr()) {
+		if node.Kind() != celast.SelectKind {
+			continue
+		}
+		if field := node.AsSelect(); field.Operand().AsIdent() == "self" && !slices.Contains(fields, field.FieldName()) {
+			return refusal.Invalid("", "self has no field %q; it has %s", field.FieldName(), strings.Join(fields, ", "))
+		}
 	}
-	self["metadata"] = withNumbers(metadata)
-	return self, nil
+	return nil
 }
 
-func withNumbers(node any) any {
-	switch node := node.(type) {
-	case json.Number:
-		if n, err := node.Int64(); err == nil {
-			return n
+// Holds evaluates the predicate at the expense of budget. Any error but ErrTooExpensive and
+// ErrAbandoned comes from the data, such as a missing field, and may quote it.
+func (p *Predicate) Holds(self map[string]any, budget *Budget) (holds bool, err error) {
+	defer budget.ReleaseTo(budget.Held())
+	err = budget.Run(func() error {
+		budget.Spend(50 + p.onePass)
+		result, _, err := p.program.Eval(variables{self, budget})
+		if err != nil {
+			return err
 		}
-		if n, err := strconv.ParseUint(node.String(), 10, 64); err == nil {
-			return n
+		if result.Type() != cel.BoolType {
+			return fmt.Errorf("the result is a %s, not a bool", result.Type().TypeName())
 		}
-		f, _ := node.Float64() // out of range gives ±Inf, which still compares the right way
-		return f
-	case []any:
-		for i, element := range node {
-			node[i] = withNumbers(element)
-		}
-	case map[string]any:
-		for key, member := range node {
-			node[key] = withNumbers(member)
-		}
+		holds = result.Value() == true
+		return nil
+	})
+	return holds, err
+}
+
+// budgetVariable carries the Budget to the nodes of a program. No expression can spell its name.
+const budgetVariable = "@budget"
+
+// variables is what one evaluation can see.
+type variables struct {
+	self   map[string]any
+	budget *Budget
+}
+
+// ResolveName implements interpreter.Activation.
+func (v variables) ResolveName(name string) (any, bool) {
+	if name == budgetVariable {
+		return v.budget, true
 	}
-	return node
+	return v.self, name == "self"
+}
+
+// Parent implements interpreter.Activation.
+func (variables) Parent() interpreter.Activation { return nil }
+
+func budgetOf(frame *interpreter.ExecutionFrame) *Budget {
+	budget, _ := frame.ResolveName(budgetVariable)
+	return budget.(*Budget)
 }

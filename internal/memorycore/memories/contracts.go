@@ -49,6 +49,21 @@ func NeededContracts(state *v1alpha1.State, spec v1alpha1.MemoriesSpec) []v1alph
 	return refs
 }
 
+// RunsChecks reports whether the write may check a value against a user's contract, which can be costly.
+// A write that only deletes by request does not.
+func (in Input) RunsChecks() bool {
+	builtIn := contract.Named(nil)
+	if !slices.ContainsFunc(NeededContracts(in.State, in.Spec), func(ref v1alpha1.ContractReference) bool { return ref != builtIn }) {
+		return false
+	}
+	for _, request := range in.Requests {
+		if slices.ContainsFunc(request.Changes, func(change v1alpha1.Change) bool { return change.Value != nil }) {
+			return true
+		}
+	}
+	return len(redeclaredKeys(in.State, in.Spec)) > 0
+}
+
 // followContract pins the contract that spec names: at once while there is no item to check, and otherwise as pending.
 func (w *write) followContract(ref *v1alpha1.ContractReference) error {
 	named, state := contract.Named(ref), w.Next
@@ -81,7 +96,7 @@ func (w *write) checkContracts(v value.Value) error {
 		if err != nil {
 			return err
 		}
-		if err := c.Check(v, &w.budget); err != nil {
+		if err := c.Check(v, w.budget); err != nil {
 			return err
 		}
 	}

@@ -25,6 +25,8 @@ type Input struct {
 	Contracts Contracts
 	// NewID gives a new UUIDv7 at each call.
 	NewID func() string
+	// Done, if set, is closed when nobody waits for the write any longer.
+	Done <-chan struct{}
 }
 
 // Targets lists the ids of the items that a write must look up. It reads no others.
@@ -50,7 +52,10 @@ func Write(in Input) (*v1alpha1.State, []string, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	w := &write{Write: shared, items: map[string]Item{}, contracts: in.Contracts, newID: in.NewID, budget: contract.WriteBudget}
+	w := &write{
+		Write: shared, items: map[string]Item{}, contracts: in.Contracts, newID: in.NewID,
+		budget: expression.NewBudget(contract.WriteBudget, in.Done),
+	}
 	maps.Copy(w.items, in.Items)
 	if err := w.followContract(in.Spec.ContentContract); err != nil {
 		return nil, nil, refusal.Under("spec.contentContract", err)
@@ -71,7 +76,7 @@ type write struct {
 	items     map[string]Item
 	contracts Contracts
 	newID     func() string
-	budget    expression.Budget
+	budget    *expression.Budget
 }
 
 // Normalize implements journal.Entity.

@@ -11,12 +11,17 @@ import (
 // A capture's filters share a starting allowance, and each entry that they see adds to it. A plain
 // filter therefore works on a source of any size, and a costly one is stopped within a few entries.
 const (
-	startingCost = 2 * expression.MaxCost
-	costPerEntry = 500
+	startingCost = expression.Second / 10
+	costPerEntry = 10_000
+	costPerByte  = 50
+	// maxSaved keeps a long run of cheap entries from paying for one that takes minutes.
+	maxSaved = expression.Second
 )
 
 // newAllowance returns what the filters of one capture share.
-func newAllowance(<-chan struct{}) *expression.Budget { return new(expression.Budget(startingCost)) }
+func newAllowance(done <-chan struct{}) *expression.Budget {
+	return expression.NewBudget(startingCost, done)
+}
 
 // filter is a compiled where. A nil filter passes everything.
 type filter struct {
@@ -24,15 +29,24 @@ type filter struct {
 	budget    *expression.Budget
 }
 
+// compileWhere compiles a filter as a capture with no other would.
 func compileWhere(where string) (*expression.Predicate, error) {
-	return expression.Compile(where, "key", "role", "index")
+	return compileWith(where, newAllowance(nil))
+}
+
+func compileWith(where string, budget *expression.Budget) (*expression.Predicate, error) {
+	predicate, err := expression.Compile(where, budget, "key", "role", "index")
+	if errors.Is(err, expression.ErrTooExpensive) {
+		return nil, refusal.Invalid("", "the expression is too expensive to compile; shorten it, or use smaller patterns")
+	}
+	return predicate, err
 }
 
 func newFilter(where string, budget *expression.Budget) (*filter, error) {
 	if where == "" {
 		return nil, nil
 	}
-	predicate, err := compileWhere(where)
+	predicate, err := compileWith(where, budget)
 	return &filter{predicate: predicate, budget: budget}, refusal.Under("select.where", err)
 }
 
@@ -54,10 +68,13 @@ func (f *filter) passes(item Item) (bool, error) {
 	if item.Message != nil {
 		self["role"], self["index"] = string(derived.Role), item.Message.Index
 	}
-	*f.budget += expression.Budget(costPerEntry + len(v.Content) + len(v.Metadata))
+	f.budget.Grant(expression.Cost(costPerEntry+costPerByte*(len(v.Content)+len(v.Metadata))), maxSaved)
 	holds, err := f.predicate.Holds(self, f.budget)
 	if errors.Is(err, expression.ErrTooExpensive) {
-		return false, refusal.Invalid("select.where", "%v", err)
+		return false, refusal.Invalid("select.where", "the expression is too expensive to evaluate; simplify it")
+	}
+	if errors.Is(err, expression.ErrAbandoned) {
+		return false, err
 	}
 	return holds, nil // any other error comes from the entry's data, and means that it is not selected
 }
