@@ -1,0 +1,162 @@
+// Package etcdmeter measures what Mnemo makes etcd hold, and admits writes against the budget.
+//
+// Every replica watches all of Mnemo's objects and keeps only the size of each. So the replicas agree without talking
+// to each other, and everything counts, whoever wrote it: heads, Pages, Records, Views, commands and contracts.
+package etcdmeter
+
+import (
+	"hash/maphash"
+	"maps"
+	"sync"
+	"time"
+
+	"k8s.io/utils/clock"
+
+	"github.com/mnemo-operator/mnemo/internal/memorycore/budget"
+)
+
+const (
+	// bookingLife is how long an admitted write counts on trust. By then the watches have shown it and its Record.
+	bookingLife = 2 * time.Second
+	// minBooking spares small writes the booking: even hundreds at once cannot take etcd far past the budget.
+	minBooking = 32 << 10
+)
+
+// Object names one of Mnemo's objects.
+type Object struct{ Resource, Namespace, Name string }
+
+// Meter is safe for concurrent use.
+type Meter struct {
+	limits budget.Limits
+	clock  clock.PassiveClock
+	seed   maphash.Seed
+
+	mu         sync.Mutex
+	total      account
+	namespaces map[string]*namespace
+	// bookings has one entry for each object, since of the attempts to write one version only one succeeds.
+	bookings map[Object]booking
+}
+
+type booking struct {
+	cost budget.Usage
+	at   time.Time
+}
+
+// namespace is what the Meter knows of one.
+type namespace struct {
+	account
+	resources map[string]*stock
+	// viewsPaidUntil is when its next View may be written.
+	viewsPaidUntil time.Time
+}
+
+// stock is the objects of one resource in one namespace.
+type stock struct {
+	// sizes goes by a hash of the name, since there can be hundreds of thousands of Records.
+	sizes map[uint64]int32
+	bytes int64
+}
+
+// New returns a Meter that has seen nothing yet; see Watch.
+func New(limits budget.Limits, c clock.PassiveClock) *Meter {
+	return &Meter{limits: limits, clock: c, seed: maphash.MakeSeed(), namespaces: map[string]*namespace{}, bookings: map[Object]booking{}}
+}
+
+// Limits returns the budget.
+func (m *Meter) Limits() budget.Limits { return m.limits }
+
+// Usage returns what all namespaces have, and the most that any one has.
+func (m *Meter) Usage() (total, largest budget.Usage) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for _, n := range m.namespaces {
+		own := n.usage(m.slot())
+		largest = budget.Usage{Stored: max(largest.Stored, own.Stored), Replaced: max(largest.Replaced, own.Replaced)}
+	}
+	return m.total.usage(m.slot()), largest
+}
+
+// Book refuses a writer whose namespace has no room for the cost of a write to an object, or else counts on that write.
+func (m *Meter) Book(object Object, cost budget.Usage) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.book(object, cost, budget.Writers)
+}
+
+// BookView is Book for the manager's write of a View of this size. With the size 0 it only asks.
+func (m *Meter) BookView(namespace, name string, bytes int) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	object, now, n := Object{"views", namespace, name}, m.clock.Now(), m.namespace(namespace)
+	if err := budget.CheckViewPace(n.viewsPaidUntil, now); err != nil {
+		return err
+	}
+	cost := budget.Cost(int64(n.stock(object.Resource).sizes[m.hash(name)]), int64(bytes), 0)
+	if bytes == 0 {
+		return m.admit(object, cost, budget.Views)
+	}
+	if err := m.book(object, cost, budget.Views); err != nil {
+		return err
+	}
+	n.viewsPaidUntil = m.limits.PayForView(n.viewsPaidUntil, now, cost.Replaced)
+	return nil
+}
+
+// Stored is the size of the objects of one resource in a namespace.
+func (m *Meter) Stored(resource, namespace string) int64 {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if n := m.namespaces[namespace]; n != nil {
+		return n.stock(resource).bytes
+	}
+	return 0
+}
+
+func (m *Meter) book(object Object, cost budget.Usage, share budget.Share) error {
+	err := m.admit(object, cost, share)
+	if err == nil && cost.Stored+cost.Replaced >= minBooking {
+		m.bookings[object] = booking{cost, m.clock.Now()}
+	}
+	return err
+}
+
+func (m *Meter) admit(object Object, cost budget.Usage, share budget.Share) error {
+	standing := budget.Standing{Total: m.total.usage(m.slot())}
+	if n := m.namespaces[object.Namespace]; n != nil {
+		standing.Own = n.usage(m.slot())
+	}
+	if err := m.limits.Admit(standing, cost, share); err != nil {
+		return err
+	}
+	maps.DeleteFunc(m.bookings, func(_ Object, b booking) bool { return m.clock.Since(b.at) > bookingLife })
+	for other, b := range m.bookings {
+		if other == object {
+			continue
+		}
+		standing.Total = standing.Total.Plus(b.cost)
+		if other.Namespace == object.Namespace {
+			standing.Own = standing.Own.Plus(b.cost)
+		}
+	}
+	if m.limits.Admit(standing, cost, share) != nil {
+		return budget.ErrUnsettled
+	}
+	return nil
+}
+
+func (m *Meter) hash(name string) uint64 { return maphash.String(m.seed, name) }
+
+func (m *Meter) namespace(name string) *namespace {
+	if m.namespaces[name] == nil {
+		m.namespaces[name] = &namespace{resources: map[string]*stock{}}
+	}
+	return m.namespaces[name]
+}
+
+func (n *namespace) stock(resource string) *stock {
+	if n.resources[resource] == nil {
+		n.resources[resource] = &stock{sizes: map[uint64]int32{}}
+	}
+	return n.resources[resource]
+}

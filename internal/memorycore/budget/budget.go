@@ -1,0 +1,83 @@
+// Package budget decides whether etcd has room for a write.
+//
+// etcd holds two things for Mnemo: the objects that exist, and the versions that were replaced or deleted since
+// its last compaction. Each has a limit. Their sum grows only by a write that was admitted below both, so it stays
+// below the sum of the limits, but for what is always let through.
+package budget
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
+)
+
+// Usage is bytes in etcd: those that something has, those that a write would add, or a limit on them.
+type Usage struct {
+	// Stored is the size of objects that exist.
+	Stored int64
+	// Replaced is the size of the versions that were replaced or deleted within the window.
+	Replaced int64
+}
+
+// Plus is the sum of two usages.
+func (u Usage) Plus(other Usage) Usage {
+	return Usage{Stored: u.Stored + other.Stored, Replaced: u.Replaced + other.Replaced}
+}
+
+// Limits is what all namespaces together may have.
+type Limits struct {
+	Usage
+	// Window is how long etcd keeps a replaced version.
+	Window time.Duration
+}
+
+// Standing is what etcd holds for all namespaces, and for the one that wants to write.
+type Standing struct{ Total, Own Usage }
+
+// Share is how many times the room that is still free a namespace may have.
+//
+// No number of namespaces need be known for that. With a limit of 1,000 and a share of 3, a namespace that is alone stops
+// at 750, when 250 are free. A second one stops at 187, when 63 are free, and a small one still has room after both.
+type Share int64
+
+// The shares of writers, and of stored Views, which give way first.
+const (
+	Writers Share = 3
+	Views   Share = 2
+)
+
+// Admit refuses a write of some cost that would take its namespace past its share of either limit.
+func (l Limits) Admit(now Standing, cost Usage, share Share) error {
+	total, own := now.Total.Plus(cost), now.Own.Plus(cost)
+	switch {
+	case cost.Stored > 0 && own.Stored > int64(share)*(l.Stored-total.Stored):
+		return refusal.New(v1alpha1.ReasonTooLarge, "",
+			"this namespace has used its share of etcd: it holds %s, and all namespaces %s of the %s that --etcd-stored-bytes allows. "+
+				"Delete items, entities, Views or commands, halve history.limit, or have the flag raised",
+			mebibytes(now.Own.Stored), mebibytes(now.Total.Stored), mebibytes(l.Stored))
+	case own.Replaced > int64(share)*(l.Replaced-total.Replaced):
+		return refusal.New(v1alpha1.ReasonBusy, "",
+			"this namespace writes faster than etcd can compact: it has replaced %s in the last %s, and all namespaces %s of the %s "+
+				"that --etcd-window-bytes allows. Try again later, write less at a time, or have the flag raised",
+			mebibytes(now.Own.Replaced), l.Window, mebibytes(now.Total.Replaced), mebibytes(l.Replaced))
+	}
+	return nil
+}
+
+// ErrUnsettled refuses a write that fits only if others, which were admitted a moment ago, come to nothing.
+var ErrUnsettled = refusal.New(v1alpha1.ReasonBusy, "",
+	"writes that are under way may use up this namespace's share of --etcd-stored-bytes or --etcd-window-bytes; try again")
+
+// Cost is what replacing an object of one size with one of another adds. A new object has the size 0 before.
+// Committed is the content that a write adds to a journal, which is stored again in a Record and replaced by a fold.
+func Cost(before, after, committed int64) Usage {
+	return Usage{Stored: max(after-before, 0) + committed, Replaced: before + committed}
+}
+
+// TakesDeletingCommands reports whether a command that only deletes is let through in a namespace that has no room.
+// Unlike a request to a head, a command is an object of its own, so there must be an end to them.
+func (l Limits) TakesDeletingCommands(storedCommands int64) bool { return storedCommands < l.Stored/16 }
+
+func mebibytes(bytes int64) string { return fmt.Sprintf("%.1f MiB", float64(bytes)/(1<<20)) }

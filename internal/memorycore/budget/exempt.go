@@ -1,0 +1,49 @@
+package budget
+
+import (
+	"slices"
+
+	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/records"
+)
+
+// slackBytes is what an object may grow by in a write that is always let through, as when managedFields gains an entry.
+const slackBytes = 1024
+
+// Update is what tells a write that must go through, whatever the budget, from one that can wait.
+type Update struct {
+	// Unchanged is true if the spec and the metadata stay as they are.
+	Unchanged bool
+	// Releases is true if an object that is being deleted loses a finalizer.
+	Releases bool
+	// Growth is how many bytes the object gains outside its state.
+	Growth int
+	// Commits are those that a head gains.
+	Commits []v1alpha1.Commit
+	// Before and After are a head's settings.
+	Before, After v1alpha1.Settings
+}
+
+// IsExempt reports whether an update stores nothing, such as a replay, or is a step towards having less.
+func (u Update) IsExempt() bool {
+	switch {
+	case u.Growth > slackBytes:
+		return false
+	case len(u.Commits) > 0:
+		return !slices.ContainsFunc(u.Commits, keepsSomething)
+	}
+	unprotects := u.Before.DeletionProtection && !u.After.DeletionProtection
+	// By half, so that lowering it cannot be made into an endless series of writes.
+	halvesHistory := records.Limit(u.Before) > 0 && records.Limit(u.After) <= records.Limit(u.Before)/2
+	return u.Unchanged || u.Releases || unprotects || halvesHistory
+}
+
+func keepsSomething(commit v1alpha1.Commit) bool {
+	return len(commit.Changes) == 0 ||
+		slices.ContainsFunc(commit.Changes, func(c v1alpha1.CommittedChange) bool { return c.Action != v1alpha1.ActionDelete })
+}
+
+// OnlyDeletes reports whether a command's changes are all deletes.
+func OnlyDeletes(changes []v1alpha1.Change) bool {
+	return len(changes) > 0 && !slices.ContainsFunc(changes, func(c v1alpha1.Change) bool { return c.Action != v1alpha1.ActionDelete })
+}
