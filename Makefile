@@ -108,8 +108,8 @@ manifests: ## Regenerate deep copies, CRDs, the manager's role and their embedde
 	rm -rf config/crd/mnemo.dev_*.yaml $(EMBEDDED)/*/*
 	$(CONTROLLER_GEN) object crd paths=./api/... output:crd:dir=config/crd
 	$(CONTROLLER_GEN) rbac:roleName=mnemo-manager paths=./internal/... output:rbac:dir=config/rbac
-	cd config && tar -cf - crd/mnemo.dev_*.yaml manager/namespace.yaml rbac/manager.yaml rbac/role.yaml rbac/users.yaml \
-		webhook/manifests.yaml | tar -xf - -C ../$(EMBEDDED)
+	cd config && tar -cf - crd/mnemo.dev_*.yaml manager/flowcontrol.yaml manager/namespace.yaml rbac/manager.yaml rbac/role.yaml \
+		rbac/users.yaml webhook/apiservice.yaml webhook/manifests.yaml webhook/service.yaml | tar -xf - -C ../$(EMBEDDED)
 
 .PHONY: reference
 reference: ## Regenerate docs/api.md

@@ -1,5 +1,5 @@
 # Mnemo with its certificate from cert-manager: kubectl apply -k config/cert-manager
-# The manager then has no access to Secrets or to webhook configurations.
+# The manager then has no access to Secrets, webhook configurations or APIServices.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
@@ -17,6 +17,12 @@ patches:
       path: /metadata/annotations
       value:
         cert-manager.io/inject-ca-from: mnemo-system/mnemo-webhook
+- target:
+    kind: APIService
+  patch: |
+    - op: add
+      path: /metadata/annotations/cert-manager.io~1inject-ca-from
+      value: mnemo-system/mnemo-webhook
 - target:
     kind: Deployment
   patch: |

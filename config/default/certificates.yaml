@@ -1,5 +1,5 @@
 # The manager keeps a certificate authority and the webhook's certificate in this
-# Secret, renews both, and copies the authority into its webhook configurations.
+# Secret, renews both, and copies the authority into its webhook configurations and APIService.
 apiVersion: v1
 kind: Secret
 metadata:
@@ -45,6 +45,13 @@ rules:
 - apiGroups: [admissionregistration.k8s.io]
   resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
   resourceNames: [mnemo]
+  verbs: [update]
+- apiGroups: [apiregistration.k8s.io]
+  resources: [apiservices]
+  verbs: [list, watch]
+- apiGroups: [apiregistration.k8s.io]
+  resources: [apiservices]
+  resourceNames: [v1alpha1.data.mnemo.dev]
   verbs: [update]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

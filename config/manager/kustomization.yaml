@@ -4,4 +4,5 @@ resources:
 - namespace.yaml
 - deployment.yaml
 - disruptionbudget.yaml
+- flowcontrol.yaml
 - metrics.yaml

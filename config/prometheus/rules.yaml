@@ -23,6 +23,22 @@ spec:
       annotations:
         summary: No manager reports that it runs the controllers.
         description: Check the Pods and the Lease in mnemo-system, and that Prometheus can scrape them.
+    # This metric is kube-apiserver's, so the alert works when every manager is down.
+    - alert: MnemoDataAPIUnavailable
+      expr: max(aggregator_unavailable_apiservice{name="v1alpha1.data.mnemo.dev"}) > 0
+      for: 5m
+      labels: {severity: critical}
+      annotations:
+        summary: Mnemo's aggregated API is unavailable, so no namespace in the cluster finishes deleting.
+        description: Start the manager in mnemo-system, or delete the APIService v1alpha1.data.mnemo.dev, which holds no data.
+    # A namespace is refused once it has three times what is free.
+    - alert: MnemoEtcdBudgetNearlyUsed
+      expr: max by (budget) (mnemo_etcd_largest_namespace_bytes) > 2 * min by (budget) (mnemo_etcd_limit_bytes - mnemo_etcd_bytes)
+      for: 15m
+      labels: {severity: warning}
+      annotations:
+        summary: A namespace is near or at its share of Mnemo's {{ $labels.budget }} bytes in etcd, where its writers are refused.
+        description: Have it delete or write less, or enlarge etcd and raise --etcd-{{ $labels.budget }}-bytes.
     - alert: MnemoEntityNotReady
       expr: max by (kind) (mnemo_entities_failing{condition="Ready"}) > 0
       for: 15m
@@ -37,11 +53,10 @@ spec:
       annotations:
         summary: An entity is past 80% of the size at which it refuses to grow.
         description: Find the {{ $labels.kind }} with kubectl get -o wide; delete items, or continue in a new entity.
-    # Half of etcd's default quota of 2 GiB. Set it to the share of your etcd that Mnemo may have.
     - alert: MnemoStorageGrowing
-      expr: predict_linear(sum(max by (kind) (mnemo_stored_bytes))[6h:5m], 4 * 24 * 3600) > 1024 * 1024 * 1024
+      expr: predict_linear(max(mnemo_etcd_bytes{budget="stored"})[6h:5m], 4 * 24 * 3600) > min(mnemo_etcd_limit_bytes{budget="stored"})
       for: 1h
       labels: {severity: warning}
       annotations:
-        summary: At the pace of the last six hours, Mnemo holds more than 1 GiB in four days.
-        description: Delete entities, set a ResourceQuota on Pages, or raise etcd's quota.
+        summary: At the pace of the last six hours, Mnemo has used up --etcd-stored-bytes in four days.
+        description: Delete entities, or enlarge etcd and raise the flag.

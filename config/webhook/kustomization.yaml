@@ -1,5 +1,6 @@
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
+- apiservice.yaml
 - manifests.yaml
 - service.yaml

@@ -31,7 +31,11 @@ func (c *ControlPlane) startAPIServer(ctx context.Context) error {
 	for i, m := range c.etcd {
 		endpoints[i] = "https://" + m.client
 	}
-	c.apiServer = &server{path: c.Binary("kube-apiserver"), log: c.LogFile("kube-apiserver"), args: append([]string{
+	frontProxy, err := FrontProxyFlags(c.path("pki", "front-proxy"))
+	if err != nil {
+		return err
+	}
+	args := []string{
 		"--bind-address=" + host,
 		"--secure-port=" + port,
 		// Nothing runs in Pods, and with no advertised address it needs a default route to start.
@@ -49,7 +53,11 @@ func (c *ControlPlane) startAPIServer(ctx context.Context) error {
 		"--etcd-cafile=" + c.path("pki", "etcd", "ca.crt"),
 		"--etcd-certfile=" + c.path("pki", "etcd", "tls.crt"),
 		"--etcd-keyfile=" + c.path("pki", "etcd", "tls.key"),
-	}, c.options.APIServerArgs...)}
+	}
+	for name, value := range frontProxy {
+		args = append(args, "--"+name+"="+value)
+	}
+	c.apiServer = &server{path: c.Binary("kube-apiserver"), log: c.LogFile("kube-apiserver"), args: append(args, c.options.APIServerArgs...)}
 	return c.runAPIServer(ctx)
 }
 

@@ -63,11 +63,15 @@ func createAuthority(dir string) error {
 	return pair.write(dir, "ca")
 }
 
-// WriteServingPair writes dir/tls.crt and dir/tls.key, good for a server on loopback and as its client.
-func (a *Authority) WriteServingPair(dir string) error {
+// commonName is the subject of every serving pair.
+const commonName = "localhost"
+
+// WriteServingPair writes dir/tls.crt and dir/tls.key, good for a server on loopback, also under
+// further names, and as its client.
+func (a *Authority) WriteServingPair(dir string, names ...string) error {
 	pair, err := a.issue(&x509.Certificate{
-		Subject:     pkix.Name{CommonName: "localhost"},
-		DNSNames:    []string{"localhost"},
+		Subject:     pkix.Name{CommonName: commonName},
+		DNSNames:    append([]string{"localhost"}, names...),
 		IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)},
 		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth},
 	})

@@ -1,4 +1,4 @@
-// Package install puts Mnemo's CRDs, role and webhook configurations on a
+// Package install puts Mnemo's CRDs, roles, webhook configurations and APIService on a
 // control plane whose manager runs outside it, as in `manager --local` and in tests.
 package install
 
@@ -6,7 +6,6 @@ import (
 	"bytes"
 	"context"
 	"embed"
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"io"
@@ -34,14 +33,6 @@ const ManagerUser = "system:serviceaccount:mnemo-system:mnemo-manager"
 //go:embed manifests
 var manifests embed.FS
 
-// Webhook says where the API server reaches the manager.
-type Webhook struct {
-	// Address is a host:port.
-	Address string
-	// CA is the PEM certificate that signed the manager's.
-	CA []byte
-}
-
 // Apply installs or upgrades Mnemo and returns when its kinds are served.
 func Apply(ctx context.Context, admin *rest.Config, webhook Webhook) error {
 	objects, err := embedded()
@@ -54,13 +45,11 @@ func Apply(ctx context.Context, admin *rest.Config, webhook Webhook) error {
 	}
 	var crds []string
 	for _, object := range objects {
-		switch object.GetKind() {
-		case "CustomResourceDefinition":
+		if object.GetKind() == "CustomResourceDefinition" {
 			crds = append(crds, object.GetName())
-		case "MutatingWebhookConfiguration", "ValidatingWebhookConfiguration":
-			if err := webhook.redirect(object); err != nil {
-				return fmt.Errorf("%s %s: %w", object.GetKind(), object.GetName(), err)
-			}
+		}
+		if err := webhook.redirect(object); err != nil {
+			return fmt.Errorf("%s %s: %w", object.GetKind(), object.GetName(), err)
 		}
 		err := c.Apply(ctx, client.ApplyConfigurationFromUnstructured(object), client.FieldOwner("mnemo-install"), client.ForceOwnership)
 		if err != nil {
@@ -103,20 +92,6 @@ func Decode(content []byte) ([]*unstructured.Unstructured, error) {
 			objects = append(objects, object)
 		}
 	}
-}
-
-// redirect replaces each webhook's Service with the manager's own address.
-func (w Webhook) redirect(configuration *unstructured.Unstructured) error {
-	hooks, _ := configuration.Object["webhooks"].([]any)
-	for i, entry := range hooks {
-		hook, _ := entry.(map[string]any)
-		path, found, err := unstructured.NestedString(hook, "clientConfig", "service", "path")
-		if err != nil || !found {
-			return fmt.Errorf("webhooks[%d] has no clientConfig.service.path", i)
-		}
-		hook["clientConfig"] = map[string]any{"url": "https://" + w.Address + path, "caBundle": base64.StdEncoding.EncodeToString(w.CA)}
-	}
-	return nil
 }
 
 // AwaitCRDs waits until the named CRDs are established on a cluster with one API server.

@@ -10,14 +10,11 @@ import (
 	"sync"
 	"time"
 
-	"github.com/google/uuid"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/controlplane"
 	"github.com/mnemo-operator/mnemo/internal/install"
 	"github.com/mnemo-operator/mnemo/internal/operator"
@@ -56,7 +53,7 @@ func Install(ctx context.Context, cluster Cluster, certDir string, options opera
 	if err != nil {
 		return nil, err
 	}
-	if err := authority.WriteServingPair(certDir); err != nil {
+	if err := authority.WriteServingPair(certDir, install.ServiceHost); err != nil {
 		return nil, err
 	}
 	options.CertDir = certDir
@@ -154,26 +151,4 @@ func (r *run) stop() error {
 	r.cancel()
 	<-r.ended
 	return r.err
-}
-
-// AwaitAdmission waits until a dry-run create in the namespace succeeds. That proves
-// the whole path, since the API server refuses a head that no webhook has seen.
-func AwaitAdmission(ctx context.Context, admin *rest.Config, namespace string) error {
-	c, err := client.New(admin, client.Options{Scheme: operator.NewScheme()})
-	if err != nil {
-		return err
-	}
-	var refusal error
-	err = wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, readyTimeout, true, func(ctx context.Context) (bool, error) {
-		probe := &v1alpha1.Memories{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "probe-" + uuid.NewString()}}
-		err := c.Create(ctx, probe, client.DryRunAll)
-		if ctx.Err() == nil {
-			refusal = err
-		}
-		return err == nil, nil
-	})
-	if err != nil {
-		return fmt.Errorf("waiting for the webhook: %w", errors.Join(err, refusal))
-	}
-	return nil
 }

@@ -13,6 +13,7 @@ import (
 	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+	"github.com/mnemo-operator/mnemo/internal/etcdmeter"
 	"github.com/mnemo-operator/mnemo/internal/store"
 )
 
@@ -50,7 +51,7 @@ func Recorded(commit v1alpha1.Commit) {
 
 // Setup adds the metrics that describe one manager, for as long as it runs.
 // The registry is the process's, so only one manager in a process can have them.
-func Setup(mgr ctrl.Manager, pages *store.Store, cacheBytes, maxEntityBytes int64) error {
+func Setup(mgr ctrl.Manager, pages *store.Store, meter *etcdmeter.Meter, cacheBytes, maxEntityBytes int64) error {
 	gauge := func(name, help string, read func() float64) prometheus.Collector {
 		return prometheus.NewGaugeFunc(prometheus.GaugeOpts{Name: name, Help: help}, read)
 	}
@@ -58,6 +59,7 @@ func Setup(mgr ctrl.Manager, pages *store.Store, cacheBytes, maxEntityBytes int6
 		return prometheus.NewCounterFunc(prometheus.CounterOpts{Name: name, Help: help}, func() float64 { return float64(read()) })
 	}
 	replica := everyReplica{
+		etcdUsage{meter},
 		gauge("mnemo_entity_limit_bytes", "Size at which an entity refuses to grow.", func() float64 { return float64(maxEntityBytes) }),
 		gauge("mnemo_page_cache_limit_bytes", "Size that the Page cache may reach.", func() float64 { return float64(cacheBytes) }),
 		gauge("mnemo_page_cache_bytes", "Size of the Page cache.", func() float64 { return float64(pages.CachedBytes()) }),

@@ -16,6 +16,8 @@ import (
 	"k8s.io/client-go/kubernetes"
 	toolscache "k8s.io/client-go/tools/cache"
 	ctrl "sigs.k8s.io/controller-runtime"
+
+	"github.com/mnemo-operator/mnemo/internal/dataapi"
 )
 
 // The names that config/ gives to what the certificates concern.
@@ -65,6 +67,7 @@ func (c *certificates) addTo(mgr ctrl.Manager) error {
 		Webhooks: []rotator.WebhookInfo{
 			{Name: webhookConfiguration, Type: rotator.Mutating},
 			{Name: webhookConfiguration, Type: rotator.Validating},
+			{Name: dataapi.APIService, Type: rotator.APIService},
 		},
 	})
 	if err != nil {

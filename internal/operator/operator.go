@@ -8,6 +8,8 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"net/http"
+	"sync/atomic"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -16,6 +18,7 @@ import (
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
+	toolscache "k8s.io/client-go/tools/cache"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/config"
@@ -26,6 +29,7 @@ import (
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/controller"
+	"github.com/mnemo-operator/mnemo/internal/dataapi"
 )
 
 // The metrics endpoint asks the API server who a caller is and what it may read.
@@ -59,15 +63,26 @@ func Run(ctx context.Context, cfg *rest.Config, o Options) error {
 	if err := mgr.AddReadyzCheck("webhook", mgr.GetWebhookServer().StartedChecker()); err != nil {
 		return err
 	}
-	if err := wire(ctx, mgr, o); err != nil {
+	hasListed, err := wire(ctx, mgr, o)
+	if err != nil {
 		return fmt.Errorf("setting up the webhook and controllers: %w", err)
 	}
-	return start(ctx, mgr, o.OnSynced)
+	return start(ctx, mgr, hasListed, o.OnSynced)
 }
 
-// start is mgr.Start, except that it can be stopped while the informers cannot sync, as when
+// start is mgr.Start, except that the manager is not ready until it has listed its objects, and that it can be stopped while the informers cannot sync, as when
 // the API server is unwell or a permission is missing. controller-runtime would wait for ever.
-func start(ctx context.Context, mgr ctrl.Manager, onSynced func()) error {
+func start(ctx context.Context, mgr ctrl.Manager, hasListed func() bool, onSynced func()) error {
+	var synced atomic.Bool
+	err := mgr.AddReadyzCheck("informers", func(*http.Request) error {
+		if !synced.Load() {
+			return errors.New("the manager has not listed its objects yet; the log says if something is in the way")
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
 	ended := make(chan error, 1)
 	waiting, stopWaiting := context.WithCancel(context.WithoutCancel(ctx))
 	defer stopWaiting()
@@ -77,7 +92,8 @@ func start(ctx context.Context, mgr ctrl.Manager, onSynced func()) error {
 	}()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(syncPatience, stopWaiting) })()
 
-	if mgr.GetCache().WaitForCacheSync(waiting) {
+	if mgr.GetCache().WaitForCacheSync(waiting) && toolscache.WaitForCacheSync(waiting.Done(), hasListed) {
+		synced.Store(true)
 		if onSynced != nil {
 			onSynced()
 		}
@@ -102,11 +118,13 @@ func newManager(cfg *rest.Config, o Options) (ctrl.Manager, error) {
 		serving = append(serving, rotated.serve)
 	}
 	mgr, err := ctrl.NewManager(cfg, ctrl.Options{
-		Scheme:        NewScheme(),
-		Logger:        o.Logger,
-		Cache:         cacheOptions(o.Namespaces),
-		Controller:    config.Controller{SkipNameValidation: new(true)},
-		WebhookServer: confine(webhook.NewServer(webhook.Options{Host: host, Port: port, CertDir: o.CertDir, TLSOpts: serving}), o.Namespaces),
+		Scheme:     NewScheme(),
+		Logger:     o.Logger,
+		Cache:      cacheOptions(o.Namespaces),
+		Controller: config.Controller{SkipNameValidation: new(true)},
+		WebhookServer: webhook.NewServer(webhook.Options{
+			Host: host, Port: port, CertDir: o.CertDir, TLSOpts: append(serving, dataapi.AskForCertificate),
+		}),
 		Metrics: metricsserver.Options{
 			BindAddress:    cmp.Or(o.MetricsAddress, "0"),
 			SecureServing:  true,
@@ -131,6 +149,9 @@ func cacheOptions(namespaces []string) cache.Options {
 	options := cache.Options{DefaultTransform: cache.TransformStripManagedFields(), ByObject: controller.CommandCache()}
 	options.ByObject[&corev1.ConfigMap{}] = cache.ByObject{Transform: keepIdentity}
 	if len(namespaces) > 0 {
+		options.NewInformer = func(source toolscache.ListerWatcher, object runtime.Object, resync time.Duration, indexers toolscache.Indexers) toolscache.SharedIndexInformer {
+			return toolscache.NewSharedIndexInformer(emptyIfForbidden(source), object, resync, indexers)
+		}
 		options.DefaultNamespaces = map[string]cache.Config{}
 		for _, namespace := range namespaces {
 			options.DefaultNamespaces[namespace] = cache.Config{}

@@ -13,12 +13,16 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/utils/clock"
+
+	"github.com/mnemo-operator/mnemo/internal/memorycore/budget"
 )
 
 // Options configures the manager. Start from DefaultOptions.
 type Options struct {
 	// MaxEntityBytes is the size at which an entity refuses to grow.
 	MaxEntityBytes int64
+	// Etcd is what all namespaces together may make etcd hold.
+	Etcd budget.Limits
 	// PageGrace is how long a Page that a fold replaced stays readable.
 	PageGrace time.Duration
 	// CacheBytes bounds the Page cache and, separately, the search indexes.
@@ -26,7 +30,7 @@ type Options struct {
 	// Namespaces confines the manager. Empty means every namespace.
 	Namespaces []string
 
-	// WebhookAddress is the host:port that admission is served on.
+	// WebhookAddress is the host:port that admission and the aggregated API are served on.
 	WebhookAddress string
 	// CertDir holds the webhook's tls.crt and tls.key.
 	CertDir string
@@ -54,7 +58,10 @@ type Options struct {
 // DefaultOptions returns the options of a manager started with no flags.
 func DefaultOptions() Options {
 	return Options{
-		MaxEntityBytes:  256 << 20,
+		MaxEntityBytes: 256 << 20,
+		// Together they leave a quarter of etcd's default quota. kube-apiserver compacts every
+		// 5 minutes, up to the revision that it saw the time before.
+		Etcd:            budget.Limits{Usage: budget.Usage{Stored: 768 << 20, Replaced: 768 << 20}, Window: 10 * time.Minute},
 		PageGrace:       2 * time.Minute,
 		CacheBytes:      64 << 20,
 		WebhookAddress:  ":9443",
@@ -66,10 +73,13 @@ func DefaultOptions() Options {
 // AddFlags gives each option a flag, whose default is the option's current value.
 func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	flags.Var((*byteSize)(&o.MaxEntityBytes), "max-entity-bytes", "size at which a Memories or Transcript refuses to grow")
+	flags.Var((*byteSize)(&o.Etcd.Stored), "etcd-stored-bytes", "size that all of Mnemo's objects in etcd may have together")
+	flags.Var((*byteSize)(&o.Etcd.Replaced), "etcd-window-bytes", "size of the old versions that writes and deletes may leave in etcd within --etcd-window")
+	flags.DurationVar(&o.Etcd.Window, "etcd-window", o.Etcd.Window, "how long etcd keeps old versions: twice kube-apiserver's --etcd-compaction-interval")
 	flags.DurationVar(&o.PageGrace, "page-grace", o.PageGrace, "how long a replaced Page stays readable; keep it above your longest export")
 	flags.Var((*byteSize)(&o.CacheBytes), "cache-bytes", "size of the Page cache and, separately, of the search indexes")
 	flags.StringSliceVar(&o.Namespaces, "namespaces", o.Namespaces, "serve only these namespaces (default all)")
-	flags.StringVar(&o.WebhookAddress, "webhook-address", o.WebhookAddress, "host:port to serve admission on")
+	flags.StringVar(&o.WebhookAddress, "webhook-address", o.WebhookAddress, "host:port to serve admission and the aggregated API on")
 	flags.StringVar(&o.CertDir, "cert-dir", o.CertDir, "folder with the webhook's tls.crt and tls.key")
 	flags.BoolVar(&o.RotateCertificates, "rotate-certificates", o.RotateCertificates, "make and renew the webhook's certificate, in the Secret "+certificateSecret)
 	flags.StringVar(&o.MetricsAddress, "metrics-address", o.MetricsAddress, "host:port to serve metrics on, over HTTPS and to authorised callers (default off)")
@@ -82,11 +92,19 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 // Validate reports every unusable option, by the name of its flag.
 func (o *Options) Validate() error {
 	var problems []error
-	if o.MaxEntityBytes <= 0 {
-		problems = append(problems, errors.New("--max-entity-bytes must be above zero"))
-	}
-	if o.CacheBytes <= 0 {
-		problems = append(problems, errors.New("--cache-bytes must be above zero"))
+	for _, flag := range []struct {
+		name  string
+		value int64
+	}{
+		{"--max-entity-bytes", o.MaxEntityBytes},
+		{"--cache-bytes", o.CacheBytes},
+		{"--etcd-stored-bytes", o.Etcd.Stored},
+		{"--etcd-window-bytes", o.Etcd.Replaced},
+		{"--etcd-window", int64(o.Etcd.Window)},
+	} {
+		if flag.value <= 0 {
+			problems = append(problems, fmt.Errorf("%s must be above zero", flag.name))
+		}
 	}
 	if o.PageGrace < 0 {
 		problems = append(problems, errors.New("--page-grace must not be negative"))

@@ -2,6 +2,7 @@ package operator
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
@@ -10,31 +11,44 @@ import (
 	"github.com/mnemo-operator/mnemo/internal/capture"
 	"github.com/mnemo-operator/mnemo/internal/contractcache"
 	"github.com/mnemo-operator/mnemo/internal/controller"
+	"github.com/mnemo-operator/mnemo/internal/dataapi"
+	"github.com/mnemo-operator/mnemo/internal/etcdmeter"
 	"github.com/mnemo-operator/mnemo/internal/metrics"
 	"github.com/mnemo-operator/mnemo/internal/store"
 	"github.com/mnemo-operator/mnemo/internal/webhook"
 )
 
-// wire adds the webhook and the controllers to the manager.
-func wire(ctx context.Context, mgr ctrl.Manager, o Options) error {
+// wire adds the webhook, the data API and the controllers to the manager.
+// It returns a function that reports whether the manager has listed what it needs to do their work.
+func wire(ctx context.Context, mgr ctrl.Manager, o Options) (hasListed func() bool, err error) {
 	var self authenticationv1.SelfSubjectReview
 	if err := mgr.GetClient().Create(ctx, &self); err != nil {
-		return fmt.Errorf("asking the API server for the manager's user name: %w", err)
+		return nil, fmt.Errorf("asking the API server for the manager's user name: %w", err)
 	}
 	pages, err := store.New(mgr.GetConfig(), o.CacheBytes)
 	if err != nil {
-		return err
+		return nil, err
 	}
+	meter := etcdmeter.New(o.Etcd, o.Clock)
+	watches := meter.Watch(pages.REST(), o.Namespaces, emptyIfForbidden)
 	if o.MetricsAddress != "" {
-		if err := metrics.Setup(mgr, pages, o.CacheBytes, o.MaxEntityBytes); err != nil {
-			return err
+		if err := metrics.Setup(mgr, pages, meter, o.CacheBytes, o.MaxEntityBytes); err != nil {
+			return nil, err
 		}
 	}
+	served := newNamespaces(mgr.GetClient(), o.Namespaces)
 	contracts := contractcache.New(mgr.GetClient(), mgr.GetAPIReader())
 	capturer := capture.NewShared(pages, o.CacheBytes)
-	webhook.Setup(mgr, webhook.Options{Store: pages, Contracts: contracts, Capturer: capturer, Manager: self.Status.UserInfo.Username, MaxEntityBytes: o.MaxEntityBytes})
-	return controller.Setup(mgr, controller.Options{
-		Store: pages, Contracts: contracts, Capturer: capturer, PageGrace: o.PageGrace, Clock: o.Clock,
-		BookView: func(string, string, int) error { return nil },
+	admitView := webhook.Setup(mgr, webhook.Options{
+		Store: pages, Contracts: contracts, Capturer: capturer, Meter: meter, Namespaces: served,
+		Manager: self.Status.UserInfo.Username, MaxEntityBytes: o.MaxEntityBytes,
 	})
+	return watches.HasListed, errors.Join(
+		mgr.Add(watches),
+		mgr.AddReadyzCheck("namespaces", served.checkAnyGranted),
+		dataapi.Setup(mgr, dataapi.Options{AdmitView: admitView}),
+		controller.Setup(mgr, controller.Options{
+			Store: pages, Contracts: contracts, Capturer: capturer, PageGrace: o.PageGrace, Clock: o.Clock, BookView: meter.BookView,
+		}),
+	)
 }

@@ -3,6 +3,7 @@ package webhook
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	authorizationv1 "k8s.io/api/authorization/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -21,10 +22,11 @@ func (s *server) isManager(request admission.Request) bool {
 // authorize refuses a write, naming field, unless its author has a verb on an object of the same namespace.
 func (s *server) authorize(ctx context.Context, request admission.Request, field, verb string, resource schema.GroupResource, name string) error {
 	user := request.UserInfo
+	kind, subresource, _ := strings.Cut(resource.Resource, "/")
 	review := authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
 		User: user.Username, UID: user.UID, Groups: user.Groups, Extra: map[string]authorizationv1.ExtraValue{},
 		ResourceAttributes: &authorizationv1.ResourceAttributes{
-			Namespace: request.Namespace, Verb: verb, Group: resource.Group, Resource: resource.Resource, Name: name,
+			Namespace: request.Namespace, Verb: verb, Group: resource.Group, Resource: kind, Subresource: subresource, Name: name,
 		},
 	}}
 	for key, values := range user.Extra {

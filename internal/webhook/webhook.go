@@ -1,6 +1,6 @@
 // Package webhook is Mnemo's admission: for each write it gathers the facts, calls the core and answers.
 //
-// It has no side effects, since the API server calls it again on every retry and on dry runs.
+// It stores nothing, since the API server calls it again on every retry and on dry runs.
 package webhook
 
 import (
@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/go-logr/logr"
 	"gomodules.xyz/jsonpatch/v2"
 	admissionv1 "k8s.io/api/admission/v1"
 	ctrl "sigs.k8s.io/controller-runtime"
@@ -18,6 +19,7 @@ import (
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/capture"
 	"github.com/mnemo-operator/mnemo/internal/contractcache"
+	"github.com/mnemo-operator/mnemo/internal/etcdmeter"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
 	"github.com/mnemo-operator/mnemo/internal/metrics"
 	"github.com/mnemo-operator/mnemo/internal/store"
@@ -29,9 +31,11 @@ const patience = 25 * time.Second
 
 // Options is what admission depends on.
 type Options struct {
-	Store     *store.Store
-	Contracts *contractcache.Cache
-	Capturer  *capture.Capturer
+	Store      *store.Store
+	Contracts  *contractcache.Cache
+	Capturer   *capture.Capturer
+	Meter      *etcdmeter.Meter
+	Namespaces Namespaces
 	// Manager is the manager's own user name.
 	Manager        string
 	MaxEntityBytes int64
@@ -46,9 +50,11 @@ type server struct {
 	turnstiles turnstiles
 }
 
-// Setup serves admission for every kind, at /admit/<resource>.
-func Setup(mgr ctrl.Manager, o Options) {
+// Setup serves admission for every kind at /admit/<resource>. Those paths do not know who calls, so none of
+// their answers holds content. It returns the whole admission of Views, which is only for a path that does know.
+func Setup(mgr ctrl.Manager, o Options) (admitView http.Handler) {
 	s := &server{Options: o, client: mgr.GetClient(), live: mgr.GetAPIReader(), now: time.Now, turnstiles: newTurnstiles()}
+	log := mgr.GetLogger().WithName("webhook")
 	for resource, admit := range map[string]admitFunc{
 		"memories":          s.admitHead,
 		"transcripts":       s.admitHead,
@@ -57,13 +63,11 @@ func Setup(mgr ctrl.Manager, o Options) {
 		"records":           s.admitRecord,
 		"memoryapplies":     admitCommand[v1alpha1.MemoryApply, v1alpha1.MemoryApplySpec](s),
 		"transcriptappends": admitCommand[v1alpha1.TranscriptAppend, v1alpha1.TranscriptAppendSpec](s),
-		"views":             s.admitView,
+		"views":             s.admitViewForAnyone,
 	} {
-		handler := func(ctx context.Context, r admission.Request) admission.Response {
-			return admit.handle(ctx, resource, r)
-		}
-		mgr.GetWebhookServer().Register("/admit/"+resource, &admission.Webhook{Handler: admission.HandlerFunc(handler)})
+		mgr.GetWebhookServer().Register("/admit/"+resource, s.hook(log, resource, admit))
 	}
+	return s.hook(log, "views", s.admitView)
 }
 
 // verdict is the answer to a write that is allowed.
@@ -86,27 +90,50 @@ func (v *verdict) remove(path string) {
 // admitFunc fills in the verdict on a write, or returns why it is refused.
 type admitFunc func(ctx context.Context, request admission.Request, v *verdict) error
 
-// handle answers one call. The resource is the path's: a label must not come from the caller.
-func (admit admitFunc) handle(ctx context.Context, resource string, request admission.Request) admission.Response {
-	ctx, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	var v verdict
-	began := time.Now()
-	err := admit(ctx, request, &v)
-	if err == nil {
-		err = checkSchema(request)
-	}
-	if err == nil {
+// hook answers the calls for one resource. That is the path's, since a metric's label must not come from the caller.
+func (s *server) hook(log logr.Logger, resource string, admit admitFunc) *admission.Webhook {
+	admit = s.confine(admit)
+	return &admission.Webhook{Handler: admission.HandlerFunc(func(ctx context.Context, request admission.Request) admission.Response {
+		log := log.WithValues("resource", resource, "namespace", request.Namespace, "name", request.Name,
+			"operation", request.Operation, "user", request.UserInfo.Username)
+		ctx, cancel := context.WithTimeout(logr.NewContext(ctx, log), patience)
+		defer cancel()
+		began := time.Now()
+		v, err := s.decide(ctx, resource, admit, request)
+		if err != nil {
+			refused := store.AsRefusal(err)
+			logRefusal(log, refused, err)
+			metrics.Admitted(resource, time.Since(began), refused.Reason)
+			return admission.Response{AdmissionResponse: admissionv1.AdmissionResponse{Result: new(refused.Status())}}
+		}
+		log.V(1).Info("Admitted a write")
 		metrics.Admitted(resource, time.Since(began), "")
 		response := admission.ValidationResponse(true, "").WithWarnings(v.warnings...)
 		response.Result.Code, response.Patches = http.StatusOK, v.patch
 		return response
+	})}
+}
+
+// decide makes the checks of the write's kind, and then those of every kind.
+func (s *server) decide(ctx context.Context, resource string, admit admitFunc, request admission.Request) (v verdict, err error) {
+	if err := admit(ctx, request, &v); err != nil {
+		return v, err
 	}
-	refused, ok := errors.AsType[*refusal.Error](err)
-	if !ok {
-		// Whatever kept the facts from being gathered, nothing was stored.
-		refused = &refusal.Error{Reason: v1alpha1.ReasonBusy, Message: "the write could not be checked; try again: " + err.Error()}
+	if err := checkSchema(request); err != nil {
+		return v, err
 	}
-	metrics.Admitted(resource, time.Since(began), refused.Reason)
-	return admission.Response{AdmissionResponse: admissionv1.AdmissionResponse{Result: new(refused.Status())}}
+	return v, s.checkBudget(resource, request, v.change)
+}
+
+// logRefusal gives the message only where it is about Mnemo's own state. Any other may quote what was submitted.
+func logRefusal(log logr.Logger, refused *refusal.Error, cause error) {
+	_, decided := errors.AsType[*refusal.Error](cause)
+	switch {
+	case !decided || refused.Reason == v1alpha1.ReasonCorrupt:
+		log.Error(cause, "Could not check a write", "reason", refused.Reason)
+	case refused.Reason == v1alpha1.ReasonBusy || refused.Reason == v1alpha1.ReasonForbidden:
+		log.Info("Refused a write", "reason", refused.Reason, "cause", refused.Message)
+	default:
+		log.Info("Refused a write", "reason", refused.Reason)
+	}
 }

@@ -11,6 +11,7 @@ package mnemotest
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"sync"
@@ -66,6 +67,9 @@ func New(ctx context.Context) (*Env, error) {
 }
 
 // Install adds Mnemo to an environment that has been started. Call [Env.Stop] before stopping that.
+//
+// Mnemo's aggregated API needs flags that envtest does not give kube-apiserver, so Install restarts it once, with
+// the same address, credentials and data. Call it before you start watches, which make that take 20 seconds.
 func Install(ctx context.Context, environment *envtest.Environment) (*Env, error) {
 	if environment.Config == nil {
 		return nil, errors.New("the envtest.Environment has not been started; call its Start first")
@@ -76,6 +80,9 @@ func Install(ctx context.Context, environment *envtest.Environment) (*Env, error
 	dir, err := os.MkdirTemp("", "mnemotest-")
 	if err != nil {
 		return nil, err
+	}
+	if err := enableAggregation(ctx, environment.ControlPlane.GetAPIServer(), dir); err != nil {
+		return nil, errors.Join(fmt.Errorf("restarting kube-apiserver: %w", err), os.RemoveAll(dir))
 	}
 	return (&Env{dir: dir}).start(ctx, borrowed{environment})
 }

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -43,8 +44,12 @@ func TestInstall(t *testing.T) {
 	_, err = environment.Start()
 	must(t, err)
 	t.Cleanup(func() { must(t, environment.Stop()) })
+	earlier := testenv.ClientFor(t, environment.Config)
+	kept := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "kept"}}
+	must(t, earlier.Create(t.Context(), kept))
 	env, err := mnemotest.Install(t.Context(), environment)
 	must(t, err)
+	must(t, earlier.Get(t.Context(), client.ObjectKeyFromObject(kept), kept))
 	t.Cleanup(func() { must(t, env.Stop()) })
 	exercise(t, env)
 }
@@ -116,6 +121,19 @@ func exercise(t *testing.T, env *mnemotest.Env) {
 		}
 		if err := env.Fold(ctx, v1alpha1.KindTranscript, head.Namespace, head.Name); !apierrors.IsNotFound(err) {
 			t.Errorf("folding a head that does not exist: %v", err)
+		}
+	})
+
+	t.Run("an Inline View is answered", func(t *testing.T) {
+		head := create(t)
+		must(t, admin.Patch(ctx, head, remember))
+		view := &v1alpha1.View{ObjectMeta: metav1.ObjectMeta{Namespace: head.Namespace, Name: "read"}, Spec: v1alpha1.ViewSpec{
+			Mode:    v1alpha1.ViewInline,
+			Sources: []v1alpha1.ViewSource{{Name: "facts", Memories: &v1alpha1.SourceReference{Name: "alice"}, Select: &v1alpha1.Select{All: true}}},
+		}}
+		must(t, admin.Create(ctx, view, client.DryRunAll))
+		if entries := view.Capture.Entries; len(entries) != 1 || entries[0].Content != "Likes tea." {
+			t.Errorf("captured %+v", entries)
 		}
 	})
 

@@ -19,6 +19,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/mnemo-operator/mnemo/internal/controlplane"
+	"github.com/mnemo-operator/mnemo/internal/dataapi"
 	"github.com/mnemo-operator/mnemo/internal/install"
 	"github.com/mnemo-operator/mnemo/internal/local"
 	"github.com/mnemo-operator/mnemo/internal/testenv"
@@ -115,10 +116,14 @@ func (d *deployment) route(t *testing.T, r *replica, namespace string) {
 	must(t, err)
 	for _, kind := range []string{"mutatingwebhookconfiguration", "validatingwebhookconfiguration"} {
 		var hooks []string
-		for name := range strings.FieldsSeq(d.kubectl.Run("get", kind, "mnemo", "-o", "jsonpath={.webhooks[*].name}")) {
+		direct := `jsonpath={.webhooks[?(@.clientConfig.service.name=="mnemo-webhook")].name}`
+		for name := range strings.FieldsSeq(d.kubectl.Run("get", kind, "mnemo", "-o", direct)) {
 			hooks = append(hooks, fmt.Sprintf(`{"name":%q,"clientConfig":{"service":{"port":%s}}}`, name, port))
 		}
 		d.kubectl.Run("patch", kind, "mnemo", "-p", `{"webhooks":[`+strings.Join(hooks, ",")+`]}`)
+	}
+	if d.kubectl.Run("get", "apiservice", dataapi.APIService, "--ignore-not-found") != "" {
+		d.kubectl.Run("patch", "apiservice", dataapi.APIService, "-p", `{"spec":{"service":{"port":`+port+`}}}`)
 	}
 	must(t, local.AwaitAdmission(t.Context(), d.Config(), namespace))
 }

@@ -15,13 +15,14 @@ import (
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/install"
 	"github.com/mnemo-operator/mnemo/internal/local"
 )
 
 func TestInstall(t *testing.T) {
 	if os.Getenv("MNEMO_TEST_INSTALL") == "" {
-		t.Skip("this starts two more control planes and four managers; run it with `make test-install`")
+		t.Skip("this starts three more control planes and several managers; run it with `make test-install`")
 	}
 	t.Parallel()
 	manager := buildManager(t)
@@ -32,6 +33,10 @@ func TestInstall(t *testing.T) {
 	t.Run("namespaced", func(t *testing.T) {
 		t.Parallel()
 		testNamespacedInstall(t, deploy(t, manager, "namespaced"))
+	})
+	t.Run("no-data-api", func(t *testing.T) {
+		t.Parallel()
+		testInstallWithoutTheDataAPI(t, deploy(t, manager, "no-data-api"))
 	})
 }
 
@@ -76,6 +81,7 @@ func testDefaultInstall(t *testing.T, d *deployment) {
 
 	t.Run("the follower admits while the leader reconciles", func(t *testing.T) {
 		runScenario(t, d.Kubectl(t, "default"))
+		wantInlineViews(t, d, "default")
 		for _, r := range []*replica{leader, follower} {
 			for _, text := range []string{"marzipan", "hazelnuts", "bakery", "mnemo.dev is forbidden"} {
 				if strings.Contains(r.Output(), text) {
@@ -101,7 +107,8 @@ func testDefaultInstall(t *testing.T, d *deployment) {
 
 	t.Run("applying it again keeps the certificate and the trust in it", func(t *testing.T) {
 		trust := func() string {
-			return d.kubectl.Run("get", "secret/mnemo-webhook-certificate", "mutatingwebhookconfiguration/mnemo", "-o", "jsonpath={.items[*].data}{.items[*].webhooks[*].clientConfig.caBundle}")
+			return d.kubectl.Run("get", "secret/mnemo-webhook-certificate", "mutatingwebhookconfiguration/mnemo", "apiservice/v1alpha1.data.mnemo.dev",
+				"-o", "jsonpath={.items[*].data}{.items[*].spec.caBundle}{.items[*].webhooks[*].clientConfig.caBundle}")
 		}
 		before := trust()
 		d.Kubectl(t, "").Run("apply", "-k", configDir+"default")
@@ -139,41 +146,40 @@ func testDefaultInstall(t *testing.T, d *deployment) {
 	t.Run("the documented uninstall finishes", func(t *testing.T) {
 		kubectl := d.Kubectl(t, "")
 		kubectl.Run("delete", "views,memoryapplies,transcriptappends,memories,transcripts,contentcontracts", "--all", "--all-namespaces", "--timeout=90s")
+		kubectl.Run("delete", "apiservice", "v1alpha1.data.mnemo.dev")
 		must(t, follower.Kill())
 		// Nothing here would finish deleting the namespace.
-		kubectl.Run("delete", "-k", configDir+"default", "--wait=false")
+		kubectl.Run("delete", "-k", configDir+"default", "--ignore-not-found", "--wait=false")
 		kubectl.Run("delete", "crds", "--all", "--ignore-not-found", "--timeout=90s")
 	})
 }
 
-func testNamespacedInstall(t *testing.T, d *deployment) {
-	r := d.startReplica(t)
-	d.route(t, r, "agents")
-	applySamples(t, d.Kubectl(t, "agents"))
-	if strings.Contains(r.Output(), "is forbidden") {
-		t.Errorf("the manager lacks a permission:\n%s", r.Output())
+// tryInline reads a new ConfigMap through an Inline View.
+func tryInline(t *testing.T, d *deployment, namespace string) error {
+	t.Helper()
+	d.Kubectl(t, namespace).Run("create", "configmap", "greeting", "--from-literal=text=hello")
+	view := inlineView(namespace, v1alpha1.ViewSource{ConfigMap: &v1alpha1.SourceReference{Name: "greeting"}})
+	if err := d.Client.Create(t.Context(), view, client.DryRunAll); err != nil {
+		return err
 	}
-
-	wantError(t, d.Client.Create(t.Context(), memories("default", "alice")), `does not serve the namespace "default"`)
-	for _, kind := range []string{"memories", "pages", "configmaps"} {
-		_, _, err := d.kubectl.Try("", "get", kind, "--namespace=default", "--as="+install.ManagerUser)
-		wantError(t, err, "forbidden")
+	if entries := view.Capture.Entries; len(entries) != 1 || entries[0].Content != "hello" {
+		t.Errorf("captured %+v", entries)
 	}
+	return nil
+}
 
-	t.Run("a replica that may not list its objects can still be stopped", func(t *testing.T) {
-		d.pod.Spec.Containers[0].Args = append(d.pod.Spec.Containers[0].Args, "--namespaces=default")
-		stuck := d.startReplica(t)
-		stuck.Await(t, func() error {
-			if !strings.Contains(stuck.Output(), "is forbidden") {
-				return errors.New("it has not tried to list yet")
-			}
-			return nil
-		})
-		must(t, stuck.Signal(syscall.SIGTERM))
-		if err := stuck.Exit(t); err == nil || !strings.Contains(stuck.Output(), "before it could list") {
-			t.Errorf("exit %v:\n%s", err, stuck.Output())
-		}
-	})
+func wantInlineViews(t *testing.T, d *deployment, namespace string) {
+	t.Helper()
+	must(t, tryInline(t, d, namespace))
+}
+
+func testInstallWithoutTheDataAPI(t *testing.T, d *deployment) {
+	d.route(t, d.startReplica(t), "default")
+	if registered := d.kubectl.Run("get", "apiservices", "-o", "name"); strings.Contains(registered, "data.mnemo.dev") {
+		t.Errorf("the API is registered:\n%s", registered)
+	}
+	applySamples(t, d.Kubectl(t, "default"))
+	wantError(t, tryInline(t, d, "default"), "Inline needs Mnemo's aggregated API")
 }
 
 func TestTheCertManagerOverlayHandsTheCertificateOver(t *testing.T) {
@@ -190,6 +196,7 @@ func TestTheCertManagerOverlayHandsTheCertificateOver(t *testing.T) {
 	for name, want := range map[string][]string{
 		"MutatingWebhookConfiguration/mnemo":   {injection},
 		"ValidatingWebhookConfiguration/mnemo": {injection},
+		"APIService/v1alpha1.data.mnemo.dev":   {injection},
 		"Certificate/mnemo-webhook":            {`"secretName":"mnemo-webhook-tls"`, "mnemo-webhook.mnemo-system.svc"},
 		"Deployment/mnemo-manager":             {`"secretName":"mnemo-webhook-tls"`, `"--rotate-certificates=false"]`},
 	} {

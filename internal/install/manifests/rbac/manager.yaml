@@ -48,3 +48,18 @@ subjects:
 - kind: ServiceAccount
   name: mnemo-manager
   namespace: mnemo-system
+---
+# Lets the manager read how to recognise the API server's front proxy.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: mnemo-authentication-reader
+  namespace: kube-system
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: extension-apiserver-authentication-reader
+subjects:
+- kind: ServiceAccount
+  name: mnemo-manager
+  namespace: mnemo-system

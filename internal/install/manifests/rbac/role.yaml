@@ -72,6 +72,7 @@ rules:
   - delete
   - get
   - list
+  - watch
 - apiGroups:
   - mnemo.dev
   resources:
@@ -82,6 +83,7 @@ rules:
   - get
   - list
   - update
+  - watch
 - apiGroups:
   - mnemo.dev
   resources:

@@ -32,8 +32,10 @@ webhooks:
   sideEffects: None
   failurePolicy: Fail
   timeoutSeconds: 30
+  # The answer can hold content, so the API server sends this call through itself to the aggregated API,
+  # which can tell it from a stranger's.
   clientConfig:
-    service: {namespace: mnemo-system, name: mnemo-webhook, path: /admit/views}
+    service: {namespace: default, name: kubernetes, path: /apis/data.mnemo.dev/v1alpha1/webhooks/views/review}
   rules:
   - apiGroups: [mnemo.dev]
     apiVersions: [v1alpha1]

@@ -1,0 +1,98 @@
+package dataapi
+
+import (
+	"context"
+	"net/http"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apiserver/pkg/authentication/authenticator"
+	"k8s.io/apiserver/pkg/authentication/request/headerrequest"
+	"k8s.io/apiserver/pkg/authorization/authorizer"
+	"k8s.io/apiserver/pkg/authorization/authorizerfactory"
+	"k8s.io/apiserver/pkg/endpoints/filters"
+	"k8s.io/apiserver/pkg/endpoints/request"
+	"k8s.io/apiserver/pkg/server/dynamiccertificates"
+	"k8s.io/apiserver/plugin/pkg/authorizer/webhook"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/kubernetes/scheme"
+	ctrl "sigs.k8s.io/controller-runtime"
+)
+
+// +kubebuilder:rbac:groups=authorization.k8s.io,resources=subjectaccessreviews,verbs=create
+
+const (
+	// frontProxyConfig is the ConfigMap in kube-system where kube-apiserver says how to recognise its front proxy.
+	frontProxyConfig = "extension-apiserver-authentication"
+	// verdictLife is how long an answer from RBAC is reused.
+	verdictLife = 10 * time.Second
+)
+
+// guard decides who may call.
+type guard struct {
+	proxy frontProxy
+	rbac  authorizer.Authorizer
+}
+
+func newGuard(mgr ctrl.Manager) (*guard, error) {
+	clientset, err := kubernetes.NewForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
+	if err != nil {
+		return nil, err
+	}
+	proxy, err := newFrontProxy(clientset)
+	if err != nil {
+		return nil, err
+	}
+	rbac, err := authorizerfactory.DelegatingAuthorizerConfig{
+		SubjectAccessReviewClient: clientset.AuthorizationV1(),
+		AllowCacheTTL:             verdictLife,
+		DenyCacheTTL:              verdictLife,
+		WebhookRetryBackoff:       webhook.DefaultRetryBackoff(),
+	}.New()
+	return &guard{proxy: proxy, rbac: rbac}, err
+}
+
+// authenticated lets a request reach next only if the front proxy sent it. Neither a token nor another certificate counts.
+func (g *guard) authenticated(next http.Handler) http.Handler {
+	next = filters.WithAuthentication(next, g.proxy.authenticator(), filters.Unauthorized(scheme.Codecs.WithoutConversion()), nil, nil)
+	return filters.WithRequestInfo(next, &request.RequestInfoFactory{APIPrefixes: sets.NewString("apis")})
+}
+
+// authorized lets an authenticated request reach next only if RBAC allows it to the user whom the proxy names.
+func (g *guard) authorized(next http.Handler) http.Handler {
+	return filters.WithAuthorization(next, g.rbac, scheme.Codecs.WithoutConversion())
+}
+
+// frontProxy follows the authority, certificate names and headers of kube-apiserver's front proxy as they change.
+// Until it has read them, and on a cluster that has none, it recognises nobody.
+type frontProxy struct {
+	authority *dynamiccertificates.ConfigMapCAController
+	headers   *headerrequest.RequestHeaderAuthRequestController
+}
+
+func newFrontProxy(clientset kubernetes.Interface) (frontProxy, error) {
+	authority, err := dynamiccertificates.NewDynamicCAFromConfigMapController(
+		"front-proxy", metav1.NamespaceSystem, frontProxyConfig, "requestheader-client-ca-file", clientset)
+	headers := headerrequest.NewRequestHeaderAuthRequestController(frontProxyConfig, metav1.NamespaceSystem, clientset,
+		"requestheader-username-headers", "requestheader-uid-headers", "requestheader-group-headers",
+		"requestheader-extra-headers-prefix", "requestheader-allowed-names")
+	return frontProxy{authority: authority, headers: headers}, err
+}
+
+func (p frontProxy) authenticator() authenticator.Request {
+	type provider = headerrequest.StringSliceProviderFunc
+	return headerrequest.NewDynamicVerifyOptionsSecure(p.authority.VerifyOptions, provider(p.headers.AllowedClientNames),
+		provider(p.headers.UsernameHeaders), provider(p.headers.UIDHeaders), provider(p.headers.GroupHeaders),
+		provider(p.headers.ExtraHeaderPrefixes))
+}
+
+// Start follows the ConfigMap until the context ends.
+func (p frontProxy) Start(ctx context.Context) error {
+	go p.headers.Run(ctx, 1)
+	p.authority.Run(ctx, 1)
+	return nil
+}
+
+// NeedLeaderElection is false because every replica serves the API.
+func (frontProxy) NeedLeaderElection() bool { return false }
