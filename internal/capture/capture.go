@@ -6,12 +6,13 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"runtime"
+	"time"
 
-	"github.com/maypok86/otter/v2"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+	"github.com/mnemo-operator/mnemo/internal/capture/queue"
 	"github.com/mnemo-operator/mnemo/internal/index"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/view"
@@ -21,21 +22,48 @@ import (
 // attempts bounds how often a read starts again because a source changed under it.
 const attempts = 8
 
+// The limits of a shared Capturer. One namespace gets half of each at most.
+const (
+	runningCaptures, waitingCaptures = 6, 128
+	runningChecks, waitingChecks     = 16, 256
+	// patience leaves an Inline View most of the time that its admission may take.
+	patience = 5 * time.Second
+	// minSharedBytes is for what grows with a source: open heads and ConfigMaps, and the indexes and orders that no
+	// cache holds. The rest of a capture has a fixed bound, so the number of running captures covers it.
+	minSharedBytes = 192 << 20
+)
+
 // Capturer reads sources with the rights of its Store. It is safe for concurrent use.
 type Capturer struct {
 	store     *store.Store
 	indexes   *index.Cache
-	orders    *otter.Cache[types.UID, weighed]
+	orders    orders
 	externals map[string]External
+
+	// captures and checks are nil unless the Capturer is shared.
+	captures, checks *queue.Queue
+	// turn is set in the copy of a shared Capturer that serves one capture.
+	turn *queue.Turn
 }
 
-// New returns a Capturer that keeps about indexBytes of search indexes, and a quarter of that in creation orders.
+// New returns a Capturer that keeps about indexBytes of search indexes, and at most as much of creation orders.
 func New(s *store.Store, indexBytes int64) *Capturer {
-	return &Capturer{store: s, indexes: index.New(indexBytes), orders: newOrders(indexBytes / 4)}
+	return &Capturer{store: s, indexes: index.New(indexBytes), orders: newOrders(indexBytes)}
 }
 
-// NewShared is New for the manager, whose captures are those of many tenants.
-func NewShared(s *store.Store, indexBytes int64) *Capturer { return New(s, indexBytes) }
+// NewShared is New for the manager, which serves many tenants. Capture waits in a queue in which namespaces take
+// turns, and shares memory and processors with the other captures. Check and CheckAdded are part of a write, so
+// they have a queue of their own. ReadOne and Erase wait for nothing.
+func NewShared(s *store.Store, indexBytes int64) *Capturer {
+	c := New(s, indexBytes)
+	c.captures = queue.New("captures", queue.Limits{
+		Running: runningCaptures, Waiting: waitingCaptures, Patience: patience,
+		Bytes:      max(minSharedBytes, 3*indexBytes),
+		Processors: max(runtime.GOMAXPROCS(0)-1, 1),
+	})
+	c.checks = queue.New("checks of Views", queue.Limits{Running: runningChecks, Waiting: waitingChecks, Patience: patience})
+	return c
+}
 
 // With returns a Capturer that shares c's caches and knows one more external source.
 func (c *Capturer) With(name string, external External) *Capturer {
@@ -48,8 +76,13 @@ func (c *Capturer) With(name string, external External) *Capturer {
 
 // Capture returns the entries of a View, which need not be stored.
 func (c *Capturer) Capture(ctx context.Context, v *v1alpha1.View, options view.Options) (captured v1alpha1.Capture, err error) {
+	own := *c
+	if own.turn, err = c.captures.Enter(ctx, v.Namespace); err != nil {
+		return v1alpha1.Capture{}, err
+	}
+	defer own.turn.Leave()
 	options.Done = ctx.Done()
-	err = c.Read(ctx, v, func(sources []view.Source) (err error) {
+	err = own.Read(ctx, v, func(sources []view.Source) (err error) {
 		captured, err = view.Capture(v, sources, options)
 		return err
 	})
@@ -66,6 +99,7 @@ func (c *Capturer) Read(ctx context.Context, v *v1alpha1.View, read func([]view.
 		return err
 	}
 	return retry(func() error {
+		defer c.turn.ReleaseTo(0)
 		sources := make([]view.Source, len(v.Spec.Sources))
 		// An object that a View names twice is read at one version.
 		opened := map[view.Target]view.Source{}

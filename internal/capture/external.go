@@ -11,6 +11,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/mnemo-operator/mnemo/internal/capture/queue"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/value"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/view"
@@ -32,7 +33,11 @@ type listed struct {
 	read    func(key string) (view.Item, bool, error)
 	// current is set if the source can change while it is read.
 	current func() (id string, version int64, err error)
+	turn    *queue.Turn
 }
+
+// keyBytes is what a key of a ConfigMap takes in memory, besides its text.
+const keyBytes = 80
 
 func (c *Capturer) openExternal(ctx context.Context, name string) (view.Source, error) {
 	external := c.externals[name]
@@ -63,13 +68,16 @@ func (c *Capturer) openConfigMap(ctx context.Context, namespace, name string) (v
 	if err != nil {
 		return nil, fmt.Errorf("the resourceVersion of ConfigMap %q: %w", name, err)
 	}
+	if err := c.turn.Hold(int64(len(body) + keyBytes*len(object.Data))); err != nil {
+		return nil, err
+	}
 	keys := slices.Sorted(maps.Keys(object.Data))
 	return &listed{
-		id: string(object.UID), version: version,
+		id: string(object.UID), version: version, turn: c.turn,
 		keys: func() ([]string, error) { return keys, nil },
 		read: func(key string) (view.Item, bool, error) {
 			content, found := object.Data[key]
-			return view.Item{Key: key, Value: value.Value{Content: content}}, found, nil
+			return view.Item{Key: key, Value: value.Value{Content: content}}, found, c.turn.Pace(ctx)
 		},
 	}, nil
 }
@@ -96,20 +104,20 @@ func (l *listed) Len() (int64, error) {
 
 func (l *listed) Read(key string) (view.Item, bool, error) { return l.read(key) }
 
-func (l *listed) Range(from, to int64) ([]view.Item, error) {
+func (l *listed) IDs(from, to int64) ([]string, error) {
 	keys, err := l.keys()
 	if err != nil {
 		return nil, err
 	}
-	items := make([]view.Item, to-from)
-	for i, key := range keys[from:to] {
-		var found bool
-		if items[i], found, err = l.read(key); err != nil {
-			return nil, err
-		}
-		if !found {
-			return nil, refusal.Invalid("external", "lists the key %q but cannot read it", key)
-		}
+	return keys[from:to], nil
+}
+
+func (l *listed) IDOf(key string) string { return key }
+
+func (l *listed) Get(key string) (view.Item, error) {
+	item, found, err := l.read(key)
+	if err == nil && !found {
+		err = refusal.Invalid("external", "lists the key %q but cannot read it", key)
 	}
-	return items, nil
+	return item, err
 }

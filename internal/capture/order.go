@@ -2,117 +2,103 @@ package capture
 
 import (
 	"cmp"
-	"context"
 	"math"
 	"slices"
-	"strings"
+	"sort"
 
-	"github.com/maypok86/otter/v2"
-	"k8s.io/apimachinery/pkg/types"
+	"github.com/google/uuid"
 
-	"github.com/mnemo-operator/mnemo/api/v1alpha1"
-	"github.com/mnemo-operator/mnemo/internal/archive"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/memories"
-	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
-	"github.com/mnemo-operator/mnemo/internal/store"
 )
 
-// What an order takes when empty, and for each item.
-const orderBytes, slotBytes = 512, 160
+// order lists the items of a Memories in the order of creation, which its Pages, sorted by id, do not give.
+// It has one sorted run for each leaf and never merges them, so a commit replaces only the runs of the leaves
+// that it touched. An order never changes, and those of different versions share most of their runs.
+type order []run
 
-// order lists the ids of a Memories in the order of creation, which its Pages, sorted by id, do not give.
-// It follows commits, so only its first use scans the collection.
-type order struct {
-	// turn is a lock that a caller can give up waiting for.
-	turn    chan struct{}
-	outline archive.Outline
-	created map[string]int64
-	slots   []slot
-	// untidy means that slots is unsorted, or holds items that are gone.
-	untidy bool
-}
+type run []slot
 
 type slot struct {
 	created int64
-	id      string
+	id      uuid.UUID
 }
 
-// weighed is an order with the number of items at its last use.
-type weighed struct {
-	*order
-	count int64
-}
+// slotBytes is the size of a slot.
+const slotBytes = 24
 
-func newOrders(bytes int64) *otter.Cache[types.UID, weighed] {
-	return otter.Must(&otter.Options[types.UID, weighed]{
-		MaximumWeight: uint64(max(bytes, 1)),
-		Weigher:       func(_ types.UID, w weighed) uint32 { return uint32(min(orderBytes+slotBytes*w.count, math.MaxUint32)) },
-	})
-}
+func byCreation(a, b slot) int { return cmp.Compare(a.created, b.created) }
 
-func (c *Capturer) orderOf(snapshot *store.Snapshot) *order {
-	w, _ := c.orders.Compute(snapshot.Head.GetUID(), func(w weighed, found bool) (weighed, otter.ComputeOp) {
-		if !found {
-			w.order = &order{turn: make(chan struct{}, 1), created: map[string]int64{}}
-		}
-		w.count = snapshot.State.Count
-		return w, otter.WriteOp
-	})
-	return w.order
-}
-
-// ids returns the ids at the positions from from and below to, as they are in a Snapshot.
-func (o *order) ids(ctx context.Context, snapshot *store.Snapshot, from, to int64) (ids []string, err error) {
-	select {
-	case o.turn <- struct{}{}:
-		defer func() { <-o.turn }()
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
-	if len(o.slots) == 0 {
-		if err := snapshot.Prefetch(ctx); err != nil {
-			return nil, err
-		}
-	}
-	if o.outline, err = snapshot.Diff(ctx, o.outline, memories.ItemPrefix, o.apply); err != nil {
-		return nil, err
-	}
-	o.tidy()
-	if int64(len(o.slots)) != snapshot.State.Count {
-		return nil, refusal.New(v1alpha1.ReasonCorrupt, "", "the archive holds %d items, but state.count is %d", len(o.slots), snapshot.State.Count)
-	}
-	for _, s := range o.slots[from:to] {
-		ids = append(ids, s.id)
-	}
-	return ids, nil
-}
-
-// apply is safe to repeat after it has failed halfway.
-func (o *order) apply(changes []journal.Entry) error {
-	for _, entry := range changes {
-		id := strings.TrimPrefix(entry.Key, memories.ItemPrefix)
-		if entry.Value == "" {
-			delete(o.created, id)
-			o.untidy = true
-			continue
-		}
+func newRun(entries []journal.Entry) (run, error) {
+	slots := make(run, len(entries))
+	for i, entry := range entries {
 		item, err := memories.ParseItem(entry)
 		if err != nil {
-			return err
+			return nil, err
 		}
-		if before, known := o.created[id]; before != item.CreatedSequence {
-			o.untidy = o.untidy || known || len(o.slots) > 0 && o.slots[len(o.slots)-1].created > item.CreatedSequence
-			o.created[id], o.slots = item.CreatedSequence, append(o.slots, slot{item.CreatedSequence, id})
+		id, err := uuid.Parse(item.ID)
+		if err != nil {
+			return nil, entry.Unreadable(err)
 		}
+		slots[i] = slot{item.CreatedSequence, id}
 	}
-	return nil
+	slices.SortStableFunc(slots, byCreation)
+	return slots, nil
 }
 
-func (o *order) tidy() {
-	if o.untidy {
-		o.slots = slices.DeleteFunc(o.slots, func(s slot) bool { return o.created[s.id] != s.created })
-		slices.SortFunc(o.slots, func(a, b slot) int { return cmp.Compare(a.created, b.created) })
-		o.slots, o.untidy = slices.Compact(o.slots), false
+// upTo counts the items that were created at a sequence or before it.
+func (r run) upTo(sequence int64) int {
+	// Most runs lie wholly on one side, since new ids rise with time.
+	switch {
+	case len(r) == 0 || r[0].created > sequence:
+		return 0
+	case r[len(r)-1].created <= sequence:
+		return len(r)
 	}
+	return sort.Search(len(r), func(i int) bool { return r[i].created > sequence })
+}
+
+func (o order) upTo(sequence int64) (count int64) {
+	for _, r := range o {
+		count += int64(r.upTo(sequence))
+	}
+	return count
+}
+
+func (o order) len() int64 { return o.upTo(math.MaxInt64) }
+
+// createdAt is the sequence at which the item at a position was created.
+func (o order) createdAt(position int64) int64 {
+	var low, high int64
+	for _, r := range o {
+		if len(r) > 0 {
+			high = max(high, r[len(r)-1].created)
+		}
+	}
+	for low < high {
+		if middle := low + (high-low)/2; o.upTo(middle) > position {
+			high = middle
+		} else {
+			low = middle + 1
+		}
+	}
+	return low
+}
+
+// ids returns the ids at the positions from from and below to.
+func (o order) ids(from, to int64) []string {
+	if from >= to {
+		return nil
+	}
+	first, last := o.createdAt(from), o.createdAt(to-1)
+	var slots []slot
+	for _, r := range o {
+		slots = append(slots, r[r.upTo(first-1):r.upTo(last)]...)
+	}
+	slices.SortStableFunc(slots, byCreation)
+	ids := make([]string, to-from)
+	for i := range ids {
+		ids[i] = slots[i].id.String()
+	}
+	return ids
 }

@@ -4,6 +4,7 @@ package index
 import (
 	"context"
 	"errors"
+	"iter"
 	"sync"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -43,7 +44,10 @@ type entry struct {
 // entryBytes is what an entry with an empty index takes.
 const entryBytes = 1024
 
-var errTooLarge = errors.New("the index is larger than the cache")
+var (
+	errTooLarge = errors.New("the index is larger than the cache")
+	errEvicted  = errors.New("other indexes have pushed this one out of the cache")
+)
 
 // New returns a Cache that holds about limit bytes.
 func New(limit int64) *Cache {
@@ -63,21 +67,32 @@ func (c *Cache) Bytes() int64 {
 	return c.bytes
 }
 
-// Search returns the best hits among the items or messages of a Snapshot, exactly as they are in it.
-// For an item, a hit's key is its id and the position its CreatedSequence; for a message both are its index.
-// A nil filter searches everything. The filter runs under no lock, and may read the Snapshot.
-func (c *Cache) Search(ctx context.Context, snapshot *store.Snapshot, query string, limit int, keep search.Filter) ([]search.Hit, error) {
-	if query == "" {
-		return nil, nil
+// Query is one search. For an item, the key is its id and the position its CreatedSequence;
+// for a message both are its index.
+type Query struct {
+	Text  string
+	Limit int
+	// Keep, if set, narrows the search. It runs under no lock, and may read the Snapshot.
+	Keep search.Filter
+	// Hold, if set, is told how many bytes the search holds outside the Cache, as they grow. Its error ends the search.
+	Hold func(bytes int64) error
+}
+
+// Search yields the best hits among the items or messages of a Snapshot, exactly as they are in it.
+func (c *Cache) Search(ctx context.Context, snapshot *store.Snapshot, query Query) iter.Seq2[search.Hit, error] {
+	return func(yield func(search.Hit, error) bool) {
+		if query.Text == "" {
+			return
+		}
+		switch ranking, err := c.rank(ctx, snapshot, query.Text); {
+		case errors.Is(err, errTooLarge), errors.Is(err, errEvicted):
+			scan(ctx, snapshot, query)(yield)
+		case err != nil:
+			yield(search.Hit{}, err)
+		default:
+			ranking.Top(query.Limit, query.Keep)(yield)
+		}
 	}
-	ranking, err := c.rank(ctx, snapshot, query)
-	if errors.Is(err, errTooLarge) {
-		ranking, err = scan(ctx, snapshot, query)
-	}
-	if err != nil {
-		return nil, err
-	}
-	return ranking.Top(limit, keep)
 }
 
 func (c *Cache) rank(ctx context.Context, snapshot *store.Snapshot, query string) (search.Ranking, error) {
@@ -97,9 +112,15 @@ func (c *Cache) rank(ctx context.Context, snapshot *store.Snapshot, query string
 		if entryBytes+bytes > c.limit {
 			return errTooLarge
 		}
-		c.weigh(e, entryBytes+bytes)
+		if !c.weigh(e, entryBytes+bytes) {
+			// An index that went on growing outside the cache would be counted nowhere.
+			return errEvicted
+		}
 		return nil
 	})
+	if errors.Is(err, errEvicted) {
+		e.follower = follower{}
+	}
 	if errors.Is(err, errTooLarge) {
 		e.follower, e.tooLargeAt = follower{}, snapshot.State.Bytes
 		c.weigh(e, entryBytes)
@@ -123,7 +144,8 @@ func (c *Cache) entry(k key) *entry {
 }
 
 // weigh is called as an index grows, so that others make room before it is complete.
-func (c *Cache) weigh(e *entry, bytes int64) {
+// It reports whether the Cache still has the entry.
+func (c *Cache) weigh(e *entry, bytes int64) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if !e.evicted {
@@ -131,6 +153,7 @@ func (c *Cache) weigh(e *entry, bytes int64) {
 		e.bytes = bytes
 		c.grow(growth)
 	}
+	return !e.evicted
 }
 
 func (c *Cache) grow(bytes int64) {

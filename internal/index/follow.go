@@ -50,28 +50,6 @@ func layout(snapshot *store.Snapshot) (prefix string, conversation bool) {
 	return memories.ItemPrefix, false
 }
 
-// scan answers one query by reading the whole entity, and keeps only what matches.
-func scan(ctx context.Context, snapshot *store.Snapshot, query string) (search.Ranking, error) {
-	_, conversation := layout(snapshot)
-	index := search.New(search.Options{Conversation: conversation, Only: query})
-	if conversation {
-		for m, err := range snapshot.Messages(ctx, 0, snapshot.State.Count) {
-			if err != nil {
-				return search.Ranking{}, err
-			}
-			messageText(m).putIn(index)
-		}
-		return index.Rank(query), nil
-	}
-	for item, err := range snapshot.Items(ctx) {
-		if err != nil {
-			return search.Ranking{}, err
-		}
-		itemText(item).putIn(index)
-	}
-	return index.Rank(query), nil
-}
-
 // text is what is searched of an item or a message.
 type text struct {
 	key      string

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"math/rand/v2"
 	"net/http"
 	"slices"
@@ -98,9 +99,19 @@ func (s *site) snapshot(kind v1alpha1.EntityKind, name string) *store.Snapshot {
 	return s.store.UncachedSnapshot(must(s.store.Head(s.Context(), store.Ref{Kind: kind, Namespace: s.namespace, Name: name})))
 }
 
+func collect(hits iter.Seq2[search.Hit, error]) (all []search.Hit, _ error) {
+	for hit, err := range hits {
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, hit)
+	}
+	return all, nil
+}
+
 func (s *site) search(c *index.Cache, name, query string) (hits []search.Hit) {
 	for {
-		hits, err := c.Search(s.Context(), s.snapshot(v1alpha1.KindMemories, name), query, 10, nil)
+		hits, err := collect(c.Search(s.Context(), s.snapshot(v1alpha1.KindMemories, name), index.Query{Text: query, Limit: 10}))
 		if !errors.Is(err, store.ErrSuperseded) {
 			return must(hits, err)
 		}
@@ -148,9 +159,9 @@ func TestEachSnapshotGetsItsOwnAnswerInAnyOrder(t *testing.T) {
 	var searches sync.WaitGroup
 	for _, at := range random.Perm(len(snapshots)) {
 		searches.Go(func() {
-			got, err := c.Search(t.Context(), snapshots[at], "brass valve", 30, nil)
+			got, err := collect(c.Search(t.Context(), snapshots[at], index.Query{Text: "brass valve", Limit: 30}))
 			// No index fits this Cache, so it reads the Snapshot's own items.
-			want, scanErr := index.New(0).Search(t.Context(), snapshots[at], "brass valve", 30, nil)
+			want, scanErr := collect(index.New(0).Search(t.Context(), snapshots[at], index.Query{Text: "brass valve", Limit: 30}))
 			if err != nil || scanErr != nil || len(got) != 30 || !slices.Equal(got, want) {
 				t.Errorf("Snapshot %d: got %v, %v; want %v, %v", at, got, err, want, scanErr)
 			}
@@ -165,7 +176,7 @@ func TestABuildThatFailedGoesOnWhereItStopped(t *testing.T) {
 	want := s.search(index.New(1<<30), "m", "s3 valve")
 	whole := s.pages.Swap(0)
 	s.failAt.Store(whole - 2)
-	if _, err := c.Search(t.Context(), s.snapshot(v1alpha1.KindMemories, "m"), "valve", 1, nil); !errors.Is(err, errUnplugged) {
+	if _, err := collect(c.Search(t.Context(), s.snapshot(v1alpha1.KindMemories, "m"), index.Query{Text: "valve", Limit: 1})); !errors.Is(err, errUnplugged) {
 		t.Fatalf("got %v", err)
 	}
 	if got := s.search(c, "m", "s3 valve"); !slices.Equal(got, want) || s.pages.Load() > whole+3 {
@@ -193,8 +204,9 @@ func TestATranscriptRanksTheSameWithAndWithoutRoomForItsIndex(t *testing.T) {
 	s := newSite(t)
 	s.transcript("t", []string{"hello", "which city?", "Lyon", "nice", "bye"})
 	for _, limit := range []int64{0, 1 << 20} {
-		hits := must(index.New(limit).Search(t.Context(), s.snapshot(v1alpha1.KindTranscript, "t"), "cities", 2,
-			func(key string, _ int64) (bool, error) { return key != "0", nil }))
+		hits := must(collect(index.New(limit).Search(t.Context(), s.snapshot(v1alpha1.KindTranscript, "t"), index.Query{
+			Text: "cities", Limit: 2, Keep: func(key string, _ int64) (bool, error) { return key != "0", nil },
+		})))
 		if len(hits) != 2 || hits[0].Key != "1" || hits[1].Key != "2" {
 			t.Errorf("with %d bytes: got %v", limit, hits)
 		}
@@ -206,7 +218,7 @@ func TestACancelledSearchStops(t *testing.T) {
 	s.memories("m", 1)
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	if _, err := index.New(1<<20).Search(ctx, s.snapshot(v1alpha1.KindMemories, "m"), "valve", 1, nil); !errors.Is(err, context.Canceled) {
+	if _, err := collect(index.New(1<<20).Search(ctx, s.snapshot(v1alpha1.KindMemories, "m"), index.Query{Text: "valve", Limit: 1})); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
 	}
 }
@@ -221,7 +233,7 @@ func TestRecallAt10OnLoCoMo(t *testing.T) {
 		snapshot := s.snapshot(v1alpha1.KindTranscript, name)
 		for _, q := range dialogue.Questions {
 			questions++
-			for _, hit := range must(c.Search(t.Context(), snapshot, q.Text, 10, nil)) {
+			for _, hit := range must(collect(c.Search(t.Context(), snapshot, index.Query{Text: q.Text, Limit: 10}))) {
 				if q.Evidence[hit.Position] {
 					recall += 1 / float64(len(q.Evidence))
 				}

@@ -15,3 +15,12 @@ func (s *Snapshot) Diff(ctx context.Context, old archive.Outline, prefix string,
 	}
 	return s.tree.Diff(ctx, old, prefix, prefix+"~", recent, change)
 }
+
+// Summarize is archive.Summary's Update for the entries of a Snapshot whose keys have a prefix, the journal's included.
+func Summarize[T any](ctx context.Context, s *Snapshot, summary *archive.Summary[T], prefix string) ([]T, error) {
+	recent, err := s.recent()
+	if err != nil {
+		return nil, err
+	}
+	return summary.Update(ctx, s.tree, prefix, prefix+"~", recent)
+}

@@ -69,6 +69,19 @@ func (s *Store) Read(ctx context.Context, ref Ref, read func(*Snapshot) error) e
 	}
 }
 
+// Paced returns a Snapshot of the same content that calls pace before it uses a Page, cached or not.
+// Pace may wait, and its error ends the read.
+func (s *Snapshot) Paced(pace func(context.Context) error) *Snapshot {
+	paced := *s
+	paced.tree.Load = func(ctx context.Context, name string) (*archive.Node, error) {
+		if err := pace(ctx); err != nil {
+			return nil, err
+		}
+		return s.tree.Load(ctx, name)
+	}
+	return &paced
+}
+
 // Archive is the Snapshot without its journal.
 func (s *Snapshot) Archive() archive.Tree { return s.tree }
 

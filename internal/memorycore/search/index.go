@@ -42,10 +42,11 @@ type tally struct{ texts, terms int64 }
 // gone is the length of a removed document.
 const gone = -1
 
-// What a term and a document take besides their text, with the slack of maps and slices.
+// What a term, a document and its entry in numbers take besides their text, with the slack of maps and slices.
 const (
 	termBytes     = 88
-	documentBytes = 76
+	documentBytes = 36
+	numberBytes   = 40
 )
 
 // New returns an empty Index.
@@ -62,7 +63,7 @@ func (x *Index) Len() int64 { return x.live.texts }
 
 // Bytes is about how much memory the Index holds.
 func (x *Index) Bytes() int64 {
-	return x.bytes + termBytes*int64(len(x.terms)) + documentBytes*int64(len(x.documents))
+	return x.bytes + int64(termBytes*len(x.terms)+documentBytes*len(x.documents)+numberBytes*len(x.numbers))
 }
 
 // Put adds a text, or replaces the one with this key. Of two equal hits, the lower position ranks first.
@@ -94,7 +95,10 @@ func (x *Index) Put(key string, position int64, text string) {
 
 func (x *Index) addDocument(d document, length int32) uint32 {
 	number := uint32(len(x.documents))
-	x.numbers[d.key], x.documents, x.lengths = number, append(x.documents, d), append(x.lengths, length)
+	x.documents, x.lengths = append(x.documents, d), append(x.lengths, length)
+	if x.only == nil {
+		x.numbers[d.key] = number
+	}
 	x.bytes += int64(len(d.key))
 	return number
 }

@@ -34,35 +34,53 @@ type candidate struct {
 	score float32
 }
 
-// Top returns the best hits, by falling score and then by rising position and key. A nil filter keeps every text.
-func (r Ranking) Top(limit int, keep Filter) ([]Hit, error) {
-	if limit <= 0 {
-		return nil, nil
-	}
-	var best []candidate
-	verdicts := map[int]bool{}
-	for c := range r.descending(limit) {
-		// A filter can only lower a score, so nothing from here on can get in.
-		if len(best) == limit && r.compare(best[limit-1], c) < 0 {
-			break
+// verdict is what a Filter has said about a text.
+type verdict uint8
+
+const (
+	unasked verdict = iota
+	kept
+	leftOut
+)
+
+// maxBatch bounds the candidates that are sorted at a time.
+const maxBatch = 1 << 16
+
+// Top yields the best hits, by falling score and then by rising position and key. A nil filter keeps every text.
+// It yields each hit as soon as that is certain, so the filter sees little more than the hits that were taken.
+func (r Ranking) Top(limit int, keep Filter) iter.Seq2[Hit, error] {
+	return func(yield func(Hit, error) bool) {
+		// best holds, in order, the hits that a candidate still to come could pass.
+		var best []candidate
+		left := limit
+		// yieldAbove yields the hits that rank before c, and reports whether more are wanted.
+		yieldAbove := func(c candidate) bool {
+			for ; len(best) > 0 && r.compare(best[0], c) < 0; best, left = best[1:], left-1 {
+				d := r.document(best[0].at)
+				if !yield(Hit{Key: d.key, Position: d.position, Score: float64(best[0].score)}, nil) {
+					return false
+				}
+			}
+			return left > 0
 		}
-		if keep != nil {
+		verdicts := make([]verdict, len(r.scores))
+		for c := range r.descending(max(limit, 0)) {
+			// A filter can only lower a score, so nothing from here on can pass a hit that ranks before c.
+			if !yieldAbove(c) {
+				return
+			}
 			var err error
 			if c.score, err = r.filtered(c.at, keep, verdicts); err != nil {
-				return nil, err
+				yield(Hit{}, err)
+				return
+			}
+			if c.score > 0 {
+				place, _ := slices.BinarySearchFunc(best, c, r.compare)
+				best = slices.Insert(best, place, c)[:min(len(best)+1, left)]
 			}
 		}
-		if c.score > 0 {
-			place, _ := slices.BinarySearchFunc(best, c, r.compare)
-			best = slices.Insert(best, place, c)[:min(len(best)+1, limit)]
-		}
+		yieldAbove(candidate{score: 0})
 	}
-	hits := make([]Hit, len(best))
-	for i, c := range best {
-		d := r.document(c.at)
-		hits[i] = Hit{Key: d.key, Position: d.position, Score: float64(c.score)}
-	}
-	return hits, nil
 }
 
 func (r Ranking) document(at int) document {
@@ -90,7 +108,7 @@ func (r Ranking) compare(a, b candidate) int {
 func (r Ranking) descending(needed int) iter.Seq[candidate] {
 	return func(yield func(candidate) bool) {
 		var last *candidate
-		for size := min(needed, len(r.scores)) + 16; ; size *= 16 {
+		for size := min(needed, len(r.scores)) + 16; ; size = min(16*size, maxBatch) {
 			batch := r.next(last, size)
 			for _, c := range batch {
 				if !yield(c) {
@@ -127,17 +145,22 @@ func (r Ranking) next(last *candidate, size int) []candidate {
 }
 
 // filtered is a text's score among those that the filter keeps.
-func (r Ranking) filtered(at int, keep Filter, verdicts map[int]bool) (float32, error) {
-	kept := func(at int) (verdict bool, err error) {
-		verdict, asked := verdicts[at]
-		if !asked {
-			d := r.document(at)
-			verdict, err = keep(d.key, d.position)
-			verdicts[at] = verdict
-		}
-		return verdict, err
+func (r Ranking) filtered(at int, keep Filter, verdicts []verdict) (float32, error) {
+	if keep == nil {
+		return r.scores[at], nil
 	}
-	if verdict, err := kept(at); err != nil || !verdict {
+	ask := func(at int) (bool, error) {
+		if verdicts[at] != unasked {
+			return verdicts[at] == kept, nil
+		}
+		d := r.document(at)
+		passes, err := keep(d.key, d.position)
+		if verdicts[at] = leftOut; passes {
+			verdicts[at] = kept
+		}
+		return passes, err
+	}
+	if passes, err := ask(at); err != nil || !passes {
 		return 0, err
 	}
 	if r.own == nil {
@@ -149,9 +172,9 @@ func (r Ranking) filtered(at int, keep Filter, verdicts map[int]bool) (float32, 
 		if score == 0 {
 			continue
 		}
-		if verdict, err := kept(from + i); err != nil {
+		if passes, err := ask(from + i); err != nil {
 			return 0, err
-		} else if !verdict {
+		} else if !passes {
 			around[i] = 0
 		}
 	}

@@ -22,9 +22,12 @@ func indexOf(options Options, texts ...string) *Index {
 
 func top(t testing.TB, x *Index, query string, limit int, keep Filter) []Hit {
 	t.Helper()
-	hits, err := x.Rank(query).Top(limit, keep)
-	if err != nil {
-		t.Fatal(err)
+	var hits []Hit
+	for hit, err := range x.Rank(query).Top(limit, keep) {
+		if err != nil {
+			t.Fatal(err)
+		}
+		hits = append(hits, hit)
 	}
 	return hits
 }
@@ -104,8 +107,12 @@ func TestAFilterIsAskedOnlyAsFarAsNeededAndItsErrorIsReturned(t *testing.T) {
 	if got != "700 701" || asked != 702 {
 		t.Errorf("got %s after %d questions", got, asked)
 	}
-	if _, err := x.Rank("valve").Top(1, func(string, int64) (bool, error) { return true, errors.ErrUnsupported }); !errors.Is(err, errors.ErrUnsupported) {
-		t.Errorf("got %v", err)
+	var failure error
+	for _, err := range x.Rank("valve").Top(1, func(string, int64) (bool, error) { return true, errors.ErrUnsupported }) {
+		failure = err
+	}
+	if !errors.Is(failure, errors.ErrUnsupported) {
+		t.Errorf("got %v", failure)
 	}
 }
 

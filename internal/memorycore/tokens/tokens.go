@@ -3,6 +3,7 @@
 package tokens
 
 import (
+	"math"
 	"sync"
 	"unicode"
 	"unicode/utf8"
@@ -28,9 +29,10 @@ const chunkBytes = 4096
 var encoding = sync.OnceValue(codec.NewO200kBase)
 
 // Text counts the tokens of s. It is exact, but for a token or so in each 4 KiB that has no space between words.
-func Text(s string) int {
+// It stops once the count is above limit, so that a long text costs little to rule out.
+func Text(s string, limit int) int {
 	total := 0
-	for s != "" {
+	for s != "" && total <= limit {
 		end := chunkEnd(s)
 		count, err := encoding().Count(s[:end])
 		if err != nil {
@@ -61,9 +63,12 @@ func chunkEnd(s string) int {
 }
 
 // Message counts a decoded message: its derived text, PerMedia for each image, sound or file, and PerMessage.
-func Message(m v1alpha1.Message) int {
+func Message(m v1alpha1.Message) int { return MessageUpTo(m, math.MaxInt) }
+
+// MessageUpTo is Message that may stop once the count is above limit.
+func MessageUpTo(m v1alpha1.Message, limit int) int {
 	content := transcript.Derive(m)
-	total := PerMessage + Text(content.Text())
+	total := PerMessage + Text(content.Text(), limit)
 	for _, part := range content.Parts {
 		if part.Kind.IsMedia() {
 			total += PerMedia

@@ -1,6 +1,11 @@
 package transcript
 
-import "github.com/mnemo-operator/mnemo/api/v1alpha1"
+import (
+	"slices"
+	"strings"
+
+	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+)
 
 // Reach is how many messages a result may come after its call. It bounds what must be read to learn
 // that a call was never answered, or that a result has no call.
@@ -23,17 +28,24 @@ type Group struct {
 func (g Group) Whole() bool { return len(g.Unanswered) == 0 && len(g.Orphaned) == 0 && !g.Dangling }
 
 // Groups puts each message in exactly one group, and orders the groups by their first messages.
-// It takes messages, which must be in order, for the whole transcript; GroupsIn is for a part of one.
+// It takes messages, which must be in order, for the whole transcript; a Window is for a part of one.
 func Groups(messages []Message) []Group {
-	nodes := newNodes(messages)
+	nodes := make([]node, len(messages))
+	for i, m := range messages {
+		nodes[i] = newNode(m)
+	}
 	link(nodes)
-	return collect(nodes, func(int) bool { return true })
+	return collect(nodes, func(int) bool { return true }, func(i int) Message { return messages[i] })
 }
 
-// node is a message and what link found out about it.
+// node is what grouping needs of a message, which leaves out its text, and what link found out about it.
 type node struct {
-	Message
-	content Content
+	index int64
+	// output marks one of several items that a model may give as one answer.
+	output    bool
+	reasoning bool
+	// tools holds the calls and the results that have an id.
+	tools []Part
 	links
 }
 
@@ -44,18 +56,22 @@ type links struct {
 	dangling             bool
 }
 
-func newNodes(messages []Message) []node {
-	nodes := make([]node, len(messages))
-	for i, m := range messages {
-		nodes[i] = node{Message: m, content: Derive(m.Message)}
+func newNode(m Message) node {
+	content := Derive(m.Message)
+	n := node{
+		index:     m.Index,
+		output:    m.Format == v1alpha1.FormatOpenAIResponses && content.Role == v1alpha1.RoleAssistant,
+		reasoning: content.reasoning,
 	}
-	return nodes
+	for _, part := range content.Parts {
+		if part.CallID != "" {
+			n.tools = append(n.tools, Part{Kind: part.Kind, CallID: strings.Clone(part.CallID)})
+		}
+	}
+	return n
 }
 
-// isOutput reports whether the message is one of several items that a model may give as one answer.
-func (n *node) isOutput() bool {
-	return n.Format == v1alpha1.FormatOpenAIResponses && n.content.Role == v1alpha1.RoleAssistant
-}
+func isCall(part Part) bool { return part.Kind == PartCall }
 
 func first(nodes []node, i int) int {
 	for nodes[i].parent != i {
@@ -77,7 +93,7 @@ func link(nodes []node) {
 	linkResults(nodes)
 	for start := 0; start < len(nodes); start++ {
 		end := start
-		for end < len(nodes) && nodes[end].isOutput() && nodes[end].Index-nodes[start].Index == int64(end-start) {
+		for end < len(nodes) && nodes[end].output && nodes[end].index-nodes[start].index == int64(end-start) {
 			end++
 		}
 		if end > start {
@@ -91,13 +107,12 @@ func link(nodes []node) {
 func linkResults(nodes []node) {
 	open := map[string][]int{}
 	for i := range nodes {
-		for _, part := range nodes[i].content.Parts {
+		for _, part := range nodes[i].tools {
 			id, calls := part.CallID, open[part.CallID]
 			switch last := len(calls) - 1; {
-			case id == "":
-			case part.Kind == PartCall:
+			case isCall(part):
 				open[id] = append(calls, i)
-			case last >= 0 && nodes[i].Index-nodes[calls[last]].Index <= Reach:
+			case last >= 0 && nodes[i].index-nodes[calls[last]].index <= Reach:
 				join(nodes, calls[last], i)
 				open[id] = calls[:last]
 			default:
@@ -107,7 +122,7 @@ func linkResults(nodes []node) {
 	}
 	// Going by the messages and not by the map keeps the order fixed.
 	for i := range nodes {
-		for _, id := range nodes[i].content.Calls() {
+		for _, id := range (Content{Parts: nodes[i].tools}).Calls() {
 			if calls := open[id]; len(calls) > 0 && calls[0] == i {
 				nodes[i].unanswered, open[id] = append(nodes[i].unanswered, id), calls[1:]
 			}
@@ -117,18 +132,18 @@ func linkResults(nodes []node) {
 
 // linkAnswer joins the items of one answer: its calls with each other, and its reasoning with all that follows.
 func linkAnswer(nodes []node, start, end int) {
-	for ; end > start && nodes[end-1].content.reasoning; end-- {
+	for ; end > start && nodes[end-1].reasoning; end-- {
 		nodes[end-1].dangling = true
 	}
 	reasoning, call := -1, -1
 	for i := start; i < end; i++ {
-		if reasoning < 0 && nodes[i].content.reasoning {
+		if reasoning < 0 && nodes[i].reasoning {
 			reasoning = i
 		}
 		if reasoning >= 0 {
 			join(nodes, reasoning, i)
 		}
-		if len(nodes[i].content.Calls()) > 0 {
+		if slices.ContainsFunc(nodes[i].tools, isCall) {
 			if call >= 0 {
 				join(nodes, call, i)
 			}
@@ -137,8 +152,8 @@ func linkAnswer(nodes []node, start, end int) {
 	}
 }
 
-// collect builds the groups whose first nodes are wanted.
-func collect(nodes []node, wanted func(first int) bool) []Group {
+// collect builds the groups whose first nodes are wanted, from the message that each node stands for.
+func collect(nodes []node, wanted func(first int) bool, message func(node int) Message) []Group {
 	var groups []Group
 	position := make([]int, len(nodes))
 	for i := range nodes {
@@ -150,7 +165,7 @@ func collect(nodes []node, wanted func(first int) bool) []Group {
 			position[i], groups = len(groups), append(groups, Group{})
 		}
 		g := &groups[position[leader]]
-		g.Messages = append(g.Messages, n.Message)
+		g.Messages = append(g.Messages, message(i))
 		g.Unanswered = append(g.Unanswered, n.unanswered...)
 		g.Orphaned = append(g.Orphaned, n.orphaned...)
 		g.Dangling = g.Dangling || n.dangling

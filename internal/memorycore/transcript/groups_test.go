@@ -2,6 +2,7 @@ package transcript_test
 
 import (
 	"fmt"
+	"iter"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -99,10 +100,14 @@ func TestGroupsFollowResultsInsideMessages(t *testing.T) {
 // checkWindow returns how many messages were read.
 func checkWindow(t *testing.T, all []transcript.Message, whole []transcript.Group, from, to int64) (read int64) {
 	t.Helper()
-	got, err := transcript.GroupsIn(func(from, to int64) ([]transcript.Message, error) {
-		read += to - from
-		return all[from:to], nil
-	}, int64(len(all)), from, to)
+	window := transcript.Window{Count: int64(len(all)), Read: func(from, to int64) iter.Seq2[transcript.Message, error] {
+		return func(yield func(transcript.Message, error) bool) {
+			for i := from; i < to && yield(all[i], nil); i++ {
+				read++
+			}
+		}
+	}}
+	got, err := window.Groups(from, to)
 	want := slices.DeleteFunc(slices.Clone(whole), func(g transcript.Group) bool {
 		return !slices.ContainsFunc(g.Messages, func(m transcript.Message) bool { return from <= m.Index && m.Index < to })
 	})

@@ -1,65 +1,118 @@
 package transcript
 
-import "slices"
+import (
+	"iter"
+	"slices"
 
-// Reader returns the messages whose indexes are at least from and below to.
-type Reader func(from, to int64) ([]Message, error)
+	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
+)
 
-// GroupsIn returns the groups that have a message at an index from from and below to, in a transcript of
-// count messages. They are the ones that Groups finds in the whole transcript, so they may reach outside
-// the range. It reads past the range only while a group is still open there.
-func GroupsIn(read Reader, count, from, to int64) ([]Group, error) {
-	from, to = max(from, 0), min(to, count)
+// What a node and each of its calls and results take in memory, besides their ids.
+const nodeBytes, toolBytes = 200, 100
+
+// Window finds the groups in a part of a transcript. It keeps no message's text.
+type Window struct {
+	// Read yields the messages whose indexes are at least from and below to.
+	Read func(from, to int64) iter.Seq2[Message, error]
+	// Count is the number of messages in the transcript.
+	Count int64
+	// MaxBytes, unless it is 0, bounds the memory that one call of Groups takes.
+	MaxBytes int
+}
+
+// Groups returns the groups that have a message at an index from from and below to. They are the ones that
+// the function Groups finds in the whole transcript, so they may reach outside the range, but each of their
+// messages has only its Index. It reads past the range only while a group is still open there.
+func (w Window) Groups(from, to int64) ([]Group, error) {
+	from, to = max(from, 0), min(to, w.Count)
 	if from >= to {
 		return nil, nil
 	}
-	messages, err := read(from, to)
-	if err != nil {
-		return nil, err
-	}
-	nodes, low, high := newNodes(messages), from, to
-	for step := int64(4); ; step *= 2 {
+	read := span{Window: w, low: from, high: from}
+	err := read.widen(from, to)
+	for step := int64(4); err == nil; step *= 2 {
+		nodes := read.nodes
 		link(nodes)
 		wanted := make([]bool, len(nodes))
 		for i := range nodes {
-			if from <= nodes[i].Index && nodes[i].Index < to {
+			if from <= nodes[i].index && nodes[i].index < to {
 				wanted[first(nodes, i)] = true
 			}
 		}
+		low, high := read.low, read.high
 		before, after := openEnds(nodes, wanted, low, high)
-		before, after = before && low > 0, after && high < count
-		if !before && !after {
-			return collect(nodes, func(first int) bool { return wanted[first] }), nil
-		}
 		if before {
-			if messages, err = read(max(low-step, 0), low); err != nil {
-				return nil, err
-			}
-			nodes, low = slices.Concat(newNodes(messages), nodes), max(low-step, 0)
+			low = max(low-step, 0)
 		}
 		if after {
-			if messages, err = read(high, min(high+step, count)); err != nil {
-				return nil, err
-			}
-			nodes, high = append(nodes, newNodes(messages)...), min(high+step, count)
+			high = min(high+step, w.Count)
 		}
+		if low == read.low && high == read.high {
+			indexOnly := func(i int) Message { return Message{Index: nodes[i].index} }
+			return collect(nodes, func(first int) bool { return wanted[first] }, indexOnly), nil
+		}
+		err = read.widen(low, high)
 	}
+	return nil, err
+}
+
+// span holds the nodes of the messages from low and below high.
+type span struct {
+	Window
+	low, high int64
+	nodes     []node
+	bytes     int
+}
+
+func (s *span) widen(low, high int64) error {
+	before, err := s.load(low, s.low)
+	if err != nil {
+		return err
+	}
+	after, err := s.load(s.high, high)
+	s.nodes, s.low, s.high = slices.Concat(before, s.nodes, after), low, high
+	return err
+}
+
+func (s *span) load(from, to int64) ([]node, error) {
+	if from == to {
+		return nil, nil
+	}
+	var nodes []node
+	for m, err := range s.Read(from, to) {
+		if err != nil {
+			return nil, err
+		}
+		n := newNode(m)
+		s.bytes += nodeBytes
+		for _, part := range n.tools {
+			s.bytes += toolBytes + len(part.CallID)
+		}
+		if s.MaxBytes > 0 && s.bytes > s.MaxBytes {
+			return nil, refusal.New(v1alpha1.ReasonTooLarge, "",
+				"too many calls, results and items of one answer lie around message %d to find their tool groups; "+
+					"select another range, or capture the View from Go", m.Index)
+		}
+		nodes = append(nodes, n)
+	}
+	return nodes, nil
 }
 
 // openEnds reports whether a message before low, or one from high on, could still change a wanted group.
 func openEnds(nodes []node, wanted []bool, low, high int64) (before, after bool) {
 	// An answer that touches an end of what was read may go on beyond it.
 	leading, trailing := 0, len(nodes)
-	for leading < len(nodes) && nodes[leading].isOutput() {
+	for leading < len(nodes) && nodes[leading].output {
 		leading++
 	}
-	for trailing > 0 && nodes[trailing-1].isOutput() {
+	for trailing > 0 && nodes[trailing-1].output {
 		trailing--
 	}
 	for i := range nodes {
 		if n := &nodes[i]; wanted[first(nodes, i)] {
-			before = before || i < leading || len(n.orphaned) > 0 && n.Index-Reach < low
-			after = after || i >= trailing || len(n.unanswered) > 0 && n.Index+Reach >= high
+			before = before || i < leading || len(n.orphaned) > 0 && n.index-Reach < low
+			after = after || i >= trailing || len(n.unanswered) > 0 && n.index+Reach >= high
 		}
 	}
 	return before, after

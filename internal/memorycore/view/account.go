@@ -2,6 +2,7 @@ package view
 
 import (
 	"encoding/json"
+	"math"
 	"strconv"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
@@ -13,38 +14,51 @@ import (
 const measuredOversize = 4
 
 // account adds up a capture's tokens, if it has a budget, and its bytes, if they are limited.
+// A copy of it can try what more would cost.
 type account struct {
 	budget          *v1alpha1.Budget
 	tokens          int64
 	bytes, maxBytes int
 }
 
-// price is what an item costs as one message to a model.
-func (a *account) price(item Item) int64 {
+// price is what an item costs as one message to a model. A price above limit may be less than the whole.
+func (a *account) price(item Item, limit int) int64 {
 	switch {
 	case a.budget == nil:
 		return 0
 	case item.Message != nil:
-		return int64(tokens.Message(item.Message.Message))
+		return int64(tokens.MessageUpTo(item.Message.Message, limit))
 	}
-	return int64(tokens.PerMessage + tokens.Text(item.Value.Content))
+	return int64(tokens.PerMessage + tokens.Text(item.Value.Content, limit))
 }
 
-// spend takes a price from the budget, and reports whether it fitted.
-func (a *account) spend(price int64) bool {
-	if a.budget != nil && a.tokens+price > a.budget.Tokens {
+// spend takes an item's price from the budget, and reports whether it fitted.
+func (a *account) spend(item Item) bool {
+	if a.budget == nil {
+		return true
+	}
+	left := a.budget.Tokens - a.tokens
+	price := a.price(item, int(min(left, math.MaxInt)))
+	if price > left {
 		return false
 	}
 	a.tokens += price
 	return true
 }
 
+// addMember counts an entry that the budget cannot drop.
+func (a *account) addMember(item Item, entry v1alpha1.Entry) error {
+	a.tokens += a.price(item, math.MaxInt)
+	return a.addBytes(entry)
+}
+
 func (a *account) checkMembers() error {
-	if a.spend(0) {
+	if a.budget == nil || a.tokens <= a.budget.Tokens {
 		return nil
 	}
 	return refusal.New(v1alpha1.ReasonTooLarge, "spec.budget.tokens",
-		"is %d, but the members alone count %d and are never dropped; raise it, or take members out", a.budget.Tokens, a.tokens)
+		"is %d, but the members alone count %d and are never dropped; raise it, or take members out",
+		a.budget.Tokens, a.tokens)
 }
 
 func (a *account) addBytes(entry v1alpha1.Entry) error {
@@ -52,21 +66,21 @@ func (a *account) addBytes(entry v1alpha1.Entry) error {
 		return nil
 	}
 	encoded, err := json.Marshal(entry)
-	if a.bytes += len(encoded) + len(","); a.bytes > measuredOversize*a.maxBytes {
-		return a.tooLarge("more than ")
-	}
+	a.bytes += len(encoded) + len(",")
 	return err
 }
 
-func (a *account) checkSize() error {
-	if a.bytes > a.maxBytes {
-		return a.tooLarge("")
-	}
-	return nil
-}
+// overflows reports whether the entries are so far past their limit that no more are read.
+func (a *account) overflows() bool { return a.bytes > measuredOversize*a.maxBytes }
 
-func (a *account) tooLarge(qualifier string) error {
-	return refusal.New(v1alpha1.ReasonTooLarge, "",
-		"the entries are %s bytes; the limit is %d. Set a budget, narrow the select with last or range, or capture the View from Go",
-		qualifier+strconv.Itoa(a.bytes), a.maxBytes)
+func (a *account) checkSize() error {
+	if a.bytes <= a.maxBytes {
+		return nil
+	}
+	size := strconv.Itoa(a.bytes)
+	if a.overflows() {
+		size = "more than " + size
+	}
+	return refusal.New(v1alpha1.ReasonTooLarge, "", "the entries are %s bytes; the limit is %d. "+
+		"Set a budget, narrow the select with last or range, or capture the View from Go", size, a.maxBytes)
 }

@@ -9,27 +9,27 @@ import (
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 )
 
-// A selection is read in growing steps, so that what a budget or last leaves out is never read.
+// A selection finds its groups in growing steps, so that most of what a budget or last leaves out is never read.
 const (
-	firstStep = 32
+	firstStep = 8
 	lastStep  = 512
 )
 
-// selection yields what one source's select chooses, starting with what a budget keeps longest.
+// selection is the offer of a select, newest first. A search chooses among what it allows.
 type selection struct {
 	scope  *Scope
 	rule   v1alpha1.Select
 	filter *filter
-	// excluded holds keys, and members the identities of the items that the capture has already.
+	// excluded holds ids, and members the ids of the items that the capture has already.
 	excluded, members sets.Set[string]
 
-	// The units that start at positions from from and below to are still to be read.
+	// The groups that start at positions from from and below to are still to be found.
 	from, to, step int64
-	// pending holds units that were read. The last one is the next.
-	pending []unit
+	// pending holds groups that were found. The last one is the next.
+	pending []group
 	// room is how many more items last allows.
 	room int64
-	// unseen is the number of positions in the window that no unit has covered yet.
+	// unseen is the number of positions in the window that no group has covered yet.
 	unseen int64
 }
 
@@ -53,78 +53,91 @@ func (s *selection) start() error {
 
 func (s *selection) segmentStart() int64 { return s.scope.source.(Conversation).SegmentStart() }
 
-// next returns the newest unit that is left, or an empty one at the end.
-func (s *selection) next() (unit, error) {
-	for {
-		u, err := s.nextChosen()
-		if err != nil || len(u.items) == 0 {
-			return unit{}, err
-		}
-		if u = s.admit(u); len(u.items) > 0 {
-			return u, nil
+func (s *selection) ended() bool { return s.room <= 0 || len(s.pending) == 0 && s.from >= s.to }
+
+func (s *selection) next() (group, error) {
+	for !s.ended() {
+		g, err := s.advance()
+		if g = s.admit(g); err != nil || !g.empty() {
+			return g, err
 		}
 	}
+	return group{}, nil
 }
 
-// nextChosen is next before exclusions, which make a selection shorter and pull nothing else in.
-func (s *selection) nextChosen() (unit, error) {
-	for s.room > 0 && (len(s.pending) > 0 || s.from < s.to) {
-		if len(s.pending) == 0 {
-			if err := s.read(); err != nil {
-				return unit{}, err
-			}
-			continue
+// rest counts a long history with no filter unread, and likewise whatever is left once the capture has read enough.
+// That part of the count includes what is excluded, a member or filtered out.
+func (s *selection) rest() (int64, error) {
+	var count int64
+	long := s.filter == nil && s.scope.whole() && min(s.unseen, s.room) > lastStep
+	for !s.ended() {
+		if long || !s.scope.reading.mayCount() {
+			return count + max(min(s.unseen, s.room), 0), nil
 		}
-		u := s.pending[len(s.pending)-1]
-		s.pending, s.unseen = s.pending[:len(s.pending)-1], s.unseen-int64(len(u.items))
-		if s.rule.ActiveSegment && u.items[0].Message.Index < s.segmentStart() {
-			continue
-		}
-		passes, err := s.filter.passesAny(u)
+		g, err := s.advance()
 		if err != nil {
-			return unit{}, err
+			return 0, err
 		}
-		if !passes {
-			continue
-		}
-		if s.room -= int64(len(u.items)); s.room >= 0 {
-			return u, nil
-		}
+		count += int64(len(s.admit(g).ids))
 	}
-	return unit{}, nil
+	return count, nil
 }
 
-func (s *selection) read() (err error) {
+// advance moves past the newest group that is left, and returns it if the select chooses it. Exclusions come
+// afterwards, so they make a selection shorter and pull nothing else in.
+func (s *selection) advance() (group, error) {
+	if len(s.pending) == 0 {
+		return group{}, s.findMore()
+	}
+	g := s.pending[len(s.pending)-1]
+	s.pending, s.unseen = s.pending[:len(s.pending)-1], s.unseen-int64(len(g.ids))
+	if index, _ := MessageIndex(g.ids[0]); s.rule.ActiveSegment && index < s.segmentStart() {
+		return group{}, nil
+	}
+	if passes, err := s.anyPasses(g.ids...); err != nil || !passes {
+		return group{}, err
+	}
+	if s.room -= int64(len(g.ids) + g.outside); s.room < 0 {
+		return group{}, nil
+	}
+	return g, nil
+}
+
+func (s *selection) findMore() (err error) {
 	step := s.step
 	if s.filter == nil {
-		step = min(step, s.room)
+		// Positions that were passed and are still unseen belong to a group that starts further back.
+		// Going back at least as far again finds the start of a long one in few steps.
+		step = min(step, max(s.room, s.unseen-(s.to-s.from)))
 	}
 	from := max(s.from, s.to-step)
-	s.pending, err = s.scope.units(from, s.to)
+	s.pending, err = s.scope.groups(from, s.to)
 	s.to, s.step = from, min(2*s.step, lastStep)
 	return err
 }
 
-// admit returns what a chosen unit adds to the capture, which may be nothing.
-func (s *selection) admit(u unit) unit {
-	if u.partial || slices.ContainsFunc(u.items, func(p placed) bool { return named(s.excluded, p.Item) }) {
-		return unit{}
+// anyPasses reports whether one of the items passes the filter. Without a filter it reads none.
+func (s *selection) anyPasses(ids ...string) (bool, error) {
+	if s.filter == nil {
+		return true, nil
 	}
-	return unit{items: slices.DeleteFunc(slices.Clone(u.items), func(p placed) bool { return s.members.Has(p.identity()) })}
+	for _, id := range ids {
+		item, err := s.scope.get(id)
+		if err != nil {
+			return false, err
+		}
+		if passes, err := s.filter.passes(item); passes || err != nil {
+			return passes, err
+		}
+	}
+	return false, nil
 }
 
-// rest counts the items that are left. A long history with no filter is not read just to be counted,
-// so its count includes whatever is excluded or a member there.
-func (s *selection) rest() (int64, error) {
-	if s.filter == nil && s.scope.whole() && min(s.unseen, s.room) > lastStep {
-		return min(s.unseen, s.room), nil
+// admit returns what a chosen group adds to the capture, which may be nothing.
+func (s *selection) admit(g group) group {
+	if g.partial || s.excluded.HasAny(g.ids...) {
+		return group{}
 	}
-	var count int64
-	for {
-		u, err := s.next()
-		if err != nil || len(u.items) == 0 {
-			return count, err
-		}
-		count += int64(len(u.items))
-	}
+	g.ids = slices.DeleteFunc(slices.Clone(g.ids), s.members.Has)
+	return g
 }

@@ -1,8 +1,13 @@
 // Package view holds the rules of a View: what its spec may say, which entries it selects,
 // what its budget drops, when a basis is stale, and what a deletion erases.
+//
+// A capture chooses among ids, and reads a value only to filter it, to find its tool group or to return it.
+// So its memory depends on what it returns, and not on the number or the size of the items that it passes over.
 package view
 
 import (
+	"iter"
+
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/transcript"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/value"
@@ -22,36 +27,54 @@ type Item struct {
 	Value   value.Value
 }
 
-// identity is the same however the item was named.
-func (i Item) identity() string {
+// id is the same however the item was named: a memory's id, and any other item's key.
+func (i Item) id() string {
 	if i.MemoryID != "" {
 		return i.MemoryID
 	}
 	return i.Key
 }
 
+// Size is the length of the item's value in bytes.
+func (i Item) Size() int {
+	if i.Message != nil {
+		return len(i.Message.Content) + len(i.Message.JSON)
+	}
+	return len(i.Value.Content) + len(i.Value.Metadata)
+}
+
+// Query is a search among the items at positions from From and below To, of which there is at least one.
+type Query struct {
+	Text     string
+	Limit    int
+	From, To int64
+	// Keep says whether the item with an id is searched.
+	Keep func(id string) (bool, error)
+}
+
 // Hit is an item that a search found.
 type Hit struct {
-	Item  Item
+	ID    string
 	Score float64
 }
 
-// Keep says whether an item is searched. It is given a memory's id or another item's key,
-// and a way to read the item if that is not enough.
-type Keep func(identity string, read func() (Item, error)) (bool, error)
-
-// Source is a whole source at one version, which it keeps for as long as it is used.
+// Source is a whole source at one version, which it keeps for as long as it is used. It hands out values one at
+// a time, and otherwise ids. An id is a memory's id, and the key of any other item.
 type Source interface {
 	// Identity returns the source's id and that version.
 	Identity() (id string, version int64)
 	// Len is the number of items.
 	Len() (int64, error)
-	// Range returns the items at positions from from and below to, which are within Len.
-	Range(from, to int64) ([]Item, error)
-	// Read returns one item without touching the others.
+	// IDs returns the ids of the items at positions from from and below to, which are within Len.
+	IDs(from, to int64) ([]string, error)
+	// IDOf is the id that an item with this key has, or would have. It reads nothing.
+	IDOf(key string) string
+	// Get returns the item with an id that the source gave.
+	Get(id string) (Item, error)
+	// Read returns the item with a key or an id, without touching the others.
 	Read(key string) (Item, bool, error)
-	// Search returns the best matches of a query among the items that keep accepts, best first.
-	Search(query string, limit int, keep Keep) ([]Hit, error)
+	// Search yields the best matches of a query, best first. It asks Keep only as far as the hits are taken.
+	Search(query Query) iter.Seq2[Hit, error]
 }
 
 // Conversation is a Source of messages, each at the position that is its index.
@@ -59,8 +82,8 @@ type Conversation interface {
 	Source
 	// SegmentStart is the first index of the active segment.
 	SegmentStart() int64
-	// Messages is a transcript.Reader.
-	Messages(from, to int64) ([]transcript.Message, error)
+	// Messages yields the messages whose indexes are at least from and below to.
+	Messages(from, to int64) iter.Seq2[transcript.Message, error]
 }
 
 // Kind is the kind of a source.

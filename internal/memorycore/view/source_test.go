@@ -3,6 +3,7 @@ package view_test
 import (
 	"cmp"
 	"fmt"
+	"iter"
 	"slices"
 	"strings"
 	"testing"
@@ -20,14 +21,34 @@ type shelf struct {
 	items   []view.Item
 	version int64
 	reads   int
+	// expand, if set, changes each item as it is handed out.
+	expand func(view.Item) view.Item
+}
+
+func (s *shelf) handOut(item view.Item) view.Item {
+	if s.reads++; s.expand != nil {
+		return s.expand(item)
+	}
+	return item
 }
 
 func (s *shelf) Identity() (string, int64) { return "id", s.version }
 func (s *shelf) Len() (int64, error)       { return int64(len(s.items)), nil }
 
-func (s *shelf) Range(from, to int64) ([]view.Item, error) {
-	s.reads += int(to - from)
-	return slices.Clone(s.items[from:to]), nil
+func idOf(item view.Item) string { return cmp.Or(item.MemoryID, item.Key) }
+
+func (s *shelf) IDs(from, to int64) (ids []string, _ error) {
+	for _, item := range s.items[from:to] {
+		ids = append(ids, idOf(item))
+	}
+	return ids, nil
+}
+
+func (s *shelf) IDOf(key string) string { return "id-" + key }
+
+func (s *shelf) Get(id string) (view.Item, error) {
+	item, _, err := s.Read(id)
+	return item, err
 }
 
 func (s *shelf) Read(key string) (view.Item, bool, error) {
@@ -35,28 +56,31 @@ func (s *shelf) Read(key string) (view.Item, bool, error) {
 	if at < 0 {
 		return view.Item{}, false, nil
 	}
-	s.reads++
-	return s.items[at], true, nil
+	return s.handOut(s.items[at]), true, nil
 }
 
-func (s *shelf) Search(query string, limit int, keep view.Keep) (hits []view.Hit, _ error) {
-	for _, item := range s.items {
+func (s *shelf) Search(query view.Query) iter.Seq2[view.Hit, error] {
+	var hits []view.Hit
+	for _, item := range s.items[query.From:query.To] {
 		text := item.Value.Content
 		if item.Message != nil {
 			text = item.Message.Content + item.Message.JSON
 		}
-		if score := strings.Count(text, query); score > 0 {
-			kept, err := keep(cmp.Or(item.MemoryID, item.Key), func() (view.Item, error) { return item, nil })
-			if err != nil {
-				return nil, err
-			}
-			if kept {
-				hits = append(hits, view.Hit{Item: item, Score: float64(score)})
-			}
+		if score := strings.Count(text, query.Text); score > 0 {
+			hits = append(hits, view.Hit{ID: idOf(item), Score: float64(score)})
 		}
 	}
 	slices.SortStableFunc(hits, func(a, b view.Hit) int { return cmp.Compare(b.Score, a.Score) })
-	return hits[:min(limit, len(hits))], nil
+	return func(yield func(view.Hit, error) bool) {
+		left := query.Limit
+		for _, hit := range hits {
+			if kept, err := query.Keep(hit.ID); kept || err != nil {
+				if left--; !yield(hit, err) || left == 0 {
+					return
+				}
+			}
+		}
+	}
 }
 
 // notes has an item for each content, with the keys a, b, c and the ids id-a, id-b, id-c.
@@ -76,12 +100,16 @@ type talk struct {
 
 func (t *talk) SegmentStart() int64 { return t.segment }
 
-func (t *talk) Messages(from, to int64) (messages []transcript.Message, _ error) {
-	items, err := t.Range(from, to)
-	for _, item := range items {
-		messages = append(messages, *item.Message)
+func (t *talk) IDOf(key string) string { return key }
+
+func (t *talk) Messages(from, to int64) iter.Seq2[transcript.Message, error] {
+	return func(yield func(transcript.Message, error) bool) {
+		for _, item := range t.items[from:to] {
+			if !yield(*t.handOut(item).Message, nil) {
+				return
+			}
+		}
 	}
-	return messages, err
 }
 
 func talkOf(messages ...v1alpha1.Message) *talk {
