@@ -26,6 +26,14 @@ type Capture struct {
 	// dropped is the number of selected entries that the budget left out.
 	// +optional
 	Dropped int64 `json:"dropped,omitempty"`
+
+	// awaited names the sources of a restored Once View that have not been restored yet.
+	// Their entries may turn out to have been deleted.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=32
+	// +kubebuilder:validation:items:MaxLength=253
+	Awaited []string `json:"awaited,omitempty"`
 }
 
 // ViewBasis identifies a state of a View and of all its sources.

@@ -34,6 +34,11 @@ type View struct {
 	// +optional
 	Capture *Capture `json:"capture,omitempty"`
 
+	// restored holds the capture of a Once View that was created from a dump, until the manager has moved it
+	// to status. Only Mnemo writes it.
+	// +optional
+	Restored *Capture `json:"restored,omitempty"`
+
 	// status holds the capture of a Live or Once View. Only the manager writes it.
 	// +optional
 	// +kubebuilder:default={observedGeneration:-1}
@@ -56,6 +61,9 @@ const (
 )
 
 // ViewSpec chooses a View's entries: its members, then each source's selection.
+// An unknown field, at any depth, reaches the webhook and is refused.
+//
+// +kubebuilder:pruning:PreserveUnknownFields
 type ViewSpec struct {
 	// sources are where entries come from. They need not exist yet.
 	// +required
@@ -88,6 +96,8 @@ type ViewSpec struct {
 }
 
 // ViewSource names one source: exactly one of memories, transcript, configMap and external.
+//
+// +kubebuilder:pruning:PreserveUnknownFields
 type ViewSource struct {
 	// name is how members and entries refer to the source.
 	// +required
@@ -124,6 +134,8 @@ type ViewSource struct {
 }
 
 // SourceReference names a source in the View's namespace.
+//
+// +kubebuilder:pruning:PreserveUnknownFields
 type SourceReference struct {
 	// name is the source's name.
 	// +required
@@ -138,6 +150,8 @@ type SourceReference struct {
 
 // Select chooses entries of a source. Its fields narrow the choice in the order activeSegment, range,
 // where, last, search. A tool call and its results are in or out together.
+//
+// +kubebuilder:pruning:PreserveUnknownFields
 type Select struct {
 	// all chooses every entry.
 	// +optional
@@ -168,6 +182,8 @@ type Select struct {
 }
 
 // SelectRange is a run of positions in a source.
+//
+// +kubebuilder:pruning:PreserveUnknownFields
 type SelectRange struct {
 	// start is the first position, counted from 0.
 	// +optional
@@ -181,6 +197,8 @@ type SelectRange struct {
 }
 
 // SelectSearch ranks entries by the words they share with a query.
+//
+// +kubebuilder:pruning:PreserveUnknownFields
 type SelectSearch struct {
 	// query is plain text, with no operators.
 	// +required
@@ -195,6 +213,8 @@ type SelectSearch struct {
 }
 
 // Member names one entry of a source.
+//
+// +kubebuilder:pruning:PreserveUnknownFields
 type Member struct {
 	// source is a name in spec.sources.
 	// +required
@@ -208,6 +228,8 @@ type Member struct {
 }
 
 // Budget bounds the size of a capture.
+//
+// +kubebuilder:pruning:PreserveUnknownFields
 type Budget struct {
 	// tokens is the most that the entries may count, by the tokenizer o200k_base.
 	// +required

@@ -61,6 +61,16 @@ spec:
             description: capture is the answer to a dry-run create in the mode Inline.
               It is never stored.
             properties:
+              awaited:
+                description: |-
+                  awaited names the sources of a restored Once View that have not been restored yet.
+                  Their entries may turn out to have been deleted.
+                items:
+                  maxLength: 253
+                  type: string
+                maxItems: 32
+                type: array
+                x-kubernetes-list-type: atomic
               basis:
                 description: basis says which versions of the View and its sources
                   the entries come from.
@@ -258,6 +268,156 @@ spec:
             type: string
           metadata:
             type: object
+          restored:
+            description: |-
+              restored holds the capture of a Once View that was created from a dump, until the manager has moved it
+              to status. Only Mnemo writes it.
+            properties:
+              awaited:
+                description: |-
+                  awaited names the sources of a restored Once View that have not been restored yet.
+                  Their entries may turn out to have been deleted.
+                items:
+                  maxLength: 253
+                  type: string
+                maxItems: 32
+                type: array
+                x-kubernetes-list-type: atomic
+              basis:
+                description: basis says which versions of the View and its sources
+                  the entries come from.
+                properties:
+                  sources:
+                    description: sources has one element for each of spec.sources.
+                    items:
+                      description: SourceBasis identifies a state of one source.
+                      properties:
+                        id:
+                          description: id is an entity's state.id or a ConfigMap's
+                            uid.
+                          maxLength: 253
+                          type: string
+                        name:
+                          description: name is the source's name in the View.
+                          maxLength: 253
+                          type: string
+                        scope:
+                          description: scope is "whole", or "keys:" and a digest of
+                            the source's keys.
+                          maxLength: 64
+                          type: string
+                        version:
+                          description: version is an entity's sequence or a ConfigMap's
+                            resourceVersion.
+                          format: int64
+                          type: integer
+                      required:
+                      - id
+                      - name
+                      - scope
+                      - version
+                      type: object
+                    maxItems: 32
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  viewRevision:
+                    description: viewRevision is the View's metadata.generation, or
+                      0 if it is not stored.
+                    format: int64
+                    type: integer
+                  viewUID:
+                    description: viewUID is the View's metadata.uid. A View that is
+                      not stored has none.
+                    maxLength: 36
+                    type: string
+                required:
+                - sources
+                - viewRevision
+                type: object
+                x-kubernetes-map-type: atomic
+              count:
+                description: count is the number of entries.
+                format: int64
+                type: integer
+              dropped:
+                description: dropped is the number of selected entries that the budget
+                  left out.
+                format: int64
+                type: integer
+              entries:
+                description: entries are the members, then each source's selection.
+                  Together they take at most 1 MiB.
+                items:
+                  description: 'Entry is one value of a capture: a memory, a message
+                    or a ConfigMap''s value.'
+                  properties:
+                    content:
+                      description: content is the text, unless json holds it.
+                      maxLength: 1048576
+                      type: string
+                    erased:
+                      description: erased is true if the entry was deleted from its
+                        source after a Once View captured it. It then has no value.
+                      type: boolean
+                    format:
+                      description: format is the provider API that json is written
+                        for.
+                      enum:
+                      - openai-chat
+                      - openai-responses
+                      - anthropic
+                      type: string
+                    json:
+                      description: |-
+                        json is a provider's message as exact JSON text. Without a format it is the text of an object with
+                        content, and metadata or role, which Kubernetes tools would have altered as plain fields.
+                      maxLength: 1048576
+                      type: string
+                    key:
+                      description: key names the entry in its source. For a memory
+                        it is the item's key if it has one, and otherwise its id.
+                      maxLength: 253
+                      type: string
+                    memoryId:
+                      description: memoryId is a memory's id.
+                      maxLength: 36
+                      type: string
+                    metadata:
+                      description: metadata is a memory's, unless json holds it.
+                      nullable: true
+                      x-kubernetes-preserve-unknown-fields: true
+                    role:
+                      description: role is a message's speaker. For a provider's message
+                        it is derived.
+                      enum:
+                      - user
+                      - assistant
+                      - system
+                      - developer
+                      - tool
+                      type: string
+                    score:
+                      description: score is a search hit's relevance, as a decimal
+                        number. Higher is better.
+                      maxLength: 32
+                      type: string
+                    source:
+                      description: source is a name in spec.sources.
+                      maxLength: 253
+                      type: string
+                  required:
+                  - key
+                  - source
+                  type: object
+                maxItems: 32768
+                type: array
+                x-kubernetes-list-type: atomic
+              tokens:
+                description: tokens is what the entries count against the budget.
+                  Without a budget nothing is counted.
+                format: int64
+                type: integer
+            type: object
           spec:
             description: spec says what the View shows. Mnemo never writes it.
             properties:
@@ -274,6 +434,7 @@ spec:
                 required:
                 - tokens
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
               exclude:
                 description: exclude lists entries that no select may yield. Excluding
                   a message excludes its tool group.
@@ -293,6 +454,7 @@ spec:
                   - key
                   - source
                   type: object
+                  x-kubernetes-preserve-unknown-fields: true
                 maxItems: 4096
                 type: array
                 x-kubernetes-list-type: atomic
@@ -315,6 +477,7 @@ spec:
                   - key
                   - source
                   type: object
+                  x-kubernetes-preserve-unknown-fields: true
                 maxItems: 4096
                 type: array
                 x-kubernetes-list-type: atomic
@@ -352,6 +515,7 @@ spec:
                       required:
                       - name
                       type: object
+                      x-kubernetes-preserve-unknown-fields: true
                     external:
                       description: external is a source that a Go program supplies.
                         Only that program can capture the View.
@@ -369,6 +533,7 @@ spec:
                       required:
                       - name
                       type: object
+                      x-kubernetes-preserve-unknown-fields: true
                     keys:
                       description: keys limits the source to these entries, in this
                         order. By default it is whole.
@@ -396,6 +561,7 @@ spec:
                       required:
                       - name
                       type: object
+                      x-kubernetes-preserve-unknown-fields: true
                     name:
                       description: name is how members and entries refer to the source.
                       maxLength: 253
@@ -436,6 +602,7 @@ spec:
                           required:
                           - count
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         search:
                           description: search keeps the entries that best match a
                             query, best first.
@@ -454,6 +621,7 @@ spec:
                           required:
                           - query
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         where:
                           description: |-
                             where is a CEL expression over self, which has key and content, and metadata or role and index.
@@ -461,6 +629,7 @@ spec:
                           maxLength: 4096
                           type: string
                       type: object
+                      x-kubernetes-preserve-unknown-fields: true
                     transcript:
                       description: transcript is a Transcript. A message's key is
                         its index, in decimal.
@@ -478,9 +647,11 @@ spec:
                       required:
                       - name
                       type: object
+                      x-kubernetes-preserve-unknown-fields: true
                   required:
                   - name
                   type: object
+                  x-kubernetes-preserve-unknown-fields: true
                 maxItems: 32
                 minItems: 1
                 type: array
@@ -488,12 +659,23 @@ spec:
             required:
             - sources
             type: object
+            x-kubernetes-preserve-unknown-fields: true
           status:
             default:
               observedGeneration: -1
             description: status holds the capture of a Live or Once View. Only the
               manager writes it.
             properties:
+              awaited:
+                description: |-
+                  awaited names the sources of a restored Once View that have not been restored yet.
+                  Their entries may turn out to have been deleted.
+                items:
+                  maxLength: 253
+                  type: string
+                maxItems: 32
+                type: array
+                x-kubernetes-list-type: atomic
               basis:
                 description: basis says which versions of the View and its sources
                   the entries come from.

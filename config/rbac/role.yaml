@@ -37,6 +37,7 @@ rules:
   - contentcontracts
   - memories
   - transcripts
+  - views
   verbs:
   - get
   - list
@@ -83,14 +84,6 @@ rules:
   - get
   - list
   - update
-  - watch
-- apiGroups:
-  - mnemo.dev
-  resources:
-  - views
-  verbs:
-  - get
-  - list
   - watch
 - apiGroups:
   - mnemo.dev

@@ -1,64 +1,33 @@
 package controller
 
 import (
-	"context"
 	"sync"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
 	"k8s.io/apimachinery/pkg/util/sets"
-	ctrl "sigs.k8s.io/controller-runtime"
-	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/event"
-	"sigs.k8s.io/controller-runtime/pkg/handler"
-	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/view"
 )
 
-var viewKind = v1alpha1.GroupVersion.WithKind("View")
-
-func metadataOf(kind schema.GroupVersionKind) *metav1.PartialObjectMetadata {
-	var object metav1.PartialObjectMetadata
-	object.SetGroupVersionKind(kind)
-	return &object
-}
-
-// setupViews watches only the metadata of Views and ConfigMaps, so that the manager does not hold their text.
-func setupViews(mgr ctrl.Manager, b base) error {
-	f := &following{views: map[types.NamespacedName]*follower{}, sources: map[sourceKey]sets.Set[string]{}}
-	return ctrl.NewControllerManagedBy(mgr).Named("views").WithOptions(workers(8)).
-		For(metadataOf(viewKind), builder.WithPredicates(specChanged)).
-		Watches(&v1alpha1.Memories{}, f.handler(view.Memories), builder.WithPredicates(contentChanged)).
-		Watches(&v1alpha1.Transcript{}, f.handler(view.Transcript), builder.WithPredicates(contentChanged)).
-		Watches(metadataOf(corev1.SchemeGroupVersion.WithKind("ConfigMap")), f.handler(view.ConfigMap)).
-		Complete(views{base: b, followed: f})
-}
-
-// An informer that has missed a deletion reports the namesake as an update, so both predicates compare UIDs.
-var (
-	specChanged = predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
-		return e.ObjectOld.GetUID() != e.ObjectNew.GetUID() || e.ObjectOld.GetGeneration() != e.ObjectNew.GetGeneration()
-	}}
-	contentChanged = predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
-		before, after := e.ObjectOld.(v1alpha1.Head).GetState(), e.ObjectNew.(v1alpha1.Head).GetState()
-		return e.ObjectOld.GetUID() != e.ObjectNew.GetUID() || e.ObjectNew.GetDeletionTimestamp() != nil ||
-			before.Sequence != after.Sequence || before.Restoring != after.Restoring
-	}}
-)
-
-// following knows which Views follow which sources, and when each may be captured next.
-// Every View is reconciled when the manager starts, which fills it.
+// following knows which Views follow which sources, when each may be captured next, and which must be checked for
+// deleted text. Every View is reconciled when the manager starts, which fills it.
 type following struct {
+	clock clock.PassiveClock
+	// wakeEraser queues a View for its check after a delay.
+	wakeEraser func(key types.NamespacedName, after time.Duration)
+
 	mu    sync.Mutex
 	views map[types.NamespacedName]*follower
 	// sources holds the names of each source's Views.
 	sources map[sourceKey]sets.Set[string]
+	// suspicions counts the times that any View was suspected of holding deleted text.
+	suspicions int64
 }
 
 type sourceKey struct {
@@ -67,38 +36,60 @@ type sourceKey struct {
 }
 
 type follower struct {
-	uid        types.UID
-	generation int64
-	sources    []sourceKey
-	due        time.Time
+	uid             types.UID
+	generation      int64
+	resourceVersion string
+	sources         []sourceKey
+	// kept is true once no change to a source calls for a new capture.
+	kept bool
+	// restUntil paces the writes to the View.
+	restUntil time.Time
+	// checkAt is when the eraser must look at the View, or zero if it need not.
+	checkAt time.Time
+	// lastSuspicion is the number of the last suspicion of this View.
+	lastSuspicion int64
 }
 
-func (f *following) handler(kind view.Kind) handler.EventHandler {
-	return handler.EnqueueRequestsFromMapFunc(func(_ context.Context, source client.Object) (requests []ctrl.Request) {
-		f.mu.Lock()
-		defer f.mu.Unlock()
-		for name := range f.sources[sourceKey{kind, source.GetNamespace(), source.GetName()}] {
-			requests = append(requests, ctrl.Request{NamespacedName: types.NamespacedName{Namespace: source.GetNamespace(), Name: name}})
-		}
-		return requests
-	})
-}
-
+// follow records a View as it was just read or written. A View or spec that is new to the manager is suspected,
+// since nobody was told of the deletes before now.
 func (f *following) follow(v *v1alpha1.View) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	key, next := client.ObjectKeyFromObject(v), &follower{uid: v.UID, generation: v.Generation}
-	f.drop(key)
-	for _, source := range v.Spec.Sources {
-		target := view.TargetOf(source)
-		followed := sourceKey{target.Kind, v.Namespace, target.Name}
-		if f.sources[followed] == nil {
-			f.sources[followed] = sets.New[string]()
+	key := client.ObjectKeyFromObject(v)
+	next := &follower{uid: v.UID, generation: v.Generation, resourceVersion: v.ResourceVersion, kept: view.IsKept(v)}
+	if known := f.views[key]; known != nil {
+		// Two reconcilers read Views, and the earlier read may get here last.
+		if order, _ := resourceversion.CompareResourceVersion(v.ResourceVersion, known.resourceVersion); order < 0 {
+			return
 		}
-		f.sources[followed].Insert(v.Name)
-		next.sources = append(next.sources, followed)
+		if known.is(v) {
+			known.resourceVersion, known.kept = next.resourceVersion, next.kept
+			return
+		}
+		next.checkAt = known.checkAt
+		f.drop(key)
+	}
+	for _, target := range view.Targets(v.Spec) {
+		source := sourceKey{target.Kind, v.Namespace, target.Name}
+		if f.sources[source] == nil {
+			f.sources[source] = sets.New[string]()
+		}
+		f.sources[source].Insert(v.Name)
+		next.sources = append(next.sources, source)
 	}
 	f.views[key] = next
+	f.suspectLocked(key)
+}
+
+func (known *follower) is(v metav1.Object) bool {
+	return known != nil && known.uid == v.GetUID() && known.generation == v.GetGeneration()
+}
+
+// follows reports whether the View is followed with this spec.
+func (f *following) follows(v client.Object) bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.views[client.ObjectKeyFromObject(v)].is(v)
 }
 
 func (f *following) forget(key types.NamespacedName) {
@@ -118,22 +109,34 @@ func (f *following) drop(key types.NamespacedName) {
 	}
 }
 
-// rest keeps a View from being captured again before a time.
-func (f *following) rest(v metav1.Object, until time.Time) {
+// outdatedBy returns the Views that must be captured again after a change to a source.
+func (f *following) outdatedBy(source sourceKey) []types.NamespacedName {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if known := f.views[types.NamespacedName{Namespace: v.GetNamespace(), Name: v.GetName()}]; known != nil {
-		known.due = until
+	var outdated []types.NamespacedName
+	for name := range f.sources[source] {
+		if key := (types.NamespacedName{Namespace: source.namespace, Name: name}); !f.views[key].kept {
+			outdated = append(outdated, key)
+		}
+	}
+	return outdated
+}
+
+// rest keeps a View from being captured again before a time.
+func (f *following) rest(v client.Object, until time.Time) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if known := f.views[client.ObjectKeyFromObject(v)]; known.is(v) {
+		known.restUntil = until
 	}
 }
 
-// due is when a View may be captured next. A new spec need not wait.
-func (f *following) due(v metav1.Object) time.Time {
+// restsUntil is when a View may be captured next. A new spec need not wait.
+func (f *following) restsUntil(v client.Object) time.Time {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	known := f.views[types.NamespacedName{Namespace: v.GetNamespace(), Name: v.GetName()}]
-	if known == nil || known.uid != v.GetUID() || known.generation != v.GetGeneration() {
-		return time.Time{}
+	if known := f.views[client.ObjectKeyFromObject(v)]; known.is(v) {
+		return known.restUntil
 	}
-	return known.due
+	return time.Time{}
 }

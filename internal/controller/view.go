@@ -1,7 +1,6 @@
 package controller
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -9,18 +8,16 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/util/workqueue"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/view"
 )
-
-// +kubebuilder:rbac:groups=mnemo.dev,resources=views,verbs=get;list;watch
-// +kubebuilder:rbac:groups=mnemo.dev,resources=views/status,verbs=update
-// +kubebuilder:rbac:groups="",resources=configmaps,verbs=get;list;watch
 
 const (
 	// captureTimeout frees a worker from a View that cannot be captured in any useful time.
@@ -29,118 +26,164 @@ const (
 	viewRetry = 2 * time.Second
 )
 
+var (
+	errViewDeleted = refusal.New(v1alpha1.ReasonTargetNotFound, "", "the View is being deleted")
+	errOvertaken   = refusal.New(v1alpha1.ReasonBusy, "", "an entry was deleted while the View was being captured")
+)
+
 // views writes each View's capture to its status.
 type views struct {
-	base
-	followed *following
+	viewWriter
+	// wasted spaces out the captures of a View for which etcd's budget had no room when they were done.
+	wasted workqueue.TypedRateLimiter[types.NamespacedName]
+}
+
+func newViews(w viewWriter) views {
+	return views{w, workqueue.NewTypedItemExponentialFailureRateLimiter[types.NamespacedName](viewRetry, 8*viewRetry)}
 }
 
 // Reconcile reads the View and its sources from the API server, so that a first capture sees every earlier write.
-func (r views) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
-	started, cached := r.clock.Now(), metadataOf(viewKind)
+func (r views) Reconcile(ctx context.Context, request ctrl.Request) (result ctrl.Result, err error) {
+	cached := metadataOf(viewKind)
 	if err := r.client.Get(ctx, request.NamespacedName, cached); err != nil {
 		if apierrors.IsNotFound(err) {
 			r.followed.forget(request.NamespacedName)
+			r.wasted.Forget(request.NamespacedName)
 		}
 		return ctrl.Result{}, client.IgnoreNotFound(err)
 	}
-	if wait := r.followed.due(cached).Sub(started); wait > 0 {
+	if wait := r.followed.restsUntil(cached).Sub(r.Clock.Now()); wait > 0 {
 		return ctrl.Result{RequeueAfter: wait}, nil
 	}
-	var v v1alpha1.View
-	if err := r.live.Get(ctx, request.NamespacedName, &v); err != nil {
+	v := &v1alpha1.View{}
+	if err := r.live.Get(ctx, request.NamespacedName, v); err != nil {
 		return ctrl.Result{}, client.IgnoreNotFound(err)
 	}
-	if view.Validate(v.Spec) == nil {
-		// Following comes before reading, so that no change falls between the two.
-		r.followed.follow(&v)
+	// Following comes before reading, so that no change falls between the two.
+	r.followed.follow(v)
+	switch {
+	case v.DeletionTimestamp != nil:
+		err = r.empty(ctx, v, errViewDeleted)
+	case v.Restored != nil:
+		result, err = r.restore(ctx, v)
+	case !view.IsKept(v):
+		result, err = r.refresh(ctx, v)
+	case !view.HasFingerprint(v):
+		err = r.fingerprint(ctx, v, v.Status.Capture)
 	}
-	captured, failure := r.capture(ctx, &v)
+	if apierrors.IsConflict(err) {
+		r.captures().Add(request)
+		return ctrl.Result{}, nil
+	}
 	if ctx.Err() != nil {
 		return ctrl.Result{}, nil
 	}
-	written, err := r.publish(ctx, &v, captured, failure)
-	if err != nil && !apierrors.IsConflict(err) && !view.IsKept(&v) && failure == nil {
-		// Whatever keeps the new entries out must not keep the old ones in.
-		failure = fmt.Errorf("the entries could not be stored: %w", err)
-		written, err = r.publish(ctx, &v, v1alpha1.Capture{}, failure)
-	}
-	if apierrors.IsConflict(err) {
-		return ctrl.Result{RequeueAfter: time.Millisecond}, nil
-	}
-	r.followed.rest(&v, started.Add(view.Pause(written, r.clock.Since(started))))
-	if reason := reasonOf(failure); err == nil && (reason == v1alpha1.ReasonBusy || reason == v1alpha1.ReasonCorrupt) {
-		return ctrl.Result{RequeueAfter: viewRetry}, nil
-	}
-	return ctrl.Result{}, client.IgnoreNotFound(err)
+	return result, client.IgnoreNotFound(err)
 }
 
-// capture returns what the status should hold. With an error that is nothing, unless the View keeps its capture.
-func (r views) capture(ctx context.Context, v *v1alpha1.View) (v1alpha1.Capture, error) {
-	if v.DeletionTimestamp != nil {
-		return v1alpha1.Capture{}, refusal.New(v1alpha1.ReasonTargetNotFound, "", "the View is being deleted")
+// refresh makes a new capture, and publishes it or the reason that there is none.
+func (r views) refresh(ctx context.Context, v *v1alpha1.View) (ctrl.Result, error) {
+	key, start := client.ObjectKeyFromObject(v), r.followed.startCapture()
+	if refused := r.BookView(v.Namespace, v.Name, 0); refused != nil {
+		r.followed.rest(v, start.time.Add(viewRetry))
+		return r.postpone(ctx, v, refused, viewRetry)
 	}
+	captured, failure := r.capture(ctx, v)
+	if ctx.Err() != nil {
+		return ctrl.Result{}, ctx.Err()
+	}
+	pace := func(written int) { r.followed.rest(v, start.time.Add(view.Pause(written, r.Clock.Since(start.time)))) }
+	pace(0)
+	if refusal.Is(failure, v1alpha1.ReasonBusy) {
+		return r.postpone(ctx, v, failure, viewRetry)
+	}
+	status := r.statusOf(v, captured, failure)
+	size, err := sizeWith(v, status)
+	if err != nil {
+		return ctrl.Result{}, err
+	}
+	if size > 0 && failure == nil {
+		if refused := r.BookView(v.Namespace, v.Name, size); refused != nil {
+			wait := r.wasted.When(key)
+			r.followed.rest(v, r.Clock.Now().Add(wait))
+			return r.postpone(ctx, v, refused, wait)
+		}
+	}
+	r.wasted.Forget(key)
+	if size > 0 {
+		if err := r.publish(ctx, v, status); err != nil {
+			return ctrl.Result{}, err
+		}
+		pace(size)
+	}
+	r.followed.published(v, start)
+	if reason := reasonOf(failure); reason == v1alpha1.ReasonBusy || reason == v1alpha1.ReasonCorrupt {
+		log.FromContext(ctx).Error(failure, "Could not read the sources of a View")
+		return ctrl.Result{RequeueAfter: viewRetry}, nil
+	}
+	log.FromContext(ctx).V(1).Info("Captured a View", "entries", captured.Count, "bytes", size, "refusal", reasonOf(failure))
+	if view.IsKept(v) && !view.HasFingerprint(v) {
+		return ctrl.Result{RequeueAfter: viewRetry}, nil
+	}
+	return ctrl.Result{}, nil
+}
+
+// capture returns the entries that a View should show now, or nothing and the reason.
+func (r views) capture(ctx context.Context, v *v1alpha1.View) (v1alpha1.Capture, error) {
 	ctx, cancel := context.WithTimeout(ctx, captureTimeout)
 	defer cancel()
-	if view.IsKept(v) {
-		return r.Capturer.Erase(ctx, v)
-	}
 	rest, err := json.Marshal(v1alpha1.View{ObjectMeta: v.ObjectMeta, Spec: v.Spec})
 	if err != nil {
 		return v1alpha1.Capture{}, err
 	}
-	return r.Capturer.Capture(ctx, v, view.Options{MaxBytes: view.Room(len(rest))})
-}
-
-// publish writes the status if it has changed, and returns how many bytes of status that wrote.
-func (r views) publish(ctx context.Context, v *v1alpha1.View, captured v1alpha1.Capture, failure error) (int, error) {
-	next := *v
-	next.Status = v1alpha1.ViewStatus{
-		ObservedGeneration: v.Generation,
-		Conditions:         r.transition(v.Status.Conditions, viewConditions(v.Generation, captured, failure)),
-		Capture:            captured,
+	started := r.Clock.Now()
+	captured, err := r.Capturer.Capture(ctx, v, view.Options{MaxBytes: view.Room(len(rest))})
+	if err == nil {
+		err = view.CheckRecapture(v, captured)
 	}
-	before, errBefore := json.Marshal(v.Status)
-	after, errAfter := json.Marshal(next.Status)
-	if err := errors.Join(errBefore, errAfter); err != nil || bytes.Equal(before, after) {
-		return 0, err
-	}
-	if err := r.client.Status().Update(ctx, next.DeepCopy()); err != nil {
-		return len(after), err
-	}
-	r.announce(v, v.Status.Conditions, next.Status.Conditions)
-	return len(after), nil
-}
-
-// reasonOf takes an error that is no refusal for one that may pass.
-func reasonOf(err error) v1alpha1.Reason {
-	if refused, ok := errors.AsType[*refusal.Error](err); ok {
-		return refused.Reason
-	}
-	if err != nil {
-		return v1alpha1.ReasonBusy
-	}
-	return ""
-}
-
-func viewConditions(generation int64, captured v1alpha1.Capture, failure error) []metav1.Condition {
-	var unready problem
-	companion := v1alpha1.ConditionStalled
-	if erased := view.DescribeErased(captured); erased != "" {
-		unready = problem{v1alpha1.ReasonErased, erased}
-	} else if captured.Basis == nil {
-		reason := reasonOf(failure)
-		unready = problemOf(failure, string(reason))
-		if reason == v1alpha1.ReasonTargetNotFound || reason == v1alpha1.ReasonBusy {
-			companion = v1alpha1.ConditionReconciling
+	if err == nil && r.Clock.Since(started) > view.WithdrawAfter {
+		// The eraser would take out what was deleted meanwhile, but by now that text must not appear at all.
+		var left v1alpha1.Capture
+		if left, err = r.withoutDeleted(ctx, v, captured); err == nil && view.DescribeErased(left) != "" {
+			err = errOvertaken
 		}
 	}
-	conditions := []metav1.Condition{unready.condition(v1alpha1.ConditionReady, "Captured", "The entries are complete at status.basis")}
-	if unready.reason != "" {
-		conditions = append(conditions, problem{}.condition(companion, unready.reason, unready.message))
+	if err != nil {
+		return v1alpha1.Capture{}, err
 	}
-	for i := range conditions {
-		conditions[i].ObservedGeneration = generation
+	return captured, nil
+}
+
+// postpone is for a View that must wait for its capture. Entries of its current spec are still right at their basis,
+// so they stay, and the eraser sees to those that are deleted meanwhile.
+func (r views) postpone(ctx context.Context, v *v1alpha1.View, cause error, wait time.Duration) (ctrl.Result, error) {
+	log.FromContext(ctx).V(1).Info("Postponed the capture of a View", "cause", cause.Error(), "wait", wait)
+	if !view.IsCurrent(v) && !reports(v, cause) {
+		log.FromContext(ctx).Info("A View has no entries until it can be captured", "cause", cause.Error())
+		if _, err := r.show(ctx, v, v1alpha1.Capture{}, cause); err != nil {
+			return ctrl.Result{}, err
+		}
 	}
-	return conditions
+	return ctrl.Result{RequeueAfter: wait}, nil
+}
+
+// publish writes the status that a new capture gave.
+func (r views) publish(ctx context.Context, v *v1alpha1.View, status v1alpha1.ViewStatus) error {
+	// The fingerprint goes first, so that no backup has a Once View that is Ready and lacks it.
+	if v.Spec.Mode == v1alpha1.ViewOnce && status.Basis != nil && !view.WasRestored(v) {
+		if err := r.fingerprint(ctx, v, status.Capture); apierrors.IsConflict(err) {
+			return err
+		} else if err != nil {
+			log.FromContext(ctx).Error(err, "Could not annotate a Once View, which a backup without status needs")
+		}
+	}
+	err := r.writeStatus(ctx, v, status)
+	if err == nil || apierrors.IsConflict(err) {
+		return err
+	}
+	// The write may have been stored all the same, and a View that cannot be written must not be tried at once.
+	r.followed.rest(v, r.Clock.Now().Add(viewRetry))
+	r.followed.suspect(client.ObjectKeyFromObject(v))
+	_, errReport := r.show(ctx, v, v1alpha1.Capture{}, fmt.Errorf("the entries could not be stored: %w", err))
+	return errors.Join(err, errReport)
 }

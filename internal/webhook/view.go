@@ -1,6 +1,7 @@
 package webhook
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -37,6 +38,13 @@ func (s *server) admitView(ctx context.Context, request admission.Request, v *ve
 	if err != nil || submitted == nil {
 		return err
 	}
+	newSpec, err := checkSpecFields(request)
+	if err != nil {
+		return err
+	}
+	if err := s.keepCapture(request, submitted, old, newSpec, v); err != nil {
+		return err
+	}
 	if old == nil {
 		// A View that is not stored has neither yet, whatever was submitted.
 		submitted.UID, submitted.Generation = "", 0
@@ -60,6 +68,18 @@ func (s *server) admitView(ctx context.Context, request admission.Request, v *ve
 		v.remove("/capture")
 	}
 	return disown(submitted.ManagedFields, cmp.Or(old, &v1alpha1.View{}).ManagedFields, v)
+}
+
+// checkSpecFields reports whether a write gives a View a new spec, and refuses an unknown field in that.
+// If the field were dropped, a misspelt where would select everything.
+func checkSpecFields(request admission.Request) (newSpec bool, err error) {
+	submitted, old, err := objects[struct {
+		Spec json.RawMessage `json:"spec"`
+	}](request)
+	if err != nil || old != nil && bytes.Equal(old.Spec, submitted.Spec) {
+		return false, err
+	}
+	return true, decodeStrictly("spec", submitted.Spec, &v1alpha1.ViewSpec{})
 }
 
 // checkView leaves a write to metadata alone, so that no state of the sources can keep a View from being deleted.
@@ -92,6 +112,10 @@ func (s *server) checkView(ctx context.Context, request admission.Request, submi
 		if err := s.Capturer.Check(ctx, before, *submitted.Expected); err != nil {
 			return err
 		}
+	}
+	if view.WasRestored(submitted) {
+		// Its members were there when it was captured. One that has been deleted since is erased, and no error.
+		return nil
 	}
 	unchecked, err := s.Capturer.CheckAdded(ctx, cmp.Or(old, &v1alpha1.View{}).Spec, submitted, func(view.Kind) bool { return true })
 	for _, reason := range unchecked {

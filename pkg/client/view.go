@@ -97,7 +97,8 @@ func (v *View) captureAt(ctx context.Context, basis *ViewBasis) (Capture, error)
 }
 
 // Published returns the capture in the View's status, which may trail the sources and needs only get on the View.
-// Until the manager has seen the current spec the error is [ErrBusy]; after that it is what the Ready condition says.
+// Until the manager has seen the current spec, or while a restored View waits for its sources, the error is [ErrBusy].
+// For a View without a capture it is what the Ready condition says.
 func (v *View) Published(ctx context.Context) (Capture, error) {
 	stored, err := v.get(ctx)
 	if err != nil {
@@ -107,6 +108,8 @@ func (v *View) Published(ctx context.Context) (Capture, error) {
 	switch {
 	case ready == nil || stored.Status.ObservedGeneration != stored.Generation:
 		return Capture{}, public(refusal.New(v1alpha1.ReasonBusy, "", "the manager has not captured View %q at its current spec yet; try again", v.name))
+	case len(stored.Status.Awaited) > 0:
+		return Capture{}, public(refusal.New(v1alpha1.ReasonBusy, "", "View %q is not Ready: %s", v.name, ready.Message))
 	case stored.Status.Basis == nil:
 		return Capture{}, public(refusal.New(v1alpha1.Reason(ready.Reason), "", "View %q is not Ready: %s", v.name, ready.Message))
 	}

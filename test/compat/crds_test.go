@@ -91,6 +91,9 @@ func (b *breaks) compare(path string, old, now schema) {
 		noLower(old.MaxProperties, now.MaxProperties) && noLower(old.Maximum, now.Maximum), path, "has a lower maximum")
 	b.unless(noHigher(old.MinLength, now.MinLength) && noHigher(old.MinItems, now.MinItems) &&
 		noHigher(old.MinProperties, now.MinProperties) && noHigher(old.Minimum, now.Minimum), path, "has a higher minimum")
+	if old.XPreserveUnknownFields == nil {
+		now.XPreserveUnknownFields = nil // Keeping fields that were dropped loses nothing.
+	}
 
 	// Any other keyword must stay as it is, so that one this test has never heard of is not waved through.
 	for _, s := range []*schema{&old, &now} {

@@ -5,14 +5,28 @@ import (
 	"slices"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
 )
 
-// Erase takes out of a kept capture the values that were deleted since from the source with this name.
-// Source is that source now, or nil if it is gone. An entry that was only updated keeps its value.
-func Erase(kept *v1alpha1.Capture, name string, source Source) error {
-	then, _ := BasisOf(*kept.Basis, name)
-	for i, entry := range kept.Entries {
-		if entry.Source != name || entry.Erased {
+// Erase takes out of a View's capture the values that were deleted since from one of its sources.
+// Source is that source now, or nil if it does not exist. An entry that was only updated keeps its value.
+func Erase(v *v1alpha1.View, held *v1alpha1.Capture, spec v1alpha1.ViewSource, source Source) error {
+	if slices.Contains(held.Awaited, spec.Name) {
+		if source == nil {
+			return nil
+		}
+		arrive(held, spec, source)
+	}
+	then, _ := BasisOf(*held.Basis, spec.Name)
+	if source != nil && !WasRestored(v) {
+		// A restored View gets no such shortcut: its source may have been restored to an earlier version,
+		// and have reached this one again by a delete.
+		if id, version := source.Identity(); id == then.ID && version == then.Version {
+			return nil
+		}
+	}
+	for i, entry := range held.Entries {
+		if entry.Source != spec.Name || entry.Erased {
 			continue
 		}
 		alive, err := survives(entry, then, source)
@@ -20,39 +34,63 @@ func Erase(kept *v1alpha1.Capture, name string, source Source) error {
 			return err
 		}
 		if !alive {
-			kept.Entries[i] = v1alpha1.Entry{Source: name, Key: entry.Key, MemoryID: entry.MemoryID, Erased: true}
+			held.Entries[i] = erased(entry)
 		}
 	}
 	return nil
+}
+
+func erased(entry v1alpha1.Entry) v1alpha1.Entry {
+	return v1alpha1.Entry{Source: entry.Source, Key: entry.Key, MemoryID: entry.MemoryID, Erased: true}
 }
 
 func survives(entry v1alpha1.Entry, then v1alpha1.SourceBasis, source Source) (bool, error) {
 	if source == nil {
 		return false, nil
 	}
-	id, version := source.Identity()
-	switch {
-	case id != then.ID:
+	if id, _ := source.Identity(); id != then.ID {
 		return false, nil
-	case version == then.Version, version > then.Version && isMessage(entry):
-		return true, nil
+	}
+	if isMessage(entry) {
+		// No message is deleted alone, so there is no need to read it.
+		index, valid := MessageIndex(entry.Key)
+		count, err := source.Len()
+		return valid && index < count, err
 	}
 	item, found, err := source.Read(entry.Key)
 	// A memory with a key gets its old id back when it is created again.
 	return found && item.MemoryID == entry.MemoryID && item.Created <= then.Version, err
 }
 
+// MayHaveDeleted reports whether an entity may have lost an item between two states of its head.
+// Commits that were folded in between cannot be seen, and so count as deletes.
+func MayHaveDeleted(before, after *v1alpha1.State) bool {
+	unseen := after.Journal
+	for len(unseen) > 0 && unseen[0].Sequence <= before.Sequence {
+		unseen = unseen[1:]
+	}
+	return journal.Folded(after) > before.Sequence || journal.HasDelete(unseen)
+}
+
+// IsCurrent reports whether a View's status has a capture of its current spec.
+func IsCurrent(v *v1alpha1.View) bool {
+	return v.Status.Basis != nil && v.Status.Basis.ViewRevision == v.Generation
+}
+
 // IsKept reports whether a View has made the one capture that its spec asks for.
-func IsKept(v *v1alpha1.View) bool {
-	return v.Spec.Mode == v1alpha1.ViewOnce && v.Status.Basis != nil && v.Status.Basis.ViewRevision == v.Generation
+func IsKept(v *v1alpha1.View) bool { return v.Spec.Mode == v1alpha1.ViewOnce && IsCurrent(v) }
+
+// HasText reports whether a capture has an entry of a source that is not erased.
+func HasText(c v1alpha1.Capture, source string) bool {
+	return slices.ContainsFunc(c.Entries, func(e v1alpha1.Entry) bool { return e.Source == source && !e.Erased })
 }
 
 // DescribeErased says what a capture has lost to Erase, and is empty if it is complete.
 func DescribeErased(c v1alpha1.Capture) string {
-	erased := slices.DeleteFunc(slices.Clone(c.Entries), func(e v1alpha1.Entry) bool { return !e.Erased })
-	if len(erased) == 0 {
+	lost := slices.DeleteFunc(slices.Clone(c.Entries), func(e v1alpha1.Entry) bool { return !e.Erased })
+	if len(lost) == 0 {
 		return ""
 	}
 	return fmt.Sprintf("%d of %d entries were deleted from their sources since the capture, the first being %q of the source %q; "+
-		"change the spec, or create the View again, for a new capture", len(erased), len(c.Entries), erased[0].Key, erased[0].Source)
+		"change the spec, or create the View again, for a new capture", len(lost), len(c.Entries), lost[0].Key, lost[0].Source)
 }

@@ -43,3 +43,11 @@ const (
 func Pause(written int, took time.Duration) time.Duration {
 	return min(max(minPause, time.Duration(written)*time.Second/bytesPerSecond, idleShare*took), took+maxPause)
 }
+
+// WithdrawAfter is how long a View waits, after a delete, for the capture that would replace its entries.
+// If it still holds deleted text by then, it shows no entries until that capture comes.
+// It is longer than the Pause of the largest View, so that a View whose captures keep up stays Ready.
+const WithdrawAfter = 5 * time.Second
+
+// AwaitSourcesFor is how long a restored View keeps the entries of a source that has not been restored.
+const AwaitSourcesFor = 24 * time.Hour

@@ -45,6 +45,15 @@ func SourceIndex(spec v1alpha1.ViewSpec, name string) int {
 	return slices.IndexFunc(spec.Sources, func(s v1alpha1.ViewSource) bool { return s.Name == name })
 }
 
+// Targets returns everything that a spec refers to, whether or not it is valid.
+func Targets(spec v1alpha1.ViewSpec) []Target {
+	var all []Target
+	for _, source := range spec.Sources {
+		all = append(all, targets(source)...)
+	}
+	return all
+}
+
 func validateSource(source v1alpha1.ViewSource) error {
 	if err := value.CheckName("name", source.Name); err != nil {
 		return err

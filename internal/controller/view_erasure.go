@@ -1,0 +1,137 @@
+package controller
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/view"
+)
+
+const (
+	// lookupTimeout bounds the check of a View that can be captured again, which is withdrawn if that takes longer.
+	lookupTimeout = 2 * time.Second
+	// awaitedPoll is how often a restored View that waits for a source is checked, to see whether its time is up.
+	awaitedPoll = time.Minute
+)
+
+var errWithdrawn = refusal.New(v1alpha1.ReasonBusy, "",
+	"The entries were withdrawn until the next capture, since they may hold text that has been deleted")
+
+// viewEraser takes deleted text out of Views. It never captures, and never asks the etcd budget,
+// so it keeps up when captures do not. view_suspicion.go says when it looks at a View.
+type viewEraser struct{ viewWriter }
+
+func (r viewEraser) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
+	key, cached := request.NamespacedName, metadataOf(viewKind)
+	if err := r.client.Get(ctx, key, cached); err != nil {
+		if apierrors.IsNotFound(err) {
+			r.followed.forget(key)
+		}
+		return ctrl.Result{}, client.IgnoreNotFound(err)
+	}
+	due := r.followed.takeCheck(key)
+	if !due && r.followed.follows(cached) {
+		return ctrl.Result{}, nil
+	}
+	v := &v1alpha1.View{}
+	err := r.live.Get(ctx, key, v)
+	if err == nil {
+		// After a restart the View's capture may be far back in its queue, so the eraser cannot leave following to that.
+		r.followed.follow(v)
+		if due {
+			err = r.check(ctx, v)
+		}
+	}
+	switch {
+	case apierrors.IsConflict(err):
+		r.followed.checkAgain(key, 0)
+	case client.IgnoreNotFound(err) != nil && ctx.Err() == nil:
+		log.FromContext(ctx).Error(err, "Could not check a View for deleted text")
+		r.followed.checkAgain(key, viewRetry)
+		return ctrl.Result{RequeueAfter: viewRetry}, nil
+	}
+	return ctrl.Result{}, nil
+}
+
+func (r viewEraser) check(ctx context.Context, v *v1alpha1.View) error {
+	switch {
+	case v.Restored != nil && v.DeletionTimestamp == nil && view.CheckRestored(v, *v.Restored) == nil:
+		return r.eraseRestored(ctx, v)
+	case view.IsKept(v):
+		return r.eraseKept(ctx, v)
+	case v.Restored == nil && (len(v.Status.Entries) == 0 || r.isClean(ctx, v)):
+		return nil
+	}
+	if err := r.empty(ctx, v, errWithdrawn); err != nil {
+		return err
+	}
+	log.FromContext(ctx).Info("Withdrew the entries of a View until its next capture")
+	r.captures().Add(ctrl.Request{NamespacedName: client.ObjectKeyFromObject(v)})
+	return nil
+}
+
+// isClean reports whether a View that will be captured again is known to hold no deleted text.
+// That cannot be known for the entries of an earlier spec, whose sources may have been others.
+func (r viewEraser) isClean(ctx context.Context, v *v1alpha1.View) bool {
+	if !view.IsCurrent(v) {
+		return false
+	}
+	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
+	defer cancel()
+	left, err := r.Capturer.Erase(ctx, v)
+	if err != nil {
+		log.FromContext(ctx).Error(err, "Could not look up the entries of a View")
+	}
+	return err == nil && view.DescribeErased(left) == ""
+}
+
+// eraseKept erases single entries, since a Once View has no other copy of the rest.
+func (r viewEraser) eraseKept(ctx context.Context, v *v1alpha1.View) error {
+	held, failure := r.withoutDeleted(ctx, v, v.Status.Capture)
+	written, err := r.show(ctx, v, held, nil)
+	if written > 0 && err == nil {
+		log.FromContext(ctx).Info("Brought a Once View up to date with its sources' deletes", "awaited", held.Awaited)
+		// Deletes that follow within the pause share one write.
+		r.followed.rest(v, r.Clock.Now().Add(view.Pause(written, 0)))
+	}
+	r.keepAwaiting(v, held)
+	return errors.Join(err, failure)
+}
+
+// eraseRestored is eraseKept for a capture that has not been moved to the status yet.
+func (r viewEraser) eraseRestored(ctx context.Context, v *v1alpha1.View) error {
+	held, failure := r.withoutDeleted(ctx, v, *v.Restored)
+	r.keepAwaiting(v, held)
+	if view.DescribeErased(held) == view.DescribeErased(*v.Restored) && len(held.Awaited) == len(v.Restored.Awaited) {
+		return failure
+	}
+	return errors.Join(r.patch(ctx, v, patchOperation{"replace", "/restored", held}), failure)
+}
+
+func (r viewEraser) keepAwaiting(v *v1alpha1.View, held v1alpha1.Capture) {
+	if len(held.Awaited) > 0 {
+		r.followed.checkAgain(client.ObjectKeyFromObject(v), awaitedPoll)
+	}
+}
+
+// withoutDeleted returns a capture of a View, less what has been deleted or has been awaited for too long.
+// The result is usable even with an error, which says what could not be checked.
+func (w viewWriter) withoutDeleted(ctx context.Context, v *v1alpha1.View, c v1alpha1.Capture) (v1alpha1.Capture, error) {
+	ctx, cancel := context.WithTimeout(ctx, captureTimeout)
+	defer cancel()
+	holder := *v
+	holder.Status.Capture = c
+	left, err := w.Capturer.Erase(ctx, &holder)
+	if w.Clock.Since(v.CreationTimestamp.Time) > view.AwaitSourcesFor {
+		view.StopAwaiting(&left)
+	}
+	return left, err
+}

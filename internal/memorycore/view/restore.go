@@ -1,0 +1,123 @@
+package view
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
+)
+
+// restoreSlack lets a capture that filled its View be restored, although a restore adds to the metadata.
+const restoreSlack = 64 << 10
+
+// FromDump returns what a View that is being created takes over from the dump that it was made from: a capture and
+// its fingerprint. A dump without status gives only the fingerprint, and one whose spec was edited gives neither.
+func FromDump(dump *v1alpha1.View) (*v1alpha1.Capture, string, error) {
+	fingerprint := dump.Annotations[FingerprintAnnotation]
+	if dump.Spec.Mode != v1alpha1.ViewOnce || fingerprint != "" && !HasFingerprint(dump) {
+		return nil, "", nil
+	}
+	field, restored := "restored", dump.Restored
+	if basis := dump.Status.Basis; restored == nil && basis != nil {
+		// Tools that tidy a dump take out its generation.
+		if basis.ViewRevision == max(dump.Generation, dump.Status.ObservedGeneration) {
+			field, restored = "status", &dump.Status.Capture
+		}
+	}
+	if restored == nil {
+		return nil, fingerprint, nil
+	}
+	if err := CheckRestored(dump, *restored); err != nil {
+		return nil, "", refusal.Add(refusal.Under(field, err), "; remove "+field+" to create the View without its capture")
+	}
+	if fingerprint == "" {
+		fingerprint = Fingerprint(dump, *restored)
+	}
+	awaiting := *restored
+	awaiting.Count, awaiting.Awaited = int64(len(restored.Entries)), nil
+	for _, source := range dump.Spec.Sources {
+		if HasText(awaiting, source.Name) {
+			awaiting.Awaited = append(awaiting.Awaited, source.Name)
+		}
+	}
+	return &awaiting, fingerprint, nil
+}
+
+// CheckRestored refuses a capture that the View cannot have made, or that holds text which no delete would erase.
+func CheckRestored(v *v1alpha1.View, c v1alpha1.Capture) error {
+	if v.Spec.Mode != v1alpha1.ViewOnce || c.Basis == nil || len(c.Basis.Sources) != len(v.Spec.Sources) {
+		return refusal.Invalid("basis", "is not that of a Once View with these sources")
+	}
+	for i, source := range v.Spec.Sources {
+		basis := c.Basis.Sources[i]
+		stored := len(targets(source)) == 1 && source.External == nil
+		if !stored || basis.Name != source.Name || basis.Scope != scopeName(source.Keys) {
+			return refusal.At("basis.sources", i, refusal.Invalid("", "is not that of spec.sources[%d]", i))
+		}
+	}
+	for i, entry := range c.Entries {
+		if err := checkRestoredEntry(v.Spec, entry); err != nil {
+			return refusal.At("entries", i, err)
+		}
+	}
+	rest, errRest := json.Marshal(v1alpha1.View{ObjectMeta: v.ObjectMeta, Spec: v.Spec})
+	entries, errEntries := json.Marshal(c.Entries)
+	if limit := Room(len(rest)) + restoreSlack; len(entries) > limit {
+		return refusal.New(v1alpha1.ReasonTooLarge, "entries", "are %d bytes; the limit is %d", len(entries), limit)
+	}
+	return errors.Join(errRest, errEntries)
+}
+
+func checkRestoredEntry(spec v1alpha1.ViewSpec, entry v1alpha1.Entry) error {
+	at := SourceIndex(spec, entry.Source)
+	switch {
+	case at < 0:
+		return refusal.Invalid("source", "%.253q is not a name in spec.sources", entry.Source)
+	case entry.Erased && (entry.Content != "" || entry.JSON != "" || len(entry.Metadata) > 0):
+		return refusal.Invalid("erased", "is true, but the entry has a value")
+	case entry.Erased:
+		return nil
+	}
+	if _, err := Decode(entry); err != nil || isMessage(entry) && spec.Sources[at].Transcript == nil {
+		return refusal.Invalid("", "is not a value of the source %q", entry.Source)
+	}
+	return nil
+}
+
+// arrive takes a source off the awaited ones, now that it exists.
+// A ConfigMap cannot be restored with its uid, so its namesake takes its place unless the spec pins it.
+func arrive(c *v1alpha1.Capture, spec v1alpha1.ViewSource, source Source) {
+	c.Awaited = slices.DeleteFunc(c.Awaited, func(name string) bool { return name == spec.Name })
+	if spec.ConfigMap == nil || spec.ConfigMap.ID != "" {
+		return
+	}
+	id, _ := source.Identity()
+	for i, basis := range c.Basis.Sources {
+		if basis.Name == spec.Name && basis.ID != id {
+			// The entries are of no version of this ConfigMap.
+			c.Basis.Sources[i].ID, c.Basis.Sources[i].Version = id, 0
+		}
+	}
+}
+
+// StopAwaiting erases the entries of the sources that have not arrived.
+func StopAwaiting(c *v1alpha1.Capture) {
+	for i, entry := range c.Entries {
+		if slices.Contains(c.Awaited, entry.Source) {
+			c.Entries[i] = erased(entry)
+		}
+	}
+	c.Awaited = nil
+}
+
+// DescribeAwaited says what a restored capture waits for, and is empty if that is nothing.
+func DescribeAwaited(c v1alpha1.Capture) string {
+	if len(c.Awaited) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("The capture was restored, and waits for the sources %.60q; "+
+		"their entries are erased if they are not restored within %.0f hours of the View", c.Awaited, AwaitSourcesFor.Hours())
+}

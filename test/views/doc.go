@@ -1,0 +1,2 @@
+// Package views tests the controllers of Views while captures are stuck or etcd's budget is spent.
+package views
