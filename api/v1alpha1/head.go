@@ -72,11 +72,39 @@ type History struct {
 
 // HeadStatus reports on a head's upkeep. It has no observedGeneration, which every commit would outdate.
 type HeadStatus struct {
-	// conditions are Ready, Folded, Recorded and, for Memories, ContractSatisfied;
+	// conditions are Ready, Folded, Recorded and, for Memories, ContractSatisfied and Erased;
 	// Reconciling and Stalled appear while they are true.
 	// +optional
 	// +listType=map
 	// +listMapKey=type
 	// +kubebuilder:validation:MaxItems=16
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
+
+	// settled is where the entity last stood idle, with no upkeep left to do. A write outdates it and does not remove it.
+	// +optional
+	Settled *Settled `json:"settled,omitempty"`
+}
+
+// Settled is the manager's note to its successor, which sends no request for a head that still matches it.
+type Settled struct {
+	// uid is the head's, so that a status which was copied to another head says nothing.
+	// +required
+	// +kubebuilder:validation:MaxLength=128
+	UID string `json:"uid"`
+
+	// fold is the number of the fold that emptied the journal. Every delete up to it is erased.
+	// +required
+	Fold int64 `json:"fold"`
+
+	// historyLimit is the limit to which the Records were pruned.
+	// +required
+	HistoryLimit int32 `json:"historyLimit"`
+
+	// pages is the number of Pages, all of them in use.
+	// +required
+	Pages int32 `json:"pages"`
+
+	// time is when the upkeep ended.
+	// +required
+	Time metav1.Time `json:"time"`
 }

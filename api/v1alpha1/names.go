@@ -44,6 +44,9 @@ const (
 	ConditionFolded = "Folded"
 	// ConditionRecorded is false when commits are without their Records.
 	ConditionRecorded = "Recorded"
+	// ConditionErased is false while something keeps the text of a deleted item from being erased.
+	// It stays true during the moment that an ordinary erasure takes.
+	ConditionErased = "Erased"
 )
 
 // Reason says why a request was refused. A refusal carries it as the reason of its first cause.

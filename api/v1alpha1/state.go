@@ -66,7 +66,7 @@ type State struct {
 	SegmentStart int64 `json:"segmentStart,omitempty"`
 
 	// erasedByFold is the number of the last fold that took in a delete.
-	// Unused Pages up to that fold may hold deleted text, and are removed at once.
+	// Pages that were unused after that fold may hold deleted text, and are removed at once.
 	// +optional
 	ErasedByFold int64 `json:"erasedByFold,omitempty"`
 

@@ -450,7 +450,7 @@ spec:
               erasedByFold:
                 description: |-
                   erasedByFold is the number of the last fold that took in a delete.
-                  Unused Pages up to that fold may hold deleted text, and are removed at once.
+                  Pages that were unused after that fold may hold deleted text, and are removed at once.
                 format: int64
                 type: integer
               format:
@@ -734,7 +734,7 @@ spec:
             properties:
               conditions:
                 description: |-
-                  conditions are Ready, Folded, Recorded and, for Memories, ContractSatisfied;
+                  conditions are Ready, Folded, Recorded and, for Memories, ContractSatisfied and Erased;
                   Reconciling and Stalled appear while they are true.
                 items:
                   description: Condition contains details for one aspect of the current
@@ -795,6 +795,40 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              settled:
+                description: settled is where the entity last stood idle, with no
+                  upkeep left to do. A write outdates it and does not remove it.
+                properties:
+                  fold:
+                    description: fold is the number of the fold that emptied the journal.
+                      Every delete up to it is erased.
+                    format: int64
+                    type: integer
+                  historyLimit:
+                    description: historyLimit is the limit to which the Records were
+                      pruned.
+                    format: int32
+                    type: integer
+                  pages:
+                    description: pages is the number of Pages, all of them in use.
+                    format: int32
+                    type: integer
+                  time:
+                    description: time is when the upkeep ended.
+                    format: date-time
+                    type: string
+                  uid:
+                    description: uid is the head's, so that a status which was copied
+                      to another head says nothing.
+                    maxLength: 128
+                    type: string
+                required:
+                - fold
+                - historyLimit
+                - pages
+                - time
+                - uid
+                type: object
             type: object
         type: object
         x-kubernetes-validations:

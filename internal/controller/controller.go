@@ -29,6 +29,8 @@ type Options struct {
 	Store     *store.Store
 	Contracts *contractcache.Cache
 	Capturer  *capture.Capturer
+	// Namespaces confines the controllers. Empty means every namespace.
+	Namespaces []string
 	// PageGrace is how long a Page stays readable after it has fallen out of use.
 	PageGrace time.Duration
 	// BookView books a write of a View of this size against the namespace's share of etcd.
@@ -52,8 +54,7 @@ type base struct {
 func Setup(mgr ctrl.Manager, o Options) error {
 	b := base{Options: o, client: mgr.GetClient(), live: mgr.GetAPIReader(), events: mgr.GetEventRecorder("mnemo"), clock: o.Clock}
 	return errors.Join(
-		setupHeads(mgr, b, v1alpha1.KindMemories),
-		setupHeads(mgr, b, v1alpha1.KindTranscript),
+		setupHeads(mgr, b),
 		setupContracts(mgr, b),
 		setupCommands(mgr, b, &v1alpha1.MemoryApply{}, &v1alpha1.MemoryApplyList{}),
 		setupCommands(mgr, b, &v1alpha1.TranscriptAppend{}, &v1alpha1.TranscriptAppendList{}),

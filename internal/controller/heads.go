@@ -4,13 +4,20 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/client-go/metadata"
 	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/records"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/upkeep"
 	"github.com/mnemo-operator/mnemo/internal/store"
 )
 
@@ -19,13 +26,16 @@ import (
 // +kubebuilder:rbac:groups=mnemo.dev,resources=pages,verbs=get;list;create;delete
 // +kubebuilder:rbac:groups=mnemo.dev,resources=records,verbs=get;list;create;update;delete
 
-// heads is shared by the reconcilers of one kind of head. They have a queue each, so that a long
-// scan or sweep never holds up a fold, for which writers may be waiting.
+// heads is shared by the reconcilers of one kind of head. They have a queue and workers each, so that a long
+// scan, sweep, verification or deletion never holds up a fold, for which writers may be waiting.
 type heads struct {
 	base
 	kind v1alpha1.EntityKind
 
 	archivist, janitor *bell
+	// These serve both kinds.
+	pacing   *idlePacing
+	children *recordChildren
 
 	mu       sync.Mutex
 	entities map[types.NamespacedName]*entity
@@ -40,33 +50,71 @@ type entity struct {
 	janitor   janitorMemory
 	upgrade   upgradeMemory
 
+	// creating is held while Pages and Records are created, and by whoever must know that none is.
+	creating sync.Mutex
+	// finalizing, which creating guards, means that none may be created any more.
+	finalizing bool
+
+	records records.Index
+	// erasingRoot is the root that the last erasing fold made, if this leader made it.
+	erasingRoot atomic.Pointer[string]
+	// foldWanted asks the archivist for a fold of however short a journal.
+	foldWanted atomic.Bool
+	// inspectionWanted asks the janitor to go by what is stored, and not by what it remembers.
+	inspectionWanted atomic.Bool
+
 	mu       sync.Mutex
 	findings findings
-	// records holds the sequences of the entity's Records, so that pruning need not list them.
-	records sets.Set[int64]
 }
 
-func setupHeads(mgr ctrl.Manager, b base, kind v1alpha1.EntityKind) error {
-	h := &heads{base: b, kind: kind, archivist: newBell(), janitor: newBell(), entities: map[types.NamespacedName]*entity{}}
-	named := func(job string, count int) *ctrl.Builder {
-		return ctrl.NewControllerManagedBy(mgr).Named(kind.Resource() + "-" + job).WithOptions(workers(count))
+func setupHeads(mgr ctrl.Manager, b base) error {
+	watcher, err := metadata.NewForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
+	if err != nil {
+		return err
 	}
-	err := errors.Join(
-		named("archivist", 8).For(store.NewHead(kind)).WatchesRawSource(h.archivist).Complete(archivist{h}),
-		named("janitor", 4).WatchesRawSource(h.janitor).Complete(janitor{h}),
+	pacing, children := newIdlePacing(b.Clock), newRecordChildren(watcher, b.Clock)
+	var kinds []*heads
+	for _, kind := range []v1alpha1.EntityKind{v1alpha1.KindMemories, v1alpha1.KindTranscript} {
+		h := &heads{
+			base: b, kind: kind, archivist: newBell(), janitor: newBell(), pacing: pacing, children: children,
+			entities: map[types.NamespacedName]*entity{},
+		}
+		if err := h.setup(mgr); err != nil {
+			return err
+		}
+		kinds = append(kinds, h)
+	}
+	return errors.Join(
+		mgr.Add(children),
+		mgr.Add(census{b, kinds, mgr.GetLogger().WithName("census")}),
+		mgr.Add(terminationWatch{b, kinds, mgr.GetLogger().WithName("termination"), watcher}),
 	)
-	if kind == v1alpha1.KindMemories {
-		err = errors.Join(err, named("upgrade", 2).For(&v1alpha1.Memories{}).WithEventFilter(hasPendingContract).Complete(upgrade{h}))
+}
+
+func (h *heads) setup(mgr ctrl.Manager) error {
+	named := func(job string, count int, longestBackoff time.Duration) *ctrl.Builder {
+		return ctrl.NewControllerManagedBy(mgr).Named(h.kind.Resource() + "-" + job).WithOptions(h.sharedWorkers(count, longestBackoff))
+	}
+	head := store.NewHead(h.kind)
+	err := errors.Join(
+		named("archivist", 16, 5*time.Minute).Watches(head, h.pacing.busyFirst()).WatchesRawSource(h.archivist).Complete(archivist{h}),
+		named("janitor", 8, 30*time.Second).WatchesRawSource(h.janitor).Complete(janitor{h}),
+		named("verifier", 4, 5*time.Second).For(head).WithEventFilter(awaitsVerification).Complete(verifier{h}),
+		named("finalizer", 8, 30*time.Second).For(head).WithEventFilter(awaitsFinalization).Complete(finalizer{h}),
+	)
+	if h.kind == v1alpha1.KindMemories {
+		err = errors.Join(err, named("upgrade", 4, 5*time.Second).For(head).WithEventFilter(hasPendingContract).Complete(upgrade{h}))
 	}
 	return err
 }
 
 // load returns a head from the informer and what is remembered about it, or nil if it is gone.
 func (h *heads) load(ctx context.Context, key types.NamespacedName) (v1alpha1.Head, *entity, error) {
-	head := store.NewHead(h.kind)
-	err := h.client.Get(ctx, key, head)
+	// The informer is read under the lock, or a slow reader could bring back the memory of a head that is gone.
 	h.mu.Lock()
 	defer h.mu.Unlock()
+	head := store.NewHead(h.kind)
+	err := h.client.Get(ctx, key, head)
 	if apierrors.IsNotFound(err) {
 		delete(h.entities, key)
 		return nil, nil, nil
@@ -76,11 +124,22 @@ func (h *heads) load(ctx context.Context, key types.NamespacedName) (v1alpha1.He
 	}
 	e := h.entities[key]
 	if e == nil || e.uid != head.GetUID() {
-		e = &entity{uid: head.GetUID(), records: sets.New[int64]()}
-		e.findings.damage = reportedDamage(head)
+		e = &entity{uid: head.GetUID(), findings: reportedFindings(head), janitor: resumeFrom(upkeep.LastMark(head))}
 		h.entities[key] = e
 	}
 	return head, e, nil
+}
+
+// each visits the informer's heads in a namespace, or in all if it is empty. They must not be changed.
+func (h *heads) each(ctx context.Context, namespace string, visit func(v1alpha1.Head) error) error {
+	var list client.ObjectList = &v1alpha1.TranscriptList{}
+	if h.kind == v1alpha1.KindMemories {
+		list = &v1alpha1.MemoriesList{}
+	}
+	if err := h.client.List(ctx, list, client.InNamespace(namespace), client.UnsafeDisableDeepCopy); err != nil {
+		return err
+	}
+	return meta.EachListItem(list, func(item runtime.Object) error { return visit(item.(v1alpha1.Head)) })
 }
 
 // note changes the findings, and reports whether they differ now.

@@ -2,33 +2,32 @@ package controller
 
 import (
 	"cmp"
-	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/naming"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
 )
 
 const (
-	reasonRestoring = "Restoring"
-	reasonNoRoom    = "PagesRefused"
-	reasonCorrupt   = string(v1alpha1.ReasonCorrupt)
+	reasonRestoring      = "Restoring"
+	reasonNoRoom         = "PagesRefused"
+	reasonErasureFailing = "ErasureFailing"
+	reasonCorrupt        = string(v1alpha1.ReasonCorrupt)
 )
 
 // findings is what the reconcilers of a head have run into.
 type findings struct {
-	restoring, damage, folding, recording problem
+	restoring, damage, folding, recording, erasing problem
+	// terminating is true once the namespace is being deleted.
+	terminating bool
+	// tidy is the mark of the head for which the janitor last had nothing left to do.
+	tidy v1alpha1.Settled
 
 	// offenders names the items that break the scanned contract.
 	scanned   v1alpha1.PendingContract
@@ -48,13 +47,31 @@ func problemOf(err error, reason string) problem {
 	return problem{reason, fmt.Sprintf("%.900s", err)}
 }
 
-// reportedDamage is what an earlier leader found. It stands until an inspection clears it, or each restart would report a repair.
-func reportedDamage(head v1alpha1.Head) problem {
-	ready := meta.FindStatusCondition(head.GetStatus().Conditions, v1alpha1.ConditionReady)
-	if ready == nil || ready.Reason != reasonCorrupt || head.GetState().Restoring {
+// reportedFindings is what an earlier leader found, and this one may take a while to find again.
+// It stands until then, or each restart would report a repair.
+func reportedFindings(head v1alpha1.Head) findings {
+	reported := func(kind, reason string) problem {
+		if c := meta.FindStatusCondition(head.GetStatus().Conditions, kind); c != nil && c.Reason == reason {
+			return problem{c.Reason, c.Message}
+		}
 		return problem{}
 	}
-	return problem{ready.Reason, ready.Message}
+	if head.GetState().Restoring {
+		return findings{restoring: cmp.Or(reported(v1alpha1.ConditionReady, reasonCorrupt), reported(v1alpha1.ConditionReady, reasonRestoring))}
+	}
+	return findings{
+		damage:      reported(v1alpha1.ConditionReady, reasonCorrupt),
+		erasing:     reported(v1alpha1.ConditionErased, reasonErasureFailing),
+		terminating: reported(v1alpha1.ConditionFolded, namespaceTerminating.reason) != problem{},
+	}
+}
+
+// foldProblem is why the journal cannot be folded, if it cannot.
+func (f findings) foldProblem() problem {
+	if f.terminating {
+		return namespaceTerminating
+	}
+	return f.folding
 }
 
 // update keeps the first message of a lasting problem, so that each retry does not cost a status write.
@@ -75,7 +92,7 @@ func (p problem) condition(kind, reason, message string) metav1.Condition {
 
 // headConditions depends on nothing that an ordinary commit changes.
 func headConditions(state *v1alpha1.State, f findings) []metav1.Condition {
-	unready := cmp.Or(f.damage, f.folding)
+	unready := cmp.Or(f.damage, f.foldProblem())
 	if state.Restoring {
 		unready = cmp.Or(f.restoring, problem{reasonRestoring, "Verifying the Pages and contract"})
 	}
@@ -84,20 +101,28 @@ func headConditions(state *v1alpha1.State, f findings) []metav1.Condition {
 	}
 	conditions := []metav1.Condition{
 		unready.condition(v1alpha1.ConditionReady, "Serving", "Reads and writes are served"),
-		f.folding.condition(v1alpha1.ConditionFolded, "Folding", "The journal is folded as it grows"),
+		f.foldProblem().condition(v1alpha1.ConditionFolded, "Folding", "The journal is folded as it grows"),
 		f.recording.condition(v1alpha1.ConditionRecorded, "Recording", "Commits get their Records"),
 	}
 	if state.Contract != nil {
-		conditions = append(conditions, contractCondition(state, f))
+		conditions = append(conditions, contractCondition(state, f), erasedCondition(state, f))
 	}
 	if unready.reason != "" {
 		kind := v1alpha1.ConditionReconciling
-		if unready.reason == reasonCorrupt {
+		if unready.reason == reasonCorrupt || unready == namespaceTerminating {
 			kind = v1alpha1.ConditionStalled
 		}
 		conditions = append(conditions, problem{}.condition(kind, unready.reason, unready.message))
 	}
 	return conditions
+}
+
+func erasedCondition(state *v1alpha1.State, f findings) metav1.Condition {
+	waiting := f.erasing
+	if cause := f.foldProblem(); cause != (problem{}) && journal.HasDelete(state.Journal) {
+		waiting = problem{cause.reason, "Deleted text stays in the journal and in the Pages in use until a fold succeeds: " + cause.message}
+	}
+	return waiting.condition(v1alpha1.ConditionErased, "Erasing", "Nothing holds up the erasure of deleted text")
 }
 
 func contractCondition(state *v1alpha1.State, f findings) metav1.Condition {
@@ -112,54 +137,4 @@ func contractCondition(state *v1alpha1.State, f findings) metav1.Condition {
 	}
 	return unsatisfied.condition(v1alpha1.ConditionContractSatisfied, "Satisfied",
 		"Every item passes contract "+naming.Contract(state.Contract.Key, state.Contract.Version))
-}
-
-// report writes a head's status if it has changed.
-func (a archivist) report(ctx context.Context, head v1alpha1.Head, e *entity) error {
-	stored, before := head.GetStatus().Conditions, e.archivist.reported
-	if before == nil {
-		before = stored
-	}
-	conditions := a.transition(before, headConditions(head.GetState(), e.found()))
-	if equality.Semantic.DeepEqual(conditions, stored) && equality.Semantic.DeepEqual(conditions, before) {
-		return nil
-	}
-	// Guarded by the UID: guarded by the resourceVersion, it would starve on a busy head.
-	patch, err := json.Marshal(map[string]any{"metadata": map[string]any{"uid": head.GetUID()}, "status": v1alpha1.HeadStatus{Conditions: conditions}})
-	if err != nil {
-		return err
-	}
-	if err := a.client.Status().Patch(ctx, head.DeepCopyObject().(client.Object), client.RawPatch(types.MergePatchType, patch)); err != nil {
-		return err
-	}
-	e.archivist.reported = conditions
-	a.announce(head, before, conditions)
-	return nil
-}
-
-// transition dates conditions, keeping the time of each one whose status stays.
-func (b base) transition(before, conditions []metav1.Condition) []metav1.Condition {
-	conditions = slices.Clone(conditions)
-	for i, condition := range conditions {
-		conditions[i].LastTransitionTime = metav1.NewTime(b.clock.Now()).Rfc3339Copy()
-		if old := meta.FindStatusCondition(before, condition.Type); old != nil && old.Status == condition.Status {
-			conditions[i].LastTransitionTime = old.LastTransitionTime
-		}
-	}
-	return conditions
-}
-
-// announce makes an Event of each condition that has changed, or is false from the start.
-func (b base) announce(object client.Object, before, conditions []metav1.Condition) {
-	for _, condition := range conditions {
-		old := meta.FindStatusCondition(before, condition.Type)
-		switch {
-		case condition.Type == v1alpha1.ConditionReconciling || condition.Type == v1alpha1.ConditionStalled:
-		case old != nil && old.Status == condition.Status && old.Reason == condition.Reason:
-		case condition.Status == metav1.ConditionFalse:
-			b.events.Eventf(object, nil, corev1.EventTypeWarning, condition.Reason, condition.Type, "%.1000s", condition.Message)
-		case old != nil:
-			b.events.Eventf(object, nil, corev1.EventTypeNormal, condition.Reason, condition.Type, "%.1000s", condition.Message)
-		}
-	}
 }

@@ -27,5 +27,6 @@ func (s *Store) Fold(ctx context.Context, head v1alpha1.Head, unrecorded int64) 
 	if err != nil {
 		return nil, err
 	}
+	logger(ctx).V(1).Info("Saved the Pages of a fold", "root", fold.Root, "commits", fold.Commits)
 	return s.Ask(ctx, head, v1alpha1.ManagerRequest{Fold: &fold})
 }

@@ -48,7 +48,11 @@ func (s *Store) replaceImpostor(ctx context.Context, record *v1alpha1.Record) (b
 	}
 	record.ResourceVersion = stored.ResourceVersion
 	err = s.rest.Put().Namespace(record.Namespace).Resource("records").Name(record.Name).Body(record).Do(ctx).Error()
-	return err == nil, err
+	if err != nil {
+		return false, fmt.Errorf("replacing records/%s: %w", record.Name, err)
+	}
+	logger(ctx).Info("Replaced a Record that a backup took after its head", "record", record.Name)
+	return true, nil
 }
 
 // create makes an object whose name determines its content, unless it exists.
@@ -60,6 +64,9 @@ func (s *Store) create(ctx context.Context, resource string, object metav1.Objec
 	err = s.rest.Post().Namespace(object.GetNamespace()).Resource(resource).SetHeader("Accept", metadataOnly).Body(body).Do(ctx).Error()
 	if err != nil && !apierrors.IsAlreadyExists(err) {
 		return false, fmt.Errorf("creating %s/%s: %w", resource, object.GetName(), Refused(err))
+	}
+	if err != nil {
+		logger(ctx).V(1).Info("An earlier attempt has created the object", "resource", resource, "created", object.GetName())
 	}
 	return err == nil, nil
 }

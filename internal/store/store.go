@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"net/http"
 
+	"github.com/go-logr/logr"
 	"github.com/maypok86/otter/v2"
 	"github.com/maypok86/otter/v2/stats"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -22,6 +23,9 @@ import (
 	"github.com/mnemo-operator/mnemo/internal/archive"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
 )
+
+// logger is the manager's in the webhook and the controllers. A client's context has none, and logs nothing.
+func logger(ctx context.Context) logr.Logger { return logr.FromContextOrDiscard(ctx) }
 
 // Ref names a head.
 type Ref struct {

@@ -37,6 +37,7 @@ func (s *Store) Verify(ctx context.Context, head v1alpha1.Head, contracts memori
 	}
 	// Here it is not input that is at fault, but what is stored.
 	if wrong, ok := errors.AsType[*refusal.Error](err); ok && wrong.Reason == v1alpha1.ReasonInvalid {
+		logger(ctx).Info("Reporting stored content that fails a check as corrupt", "field", wrong.Field)
 		err = refusal.New(v1alpha1.ReasonCorrupt, wrong.Field, "%s", wrong.Message)
 	}
 	return checker.Counts(), err

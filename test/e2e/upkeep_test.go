@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	ctrlclient "sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -150,6 +151,23 @@ func TestPagesOutOfUseAreSweptAfterTheirGrace(t *testing.T) {
 		w.write(w.alice, creating(filler(40)...))
 		w.settle(w.alice)
 	}
+	// A delete ends the grace of the Pages that may hold its text, and of no others.
+	w.write(w.alice, keyed("create", "k", "MARKER", ""), keyed("delete", "k", "", ""))
+	replaced := ctrlclient.ObjectKey{Namespace: w.namespace, Name: w.settle(w.alice).GetState().Root}
+	w.awaitErased("MARKER")
+	inUse := time.Now()
+	w.write(w.alice, creating(filler(40)...))
+	w.settle(w.alice)
+	testenv.Eventually(t, func() error {
+		if err := env.Client.Get(t.Context(), replaced, &v1alpha1.Page{}); !apierrors.IsNotFound(err) {
+			return errors.Join(errors.New("the replaced root is still there"), err)
+		}
+		return nil
+	})
+	if lasted := time.Since(inUse); lasted < env.Manager.Options.PageGrace {
+		t.Errorf("the replaced root lasted %s at most, which is less than its grace", lasted)
+	}
+
 	used := 0
 	for _, err := range w.store.Snapshot(w.head(w.alice)).Archive().Pages(t.Context()) {
 		if used++; err != nil {

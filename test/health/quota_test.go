@@ -87,6 +87,7 @@ func TestAQuotaOnPagesStopsGrowthUntilThereIsRoom(t *testing.T) {
 	s.wantItems(7)
 	s.must(s.try(s.alice, deleting("old-0")))
 	s.wantItems(6)
+	s.await(s.alice, v1alpha1.ConditionErased, "PagesRefused")
 	s.command("patient", creating("patient", 0))
 	s.awaitCommand("patient", "Busy")
 
@@ -94,7 +95,7 @@ func TestAQuotaOnPagesStopsGrowthUntilThereIsRoom(t *testing.T) {
 	s.awaitCommand("patient", "Committed")
 	s.must(s.try(s.alice, creating("accepted", 0)))
 	s.wantItems(8)
-	s.awaitEvents("Ready PagesRefused", "Folded PagesRefused", "Ready Serving", "Folded Folding")
+	s.awaitEvents("Ready PagesRefused", "Folded PagesRefused", "Erased PagesRefused", "Ready Serving", "Folded Folding", "Erased Erasing")
 	if strings.Contains(env.ManagerLog(t), marker) {
 		t.Error("the manager's log holds content")
 	}

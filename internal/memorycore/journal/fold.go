@@ -18,17 +18,30 @@ func Folded(state *v1alpha1.State) int64 {
 	return state.Journal[0].StartSequence
 }
 
-// HasDelete reports whether any of the commits deletes an item.
-func HasDelete(commits []v1alpha1.Commit) bool {
-	return slices.ContainsFunc(commits, func(c v1alpha1.Commit) bool {
-		return slices.ContainsFunc(c.Changes, func(change v1alpha1.CommittedChange) bool { return change.Action == v1alpha1.ActionDelete })
-	})
+// LastDelete is the sequence of the last of the commits that deletes an item, or 0 if none does.
+func LastDelete(commits []v1alpha1.Commit) int64 {
+	isDelete := func(change v1alpha1.CommittedChange) bool { return change.Action == v1alpha1.ActionDelete }
+	for _, commit := range slices.Backward(commits) {
+		if slices.ContainsFunc(commit.Changes, isDelete) {
+			return commit.Sequence
+		}
+	}
+	return 0
 }
+
+// HasDelete reports whether any of the commits deletes an item.
+func HasDelete(commits []v1alpha1.Commit) bool { return LastDelete(commits) > 0 }
 
 // NeedsFold reports whether the journal is large, holds text to erase, or has more commits than
 // there may be Records, which are pruned only once folded.
 func NeedsFold(state *v1alpha1.State, historyLimit int) bool {
 	return Size(state.Journal) > foldBytes || HasDelete(state.Journal) || historyLimit > 0 && len(state.Journal) > historyLimit
+}
+
+// FoldMayWait reports whether a fold that is due may wait a moment for further deletes. A fold that erases rewrites
+// a Page on every level of the archive, which costs etcd more than carrying a short journal through a few writes.
+func FoldMayWait(state *v1alpha1.State) bool {
+	return HasDelete(state.Journal) && Size(state.Journal) <= fullBytes/4
 }
 
 // FoldDueSince is the time of the commit with which the journal came to need a fold, or false if it needs none.
@@ -63,26 +76,11 @@ func ApplyFold(subject v1alpha1.Subject, state *v1alpha1.State, fold v1alpha1.Fo
 	return &next, nil
 }
 
-// Fate is what becomes of a Page that the archive does not use.
-type Fate int
-
-// The fates of unused Pages.
-const (
-	// Keep is for a Page of a fold that may be about to commit.
-	Keep Fate = iota
-	// Wait is for one that a reader of an earlier root may still need.
-	Wait
-	// Delete is for one that has had its grace, or gets none because it may hold deleted text.
-	Delete
-)
-
-// FateOfUnused decides about a Page that state's root does not refer to.
-func FateOfUnused(state *v1alpha1.State, page string, graceIsOver bool) Fate {
-	switch fold := naming.Fold(page); {
-	case fold > naming.Fold(state.Root):
-		return Keep
-	case graceIsOver || fold <= state.ErasedByFold:
-		return Delete
-	}
-	return Wait
+// MayComeIntoUse reports whether a Page that state's root does not refer to may belong to a fold that is under way.
+// The state must have been read after the Page was seen.
+//
+// A fold starts from the current root and needs a commit, so only the very next fold can be under way, and only
+// while the journal is not empty. Any other Page of a later fold is from a backup that read it after its head.
+func MayComeIntoUse(state *v1alpha1.State, page string) bool {
+	return naming.Fold(page) == naming.Fold(state.Root)+1 && len(state.Journal) > 0
 }

@@ -44,17 +44,14 @@ func TestADeleteIsFoldedAtOnceAndASmallJournalIsNot(t *testing.T) {
 	}
 }
 
-func TestOnlyUnusedPagesOfPastFoldsAreSwept(t *testing.T) {
-	state := stateWith()
-	state.ErasedByFold = 2
-	for _, c := range []struct {
-		fold        int64
-		graceIsOver bool
-		want        journal.Fate
-	}{{2, false, journal.Delete}, {3, false, journal.Wait}, {4, true, journal.Delete}, {5, true, journal.Keep}} {
-		if got := journal.FateOfUnused(state, page(c.fold), c.graceIsOver); got != c.want {
-			t.Errorf("%+v: got %v", c, got)
+func TestOnlyAPageOfTheNextFoldOfAJournalMayComeIntoUse(t *testing.T) {
+	for fold, want := range map[int64]bool{3: false, 4: false, 5: true, 6: false} {
+		if got := journal.MayComeIntoUse(stateWith("create"), page(fold)); got != want {
+			t.Errorf("fold %d: got %v", fold, got)
 		}
+	}
+	if journal.MayComeIntoUse(stateWith(), page(5)) {
+		t.Error("an empty journal is being folded")
 	}
 }
 

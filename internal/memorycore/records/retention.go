@@ -49,8 +49,8 @@ func Surplus(sequences []int64, limit int, folded int64) []int64 {
 	return slices.DeleteFunc(oldest, func(sequence int64) bool { return sequence > folded && limit > 0 })
 }
 
-// Erase takes the values and reasons of deleted items out of a Record at or below the folded sequence,
-// and reports whether it changed. Created holds the creation sequence of each of its items that exists.
+// Erase takes the values and reasons of deleted items out of a Record, and reports whether it changed.
+// Created holds the creation sequence of each of its items that exists, at the Record's sequence or later.
 func Erase(spec *v1alpha1.RecordSpec, created map[string]int64) bool {
 	changed := false
 	start := spec.Sequence - int64(len(spec.Changes))

@@ -1,0 +1,96 @@
+package controller
+
+import (
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+)
+
+// sharedWorkers is how the reconcilers of heads run: one namespace gets half of the workers at most,
+// and every delay, a retry's included, passes on the injected clock.
+func (b base) sharedWorkers(count int, longestBackoff time.Duration) controller.Options {
+	return controller.Options{
+		MaxConcurrentReconciles: count,
+		RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](20*time.Millisecond, longestBackoff),
+		NewQueue: func(name string, backoff workqueue.TypedRateLimiter[reconcile.Request]) queue {
+			config := workqueue.TypedRateLimitingQueueConfig[reconcile.Request]{Name: name, Clock: b.Clock}
+			return &sharedQueue{
+				queue: workqueue.NewTypedRateLimitingQueueWithConfig(backoff, config),
+				share: count / 2, busy: map[string]*namespaceShare{}, promised: sets.New[reconcile.Request](),
+			}
+		},
+	}
+}
+
+// sharedQueue hands out only so many requests of one namespace at a time. It parks the others, which takes no time,
+// so a request of another namespace gets a worker at once however long the backlog and however slow its work.
+//
+// A parked request counts as being worked on in the inner queue, which therefore never hands it out twice.
+type sharedQueue struct {
+	queue
+	share int
+
+	mu   sync.Mutex
+	busy map[string]*namespaceShare
+	// promised holds the requests that are back in the inner queue with the place of one that has finished.
+	promised sets.Set[reconcile.Request]
+}
+
+// namespaceShare has parked requests only while all of its places are taken.
+type namespaceShare struct {
+	taken  int
+	parked []reconcile.Request
+}
+
+// Get waits for a request whose namespace has a place free.
+func (q *sharedQueue) Get() (reconcile.Request, bool) {
+	for {
+		request, shutdown := q.queue.Get()
+		if shutdown || q.takePlace(request) {
+			return request, shutdown
+		}
+	}
+}
+
+func (q *sharedQueue) takePlace(request reconcile.Request) bool {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.promised.Has(request) {
+		q.promised.Delete(request)
+		return true
+	}
+	share := q.busy[request.Namespace]
+	if share == nil {
+		share = &namespaceShare{}
+		q.busy[request.Namespace] = share
+	}
+	if share.taken == q.share {
+		share.parked = append(share.parked, request)
+		return false
+	}
+	share.taken++
+	return true
+}
+
+// Done passes the request's place to the one of its namespace that has waited longest.
+func (q *sharedQueue) Done(request reconcile.Request) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.queue.Done(request)
+	share := q.busy[request.Namespace]
+	if len(share.parked) == 0 {
+		if share.taken--; share.taken == 0 {
+			delete(q.busy, request.Namespace)
+		}
+		return
+	}
+	next := share.parked[0]
+	share.parked = share.parked[1:]
+	q.promised.Insert(next)
+	q.Add(next)
+	q.queue.Done(next)
+}

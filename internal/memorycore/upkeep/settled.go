@@ -1,0 +1,84 @@
+// Package upkeep decides what the manager still has to do for an entity, and which of its objects may go.
+package upkeep
+
+import (
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/naming"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/records"
+)
+
+// Mark says that head, whose journal is empty, has this many Pages and no upkeep left to do.
+func Mark(head v1alpha1.Head, pages int, now time.Time) v1alpha1.Settled {
+	return v1alpha1.Settled{
+		UID:          string(head.GetUID()),
+		Fold:         naming.Fold(head.GetState().Root),
+		HistoryLimit: int32(records.Limit(head.GetSettings())),
+		Pages:        int32(pages),
+		Time:         metav1.NewTime(now).Rfc3339Copy(),
+	}
+}
+
+// Describes reports whether a mark still holds for head. A commit fills the journal, and only a fold empties it
+// again, so an empty journal under the same fold proves that nothing was written since.
+func Describes(mark v1alpha1.Settled, head v1alpha1.Head) bool {
+	state := head.GetState()
+	return mark.UID == string(head.GetUID()) && !state.Restoring && len(state.Journal) == 0 &&
+		mark.Fold == naming.Fold(state.Root) && int(mark.HistoryLimit) == records.Limit(head.GetSettings())
+}
+
+// LastMark is the mark in head's status, or the zero mark. Even when it is outdated, its work stays done.
+func LastMark(head v1alpha1.Head) v1alpha1.Settled {
+	if mark := head.GetStatus().Settled; mark != nil && mark.UID == string(head.GetUID()) {
+		return *mark
+	}
+	return v1alpha1.Settled{}
+}
+
+// IsSettled reports whether head alone shows that there is nothing to record, fold, erase, sweep or prune.
+// An entity that was never written to needs no mark.
+func IsSettled(head v1alpha1.Head) bool {
+	state := head.GetState()
+	return state.Root == "" && len(state.Journal) == 0 && !state.Restoring || Describes(LastMark(head), head)
+}
+
+// Urgency says how soon a new leader must attend to a head.
+type Urgency int
+
+// The degrees of urgency.
+const (
+	// Marked is for a head that its mark describes, and that costs no request.
+	Marked Urgency = iota
+	// Idle is for one that nobody is waiting on.
+	Idle
+	// Interrupted is for one whose last leader may have stopped before an erasure, a Record or a first status.
+	Interrupted
+	// Busy is for one whose fold, and so a writer or a delete, is waiting.
+	Busy
+)
+
+// UrgencyOf judges a head that a new leader finds. A commit after recent may still lack its Record.
+func UrgencyOf(head v1alpha1.Head, recent time.Time) Urgency {
+	state := head.GetState()
+	switch {
+	case Describes(LastMark(head), head):
+		return Marked
+	case journal.NeedsFold(state, records.Limit(head.GetSettings())):
+		return Busy
+	case state.ErasedByFold > LastMark(head).Fold, LastCommit(state).After(recent), len(head.GetStatus().Conditions) == 0:
+		return Interrupted
+	}
+	return Idle
+}
+
+// LastCommit is the time of the journal's last commit, or zero if it is empty.
+func LastCommit(state *v1alpha1.State) time.Time {
+	if len(state.Journal) == 0 {
+		return time.Time{}
+	}
+	return state.Journal[len(state.Journal)-1].Time.Time
+}
