@@ -81,7 +81,8 @@ func (c *ControlPlane) raiseQuotaIfTight(ctx context.Context) error {
 		return err
 	}
 	raised := s.used + max(s.quota/2, minRaise)
-	fmt.Fprintf(c.options.Progress, "etcd still holds %s, so its quota is raised to %s for this run. Export and delete what you can spare.\n",
+	fmt.Fprintf(c.options.Progress,
+		"etcd still holds %s, so its quota is raised to %s for this run. Export and delete what you can spare.\n",
 		humanize.IBytes(uint64(s.used)), humanize.IBytes(uint64(raised)))
 	m := c.etcd[0]
 	m.terminate()

@@ -32,7 +32,7 @@ func Schemas() (map[string]*spec.Schema, error) {
 			return nil, fmt.Errorf("reading %s: %w", path, err)
 		}
 		if len(crd.Spec.Versions) != 1 {
-			return nil, fmt.Errorf("%s has %d versions, so its kind does not say which schema applies", path, len(crd.Spec.Versions))
+			return nil, fmt.Errorf("%s has %d versions, and so no single schema", path, len(crd.Spec.Versions))
 		}
 		schemas[crd.Spec.Names.Kind] = crd.Spec.Versions[0].Schema.OpenAPIV3Schema
 	}

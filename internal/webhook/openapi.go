@@ -41,8 +41,12 @@ func newFirstFault(schema *spec.Schema, path string, found *bool) validate.Value
 		})}
 }
 
-// newChild returns the hook by which the library asks for the validator of a field or a list's element.
-func newChild[Place string | int](found *bool) func(Place, *spec.Schema, any, string, strfmt.Registry, ...validate.Option) validate.ValueValidator {
+// A childHook is how the library asks for the validator of a field, by name, or of a list's element, by index.
+type childHook[Place string | int] func(
+	_ Place, schema *spec.Schema, _ any, path string, _ strfmt.Registry, _ ...validate.Option,
+) validate.ValueValidator
+
+func newChild[Place string | int](found *bool) childHook[Place] {
 	return func(_ Place, schema *spec.Schema, _ any, path string, _ strfmt.Registry, _ ...validate.Option) validate.ValueValidator {
 		return newFirstFault(schema, path, found)
 	}

@@ -33,6 +33,7 @@ type authored struct {
 	Spec     json.RawMessage `json:"spec"`
 	Expected json.RawMessage `json:"expected"`
 	Capture  json.RawMessage `json:"capture"`
+	Restored json.RawMessage `json:"restored"`
 }
 
 // checkSchema refuses, with a 400, a write that the API server would find invalid after admission.
@@ -115,7 +116,9 @@ func asStored(request admission.Request, submitted *authored) (map[string]any, e
 		parts["spec"] = submitted.Spec
 	}
 	// Admission removes these from a View unless they are null, which only server-side apply leaves in.
-	for name, text := range map[string]json.RawMessage{"expected": submitted.Expected, "capture": submitted.Capture} {
+	for name, text := range map[string]json.RawMessage{
+		"expected": submitted.Expected, "capture": submitted.Capture, "restored": submitted.Restored,
+	} {
 		if string(text) == "null" {
 			parts[name] = nil
 		}

@@ -65,14 +65,11 @@ func TestALocalFolderOfAnEarlierReleaseOpensWhole(t *testing.T) {
 		if here, wrote := etcdVersion(t, string(output)), etcdVersion(t, r.read(t, "etcd-version")); here.LessThan(wrote) {
 			t.Skipf("etcd %s wrote the folder, and the etcd of KUBEBUILDER_ASSETS is only %s", wrote, here)
 		}
-		s := siteIn(t, testenv.Start(t, func(o *testenv.Options) { o.ControlPlane.Dir = filepath.Join(string(r), "folder") }), "default")
+		opened := testenv.Start(t, func(o *testenv.Options) { o.ControlPlane.Dir = filepath.Join(string(r), "folder") })
+		s := siteIn(t, opened, "default")
 		s.wantObjectsOf(r)
 		s.wantEntitiesOf(r)
-
-		s.Run("wait", "--for=jsonpath={.status.count}=3", "--timeout=90s", "view/live")
-		if got := s.Run("get", "view", "once", "-o", "jsonpath={.status.entries[*].content}"); got != "Likes tea." {
-			t.Errorf("the Once View has %q", got)
-		}
+		s.wantViews()
 	})
 }
 
@@ -82,6 +79,7 @@ func TestTheDumpOfAnEarlierReleasesFolderOpensWhole(t *testing.T) {
 		s.create(r.read(t, dumpFile), 3)
 		s.wantObjectsOf(r)
 		s.wantEntitiesOf(r)
+		s.wantViews()
 	})
 }
 
@@ -108,6 +106,15 @@ func (s site) wantObjectsOf(r release) {
 	s.Run("wait", "--for=condition=Ready", "--timeout=90s", "memoryapply/remember")
 	if diff := cmp.Diff(essence(s.t, r.read(s.t, dumpFile)), essence(s.t, s.dump())); diff != "" {
 		s.t.Errorf("the objects differ: %s", diff)
+	}
+}
+
+// wantViews checks that the Live View has followed one more write, and that the Once View has kept its capture.
+func (s site) wantViews() {
+	s.Run("wait", "--for=jsonpath={.status.count}=3", "--timeout=90s", "view/live")
+	s.Run("wait", "--for=condition=Ready", "--timeout=90s", "view/once")
+	if got := s.Run("get", "view", "once", "-o", "jsonpath={.status.entries[*].content}"); got != "Likes tea." {
+		s.t.Errorf("the Once View has %q", got)
 	}
 }
 

@@ -88,7 +88,13 @@ type mutation struct {
 }
 
 // oddValues are what a template or a careless program leaves in a field.
-var oddValues = []any{nil, "", 0, -1, 1 << 40, 1.5, true, []any{}, []any{nil}, map[string]any{}, strings.Repeat("é", 300), strings.Repeat("a", 5000)}
+var oddValues = []any{
+	nil, "", 0, -1, 1 << 40, 1.5, true,
+	[]any{},
+	[]any{nil},
+	map[string]any{},
+	strings.Repeat("é", 300), strings.Repeat("a", 5000),
+}
 
 // variants yields copies of v that differ from it in one place, with the path of that place.
 func variants(path string, v any, yield func(path string, changed any)) {
@@ -136,8 +142,9 @@ func allMutations(t *testing.T) (all []mutation) {
 	for _, resource := range slices.Sorted(maps.Keys(validObjects)) {
 		valid := validObject(t, resource)
 		all = append(all, mutation{resource, "no spec", map[string]any{"kind": valid["kind"]}})
-		for _, field := range []string{"requests", "state", "admission", "expected", "capture", "status"} {
-			all = append(all, mutation{resource, field + " = null", map[string]any{"kind": valid["kind"], "spec": valid["spec"], field: nil}})
+		for _, field := range []string{"requests", "state", "admission", "expected", "capture", "restored", "status"} {
+			object := map[string]any{"kind": valid["kind"], "spec": valid["spec"], field: nil}
+			all = append(all, mutation{resource, field + " = null", object})
 		}
 		variants("spec", valid["spec"], func(path string, spec any) {
 			all = append(all, mutation{resource, path, map[string]any{"kind": valid["kind"], "spec": spec}})
@@ -156,7 +163,8 @@ func installUnguarded(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		crds, err := install.Decode([]byte(strings.NewReplacer("mnemo.dev", unguardedGroup, "- mnemo\n", "- unguarded\n").Replace(string(text))))
+		renamed := strings.NewReplacer("mnemo.dev", unguardedGroup, "- mnemo\n", "- unguarded\n").Replace(string(text))
+		crds, err := install.Decode([]byte(renamed))
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -217,7 +225,7 @@ func schemaWorld(t *testing.T) *world {
 func TestNoSpecThatPassesTheWebhookFailsTheCRD(t *testing.T) {
 	w, mutations := schemaWorld(t), allMutations(t)
 	rapid.Check(t, func(t *rapid.T) {
-		// Drawn by a permutation, since rapid favours small numbers and would seldom reach the last kinds.
+		// Multiplying by a prime spreads the draws, since rapid favours small numbers and would miss the last kinds.
 		at := rapid.IntRange(0, len(mutations)-1).Draw(t, "mutation") * 7919 % len(mutations)
 		if err := errors.Join(w.checkAgreement(mutations[at], false), w.checkAgreement(mutations[at], true)); err != nil {
 			t.Fatal(err)

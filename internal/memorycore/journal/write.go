@@ -128,7 +128,8 @@ func (w *Write) Commit(effect Effect) error {
 	commit.User = cmp.Or(commit.User, w.User)
 	commit.StartSequence, commit.Sequence = state.Sequence, state.Sequence+effect.Steps
 	if len(commit.User) > maxUserBytes {
-		return refusal.New(v1alpha1.ReasonTooLarge, "", "the writer's user name is %d bytes, and a commit can name one of %d; write as another user",
+		return refusal.New(v1alpha1.ReasonTooLarge, "",
+			"the writer's user name is %d bytes, and a commit can name one of %d; write as another user",
 			len(commit.User), maxUserBytes)
 	}
 	contentFits := effect.Bytes <= max(0, w.MaxEntityBytes-state.Bytes)
@@ -161,7 +162,8 @@ func (w *Write) entityFull(size, count int64, contentFits bool) error {
 	default:
 		wayOut = "Delete items, " + wayOut
 	}
-	return refusal.New(v1alpha1.ReasonTooLarge, "", "%s %q would hold %d bytes in its %s (%d) and the receipts of its fixed requests; the limit is %d. %s",
+	return refusal.New(v1alpha1.ReasonTooLarge, "",
+		"%s %q would hold %d bytes in its %s (%d) and the receipts of its fixed requests; the limit is %d. %s",
 		w.Subject.Kind, name, size, content, count, w.MaxEntityBytes, wayOut)
 }
 
