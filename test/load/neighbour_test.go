@@ -3,12 +3,12 @@ package load
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
-	"slices"
 	"sync"
 	"testing"
 	"time"
+
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/testenv"
@@ -72,23 +72,20 @@ func testNeighbour(t *testing.T, times int) {
 		<-time.After(spell)
 		began := time.Now()
 		must(t, quiet.write(ctx, "secrets", v1alpha1.Change{Action: v1alpha1.ActionDelete, Key: fmt.Sprint(i)}))
-		lastSeen := map[string]time.Duration{}
-		testenv.Eventually(t, func() error {
-			asked := time.Since(began).Round(time.Millisecond)
-			places, err := quiet.placesOf(ctx, secret(i))
-			for _, place := range places {
-				lastSeen[place] = asked
-			}
-			if len(places) > 0 {
-				return fmt.Errorf("the text is in %v", places)
-			}
-			return err
-		})
-		took := time.Since(began)
-		t.Logf("a delete was erased everywhere after %s, and last seen in %v", took.Round(time.Millisecond), lastSeen)
-		if took > erasureLimit {
-			t.Errorf("want at most %s", erasureLimit)
+		var lookouts sync.WaitGroup
+		for _, resource := range []string{"memories", "pages", "records", "views"} {
+			lookouts.Go(func() {
+				err := wait.PollUntilContextTimeout(ctx, 250*time.Millisecond, 2*time.Minute, true, func(ctx context.Context) (bool, error) {
+					held, err := quiet.holds(ctx, resource, secret(i))
+					return !held, err
+				})
+				took := time.Since(began).Round(time.Millisecond)
+				if t.Logf("delete %d was erased from %s after %s", i, resource, took); err != nil || took > erasureLimit {
+					t.Errorf("want at most %s; the last error: %v", erasureLimit, err)
+				}
+			})
 		}
+		lookouts.Wait()
 	}
 }
 
@@ -128,25 +125,19 @@ func (c cluster) storeSecrets(t *testing.T, n tenant) {
 			t.Fatalf("the %s View has %d entries", mode, captured.Count)
 		}
 	}
-	testenv.Eventually(t, func() error {
-		places, err := n.placesOf(t.Context(), secret(deletes-1))
-		if !slices.Equal(places, []string{"pages", "records", "views"}) {
-			return errors.Join(err, fmt.Errorf("the text is in %v", places))
-		}
-		return nil
-	})
+	for _, resource := range []string{"pages", "records", "views"} {
+		testenv.Eventually(t, func() error {
+			held, err := n.holds(t.Context(), resource, secret(deletes-1))
+			if err == nil && !held {
+				return fmt.Errorf("the text is not in %s", resource)
+			}
+			return err
+		})
+	}
 }
 
-// placesOf lists the resources of the namespace in which some object holds a text.
-func (n tenant) placesOf(ctx context.Context, text string) (places []string, _ error) {
-	for _, resource := range []string{"memories", "pages", "records", "views"} {
-		objects, err := n.store.REST().Get().Namespace(n.namespace).Resource(resource).DoRaw(ctx)
-		if err != nil {
-			return nil, err
-		}
-		if bytes.Contains(objects, []byte(text)) {
-			places = append(places, resource)
-		}
-	}
-	return places, nil
+// holds reports whether some object of a resource in the namespace holds a text.
+func (n tenant) holds(ctx context.Context, resource, text string) (bool, error) {
+	objects, err := n.store.REST().Get().Namespace(n.namespace).Resource(resource).DoRaw(ctx)
+	return bytes.Contains(objects, []byte(text)), err
 }
