@@ -9,6 +9,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
+	utilwait "k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/workqueue"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -85,8 +86,10 @@ func (r views) Reconcile(ctx context.Context, request ctrl.Request) (result ctrl
 func (r views) refresh(ctx context.Context, v *v1alpha1.View) (ctrl.Result, error) {
 	key, start := client.ObjectKeyFromObject(v), r.followed.startCapture()
 	if refused := r.BookView(v.Namespace, v.Name, 0); refused != nil {
-		r.followed.rest(v, start.time.Add(viewRetry))
-		return r.postpone(ctx, v, refused, viewRetry)
+		// Views that were refused together would otherwise ask again in the same order, and the first always win.
+		wait := utilwait.Jitter(viewRetry/2, 2)
+		r.followed.rest(v, start.time.Add(wait))
+		return r.postpone(ctx, v, refused, wait)
 	}
 	captured, failure := r.capture(ctx, v)
 	if ctx.Err() != nil {
