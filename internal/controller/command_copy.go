@@ -51,7 +51,7 @@ func (k commandKind) labelOriginal(ctx context.Context, c v1alpha1.Command) (v1a
 	err := k.client.Patch(ctx, labelled, unlessChanged(c))
 	if apierrors.IsForbidden(err) || apierrors.IsInvalid(err) {
 		// A role or a policy that forbids the label must not stop the target's queue for good.
-		log.FromContext(ctx).Error(err, "Could not label a command; only managedFields will show its copies", "command", c.GetName())
+		log.FromContext(ctx).Error(err, "Could not label a command as an original", "command", c.GetName())
 		return c, nil
 	}
 	return labelled, err
