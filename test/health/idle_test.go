@@ -30,14 +30,14 @@ func (s *site) limitHistory(limit int) {
 	s.kubectl.Run("patch", "memories", "alice", "--type=merge", "-p", fmt.Sprintf(`{"spec":{"history":{"limit":%d}}}`, limit))
 }
 
-// awaitCensus puts the clock forward until the manager has listed the cluster's Records once more.
+// awaitCensus puts the clock forward until the manager has counted the Pages and Records once more.
 func (m *observedManager) awaitCensus(t *testing.T, step time.Duration) {
 	t.Helper()
-	const census = "^GET /apis/mnemo.dev/v1alpha1/records$"
-	before := len(m.sent(census))
+	const census = "Counted Pages and Records"
+	before := strings.Count(m.env.ManagerLog(t), census)
 	m.hurry(t, step, func() error {
-		if len(m.sent(census)) == before {
-			return errors.New("the manager has not looked over the stored Records")
+		if strings.Count(m.env.ManagerLog(t), census) == before {
+			return errors.New("there has been no census")
 		}
 		return nil
 	})
