@@ -79,7 +79,8 @@ func (c census) take(ctx context.Context, namespace string) error {
 			return err
 		}
 	}
-	log.FromContext(ctx).Info("Counted Pages and Records", "namespace", namespace, "inspections", inspections, "withoutHead", len(stocks))
+	log.FromContext(ctx).Info("Counted Pages and Records",
+		"namespace", namespace, "inspections", inspections, "withoutHead", len(stocks))
 	for orphan, stock := range stocks {
 		if stock.IsAbandoned(c.clock.Now()) {
 			err = errors.Join(err, c.deleteAbandoned(ctx, orphan))
@@ -93,7 +94,8 @@ func (c census) count(ctx context.Context, namespace string) (map[owner]upkeep.S
 	for _, kind := range ownedKinds {
 		for next := ""; ; {
 			list := metadataList(kind)
-			err := c.live.List(ctx, list, client.InNamespace(namespace), client.HasLabels{v1alpha1.LabelOwner}, client.Limit(namesPerList), client.Continue(next))
+			err := c.live.List(ctx, list, client.InNamespace(namespace), client.HasLabels{v1alpha1.LabelOwner},
+				client.Limit(namesPerList), client.Continue(next))
 			if err != nil {
 				return nil, fmt.Errorf("listing %ss: %w", kind, err)
 			}

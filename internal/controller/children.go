@@ -97,7 +97,8 @@ func (c *recordChildren) watch(ctx context.Context, namespace string) (*childWat
 	indexers := toolscache.Indexers{byParentOwner: func(child any) ([]string, error) {
 		return []string{child.(*metav1.PartialObjectMetadata).Labels[v1alpha1.LabelParentOwner]}, nil
 	}}
-	informer := metadatainformer.NewFilteredMetadataInformer(c.client, v1alpha1.GroupVersion.WithResource("records"), namespace, 0, indexers,
+	resource := v1alpha1.GroupVersion.WithResource("records")
+	informer := metadatainformer.NewFilteredMetadataInformer(c.client, resource, namespace, 0, indexers,
 		func(options *metav1.ListOptions) { options.LabelSelector = v1alpha1.LabelParentOwner }).Informer()
 	if err := informer.SetTransform(keepParentLabels); err != nil {
 		return nil, err

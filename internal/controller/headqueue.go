@@ -1,6 +1,7 @@
 package controller
 
 import (
+	"slices"
 	"sync"
 	"time"
 
@@ -12,15 +13,17 @@ import (
 
 // sharedWorkers is how the reconcilers of heads run: one namespace gets half of the workers at most,
 // and every delay, a retry's included, passes on the injected clock.
-func (b base) sharedWorkers(count int, longestBackoff time.Duration) controller.Options {
+// Within a namespace, requests for which isUrgent holds go first. It may be nil.
+func (b base) sharedWorkers(count int, longestBackoff time.Duration, isUrgent func(reconcile.Request) bool) controller.Options {
+	const firstBackoff = 20 * time.Millisecond
 	return controller.Options{
 		MaxConcurrentReconciles: count,
-		RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](20*time.Millisecond, longestBackoff),
+		RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](firstBackoff, longestBackoff),
 		NewQueue: func(name string, backoff workqueue.TypedRateLimiter[reconcile.Request]) queue {
 			config := workqueue.TypedRateLimitingQueueConfig[reconcile.Request]{Name: name, Clock: b.Clock}
 			return &sharedQueue{
 				queue: workqueue.NewTypedRateLimitingQueueWithConfig(backoff, config),
-				share: count / 2, busy: map[string]*namespaceShare{}, promised: sets.New[reconcile.Request](),
+				share: count / 2, isUrgent: isUrgent, busy: map[string]*namespaceShare{}, promised: sets.New[reconcile.Request](),
 			}
 		},
 	}
@@ -32,7 +35,8 @@ func (b base) sharedWorkers(count int, longestBackoff time.Duration) controller.
 // A parked request counts as being worked on in the inner queue, which therefore never hands it out twice.
 type sharedQueue struct {
 	queue
-	share int
+	share    int
+	isUrgent func(reconcile.Request) bool
 
 	mu   sync.Mutex
 	busy map[string]*namespaceShare
@@ -42,8 +46,31 @@ type sharedQueue struct {
 
 // namespaceShare has parked requests only while all of its places are taken.
 type namespaceShare struct {
-	taken  int
+	taken int
+	// parked is in the order of service: the urgent requests, and then the others.
 	parked []reconcile.Request
+	urgent int
+}
+
+// Add queues a request. One that is parked already may have become urgent.
+func (q *sharedQueue) Add(request reconcile.Request) {
+	q.queue.Add(request)
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if share := q.busy[request.Namespace]; share != nil {
+		q.expedite(share, request)
+	}
+}
+
+// expedite moves a parked request that is urgent ahead of all that are not.
+func (q *sharedQueue) expedite(share *namespaceShare, request reconcile.Request) {
+	if len(share.parked) == 0 || q.isUrgent == nil || !q.isUrgent(request) {
+		return
+	}
+	if at := slices.Index(share.parked, request); at >= share.urgent {
+		share.parked = slices.Insert(slices.Delete(share.parked, at, at+1), share.urgent, request)
+		share.urgent++
+	}
 }
 
 // Get waits for a request whose namespace has a place free.
@@ -70,13 +97,14 @@ func (q *sharedQueue) takePlace(request reconcile.Request) bool {
 	}
 	if share.taken == q.share {
 		share.parked = append(share.parked, request)
+		q.expedite(share, request)
 		return false
 	}
 	share.taken++
 	return true
 }
 
-// Done passes the request's place to the one of its namespace that has waited longest.
+// Done passes the request's place to the first parked one of its namespace.
 func (q *sharedQueue) Done(request reconcile.Request) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
@@ -89,8 +117,8 @@ func (q *sharedQueue) Done(request reconcile.Request) {
 		return
 	}
 	next := share.parked[0]
-	share.parked = share.parked[1:]
+	share.parked, share.urgent = share.parked[1:], max(share.urgent-1, 0)
 	q.promised.Insert(next)
-	q.Add(next)
+	q.queue.Add(next)
 	q.queue.Done(next)
 }

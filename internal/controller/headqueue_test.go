@@ -16,7 +16,9 @@ import (
 
 func TestABacklogInOneNamespaceLeavesWorkersForAnother(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		options := base{Options: Options{Clock: clock.RealClock{}}}.sharedWorkers(4, time.Second)
+		var urgent reconcile.Request
+		isUrgent := func(request reconcile.Request) bool { return request == urgent }
+		options := base{Options: Options{Clock: clock.RealClock{}}}.sharedWorkers(4, time.Second, isUrgent)
 		q := options.NewQueue("", options.RateLimiter)
 		defer q.ShutDown()
 		request := func(namespace string, i int) reconcile.Request {
@@ -37,10 +39,12 @@ func TestABacklogInOneNamespaceLeavesWorkersForAnother(t *testing.T) {
 		next(request("crowded", 1))
 		next(request("other", 0))
 
-		// An entity that is always busy takes its turn behind the parked ones.
+		// A parked request that becomes urgent goes first. One that is always due takes its turn behind the rest.
+		urgent = request("crowded", 4)
+		q.Add(urgent)
 		q.Add(request("crowded", 0))
 		q.Done(request("crowded", 0))
-		for _, i := range []int{2, 3, 4, 0} {
+		for _, i := range []int{4, 2, 3, 0} {
 			next(request("crowded", i))
 			q.Done(request("crowded", i))
 		}

@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/records"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/upkeep"
 	"github.com/mnemo-operator/mnemo/internal/store"
@@ -56,7 +57,7 @@ type entity struct {
 	finalizing bool
 
 	records records.Index
-	// erasingRoot is the root that the last erasing fold made, if this leader made it.
+	// erasingRoot is the root of this leader's last erasing fold, until the janitor has finished that erasure.
 	erasingRoot atomic.Pointer[string]
 	// foldWanted asks the archivist for a fold of however short a journal.
 	foldWanted atomic.Bool
@@ -92,20 +93,38 @@ func setupHeads(mgr ctrl.Manager, b base) error {
 }
 
 func (h *heads) setup(mgr ctrl.Manager) error {
-	named := func(job string, count int, longestBackoff time.Duration) *ctrl.Builder {
-		return ctrl.NewControllerManagedBy(mgr).Named(h.kind.Resource() + "-" + job).WithOptions(h.sharedWorkers(count, longestBackoff))
+	named := func(job string, count int, longestBackoff time.Duration, isUrgent func(ctrl.Request) bool) *ctrl.Builder {
+		return ctrl.NewControllerManagedBy(mgr).Named(h.kind.Resource() + "-" + job).
+			WithOptions(h.sharedWorkers(count, longestBackoff, isUrgent))
 	}
 	head := store.NewHead(h.kind)
 	err := errors.Join(
-		named("archivist", 16, 5*time.Minute).Watches(head, h.pacing.busyFirst()).WatchesRawSource(h.archivist).Complete(archivist{h}),
-		named("janitor", 8, 30*time.Second).WatchesRawSource(h.janitor).Complete(janitor{h}),
-		named("verifier", 4, 5*time.Second).For(head).WithEventFilter(awaitsVerification).Complete(verifier{h}),
-		named("finalizer", 8, 30*time.Second).For(head).WithEventFilter(awaitsFinalization).Complete(finalizer{h}),
+		named("archivist", 16, 5*time.Minute, h.needsFold).
+			Watches(head, h.pacing.busyFirst()).WatchesRawSource(h.archivist).Complete(archivist{h}),
+		named("janitor", 8, 30*time.Second, h.isErasing).WatchesRawSource(h.janitor).Complete(janitor{h}),
+		named("verifier", 4, 5*time.Second, nil).For(head).WithEventFilter(awaitsVerification).Complete(verifier{h}),
+		named("finalizer", 8, 30*time.Second, nil).For(head).WithEventFilter(awaitsFinalization).Complete(finalizer{h}),
 	)
 	if h.kind == v1alpha1.KindMemories {
-		err = errors.Join(err, named("upgrade", 4, 5*time.Second).For(head).WithEventFilter(hasPendingContract).Complete(upgrade{h}))
+		err = errors.Join(err, named("upgrade", 4, 5*time.Second, nil).
+			For(head).WithEventFilter(hasPendingContract).Complete(upgrade{h}))
 	}
 	return err
+}
+
+// needsFold reports whether writers or a delete are waiting for the archivist.
+func (h *heads) needsFold(request ctrl.Request) bool {
+	head := store.NewHead(h.kind)
+	err := h.client.Get(context.Background(), request.NamespacedName, head, client.UnsafeDisableDeepCopy)
+	return err == nil && journal.NeedsFold(head.GetState(), records.Limit(head.GetSettings()))
+}
+
+// isErasing reports whether a delete that this leader has folded is waiting for the janitor.
+func (h *heads) isErasing(request ctrl.Request) bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	e := h.entities[request.NamespacedName]
+	return e != nil && e.erasingRoot.Load() != nil
 }
 
 // load returns a head from the informer and what is remembered about it, or nil if it is gone.

@@ -24,7 +24,7 @@ const (
 	idleRate = 20
 )
 
-// idlePacing spreads out upkeep that can wait, so that it never builds a backlog in front of a busy entity.
+// idlePacing spreads out upkeep that can wait, so that it leaves the API server to the busy entities.
 type idlePacing struct {
 	clock clock.PassiveClock
 	// What a former leader may have left half done does not wait behind what is merely idle.
@@ -51,8 +51,8 @@ func (p *idlePacing) turn(urgency upkeep.Urgency) time.Duration {
 // busyFirst queues every change to a head at once. The heads that a new leader finds wait for their turn,
 // except those that are busy, and those that are settled and so cost no request.
 func (p *idlePacing) busyFirst() handler.EventHandler {
-	enqueue := func(q queue, head client.Object, delay time.Duration) {
-		q.AddAfter(reconcile.Request{NamespacedName: client.ObjectKeyFromObject(head)}, delay)
+	request := func(head client.Object) reconcile.Request {
+		return reconcile.Request{NamespacedName: client.ObjectKeyFromObject(head)}
 	}
 	return handler.Funcs{
 		CreateFunc: func(_ context.Context, e event.CreateEvent, q queue) {
@@ -60,10 +60,10 @@ func (p *idlePacing) busyFirst() handler.EventHandler {
 			if e.IsInInitialList {
 				delay = p.turn(upkeep.UrgencyOf(e.Object.(v1alpha1.Head), p.clock.Now().Add(-quietPeriod)))
 			}
-			enqueue(q, e.Object, delay)
+			q.AddAfter(request(e.Object), delay)
 		},
-		UpdateFunc: func(_ context.Context, e event.UpdateEvent, q queue) { enqueue(q, e.ObjectNew, 0) },
-		DeleteFunc: func(_ context.Context, e event.DeleteEvent, q queue) { enqueue(q, e.Object, 0) },
+		UpdateFunc: func(_ context.Context, e event.UpdateEvent, q queue) { q.Add(request(e.ObjectNew)) },
+		DeleteFunc: func(_ context.Context, e event.DeleteEvent, q queue) { q.Add(request(e.Object)) },
 	}
 }
 

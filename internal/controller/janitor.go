@@ -11,6 +11,7 @@ import (
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/naming"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/upkeep"
 )
@@ -138,6 +139,9 @@ func (j janitor) rememberErasure(ctx context.Context, head v1alpha1.Head, e *ent
 		return
 	}
 	memory.erasedFold = state.ErasedByFold
+	if root := e.erasingRoot.Load(); root != nil && naming.Fold(*root) <= memory.erasedFold {
+		e.erasingRoot.CompareAndSwap(root, nil)
+	}
 	log.FromContext(ctx).Info("Erased deleted text", "fold", state.ErasedByFold)
 }
 

@@ -38,12 +38,14 @@ func (a archivist) report(ctx context.Context, head v1alpha1.Head, e *entity, qu
 	if err != nil {
 		return err
 	}
-	if err := a.client.Status().Patch(ctx, head.DeepCopyObject().(client.Object), client.RawPatch(types.MergePatchType, patch)); err != nil {
+	answer := head.DeepCopyObject().(client.Object)
+	if err := a.client.Status().Patch(ctx, answer, client.RawPatch(types.MergePatchType, patch)); err != nil {
 		return fmt.Errorf("writing the status: %w", err)
 	}
 	e.archivist.reported = status.Conditions
 	for _, c := range news(before, status.Conditions) {
-		log.FromContext(ctx).Info("A condition has changed", "condition", c.Type, "status", c.Status, "reason", c.Reason, "message", c.Message)
+		log.FromContext(ctx).Info("A condition has changed",
+			"condition", c.Type, "status", c.Status, "reason", c.Reason, "message", c.Message)
 	}
 	if status.Settled != nil {
 		log.FromContext(ctx).V(1).Info("Marked the entity as settled", "fold", status.Settled.Fold)

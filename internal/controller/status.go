@@ -57,7 +57,8 @@ func reportedFindings(head v1alpha1.Head) findings {
 		return problem{}
 	}
 	if head.GetState().Restoring {
-		return findings{restoring: cmp.Or(reported(v1alpha1.ConditionReady, reasonCorrupt), reported(v1alpha1.ConditionReady, reasonRestoring))}
+		corrupt := reported(v1alpha1.ConditionReady, reasonCorrupt)
+		return findings{restoring: cmp.Or(corrupt, reported(v1alpha1.ConditionReady, reasonRestoring))}
 	}
 	return findings{
 		damage:      reported(v1alpha1.ConditionReady, reasonCorrupt),
@@ -120,7 +121,8 @@ func headConditions(state *v1alpha1.State, f findings) []metav1.Condition {
 func erasedCondition(state *v1alpha1.State, f findings) metav1.Condition {
 	waiting := f.erasing
 	if cause := f.foldProblem(); cause != (problem{}) && journal.HasDelete(state.Journal) {
-		waiting = problem{cause.reason, "Deleted text stays in the journal and in the Pages in use until a fold succeeds: " + cause.message}
+		const stays = "Deleted text stays in the journal and in the Pages in use until a fold succeeds: "
+		waiting = problem{cause.reason, stays + cause.message}
 	}
 	return waiting.condition(v1alpha1.ConditionErased, "Erasing", "Nothing holds up the erasure of deleted text")
 }

@@ -96,7 +96,8 @@ func (j janitor) cleanPages(ctx context.Context, head v1alpha1.Head, e *entity) 
 	tree.Root = *root
 	for name, err := range tree.Pages(ctx) {
 		if err != nil {
-			log.FromContext(ctx).Info("Some Pages lose their grace, since the erasing fold's root cannot be read", "cause", err.Error())
+			log.FromContext(ctx).Info("Some Pages lose their grace, since the erasing fold's root cannot be read",
+				"cause", err.Error())
 			break
 		}
 		clean.Insert(name)

@@ -47,7 +47,8 @@ func (w terminationWatch) Start(ctx context.Context) error {
 		options.FieldSelector = "status.phase=" + string(corev1.NamespaceTerminating)
 	}
 	namespaces := corev1.SchemeGroupVersion.WithResource("namespaces")
-	informer := metadatainformer.NewFilteredMetadataInformer(w.watcher, namespaces, metav1.NamespaceAll, 0, nil, onlyTerminating).Informer()
+	informer := metadatainformer.NewFilteredMetadataInformer(w.watcher, namespaces, metav1.NamespaceAll, 0, nil,
+		onlyTerminating).Informer()
 	_, err := informer.AddEventHandler(toolscache.ResourceEventHandlerFuncs{AddFunc: func(object any) {
 		namespace := object.(*metav1.PartialObjectMetadata).Name
 		for _, h := range w.kinds {
