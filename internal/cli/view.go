@@ -11,6 +11,7 @@ import (
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/display"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/render"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/tokens"
 	"github.com/mnemo-operator/mnemo/pkg/client"
 )
@@ -67,6 +68,14 @@ func (p *plugin) view(ctx context.Context, argument string) (*client.View, error
 }
 
 func printCapture(out *promptOutput, capture client.Capture) error {
+	erased := 0
+	for i, e := range capture.Entries {
+		// JSON and YAML have a field for it.
+		if e.Erased && !out.structured() {
+			capture.Entries[i].Content = render.Erased
+			erased++
+		}
+	}
 	switch {
 	case out.forProvider():
 		return out.printPrompt(capture.Entries)
@@ -76,7 +85,9 @@ func printCapture(out *promptOutput, capture client.Capture) error {
 	shown := captured{capture.Basis, display.EntriesOf(capture), capture.Tokens, capture.Dropped}
 	if shown.Tokens == 0 { // Only a View with a budget has counted.
 		for _, e := range capture.Entries {
-			shown.Tokens += int64(tokens.Message(*cmp.Or(e.Message, &client.Message{Content: e.Content})))
+			if !e.Erased {
+				shown.Tokens += int64(tokens.Message(*cmp.Or(e.Message, &client.Message{Content: e.Content})))
+			}
 		}
 	}
 	return out.print(shown, func(s *screen) {
@@ -85,7 +96,11 @@ func printCapture(out *promptOutput, capture client.Capture) error {
 			return []string{e.Source, e.Key, spoken(e)}
 		})
 		s.line("")
-		summary := plural(len(shown.Entries), "entry", "entries") + ", " + plural(shown.Tokens, "token", "tokens")
+		summary := plural(len(shown.Entries), "entry", "entries")
+		if erased > 0 {
+			summary += fmt.Sprintf(", %d erased", erased)
+		}
+		summary += ", " + plural(shown.Tokens, "token", "tokens")
 		if shown.Dropped > 0 {
 			summary += fmt.Sprintf("; the budget dropped %d more", shown.Dropped)
 		}

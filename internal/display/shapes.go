@@ -69,13 +69,15 @@ type Entry struct {
 	Score float64 `json:"score,omitempty"`
 	Said
 	Metadata json.RawMessage `json:"metadata,omitempty"`
+	// Erased marks an entry that was deleted after a Once View captured it.
+	Erased bool `json:"erased,omitempty"`
 }
 
 // EntriesOf describes a capture's entries.
 func EntriesOf(capture client.Capture) []Entry {
 	shown := make([]Entry, len(capture.Entries))
 	for i, e := range capture.Entries {
-		shown[i] = Entry{e.Source, e.Key, e.MemoryID, e.Score, Said{Role: string(e.Role), Content: e.Content}, e.Metadata}
+		shown[i] = Entry{e.Source, e.Key, e.MemoryID, e.Score, Said{Role: string(e.Role), Content: e.Content}, e.Metadata, e.Erased}
 		if e.Message != nil {
 			shown[i].Format, shown[i].Message = e.Message.Format, json.RawMessage(e.Message.JSON)
 		}

@@ -52,6 +52,9 @@ type Entry struct {
 	Role Role `json:"role,omitempty"`
 	// Score is above zero for a search hit. It compares only with the scores of the same search.
 	Score float64 `json:"score,omitempty"`
+	// Erased marks an entry that was deleted from its source after a Once View captured it.
+	// It has no value, and is rendered as "[erased]".
+	Erased bool `json:"erased,omitempty"`
 }
 
 // A Prompt is the part of a provider's request that a [Capture] fills.
@@ -120,13 +123,10 @@ func (c *Client) capture(ctx context.Context, v *v1alpha1.View, options view.Opt
 }
 
 // DecodeCapture converts a View's status or the answer to an Inline View.
-// One that has no basis, or has an erased entry, is incomplete and gives [ErrTargetNotFound].
+// One that has no basis gives [ErrTargetNotFound]. An entry that a Once View has lost is marked as Erased.
 func DecodeCapture(captured v1alpha1.Capture) (Capture, error) {
 	if captured.Basis == nil {
 		return Capture{}, public(refusal.New(v1alpha1.ReasonTargetNotFound, "", "the View has no capture; its Ready condition says why"))
-	}
-	if erased := view.DescribeErased(captured); erased != "" {
-		return Capture{}, public(refusal.New(v1alpha1.ReasonTargetNotFound, "", "%s", erased))
 	}
 	decoded := Capture{Basis: *captured.Basis.DeepCopy(), Entries: make([]Entry, len(captured.Entries)), Tokens: captured.Tokens, Dropped: captured.Dropped}
 	for i, entry := range captured.Entries {
@@ -142,7 +142,7 @@ func decodeEntry(stored v1alpha1.Entry, basis ViewBasis) (Entry, error) {
 	item, err := view.Decode(stored)
 	entry := Entry{
 		Member: Member{Source: stored.Source, Key: stored.Key}, MemoryID: stored.MemoryID,
-		Content: item.Value.Content, Metadata: bytes.Clone(item.Value.Metadata),
+		Content: item.Value.Content, Metadata: bytes.Clone(item.Value.Metadata), Erased: stored.Erased,
 	}
 	if m := item.Message; m != nil {
 		source, _ := view.BasisOf(basis, stored.Source)
@@ -169,6 +169,9 @@ func (c Capture) renderable() []render.Entry {
 	entries := make([]render.Entry, len(c.Entries))
 	for i, e := range c.Entries {
 		entries[i] = render.Entry{Source: e.Source, Key: e.Key, Message: e.Message, Content: e.Content}
+		if e.Erased {
+			entries[i].Content = render.Erased
+		}
 	}
 	return entries
 }

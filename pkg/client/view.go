@@ -98,7 +98,7 @@ func (v *View) captureAt(ctx context.Context, basis *ViewBasis) (Capture, error)
 
 // Published returns the capture in the View's status, which may trail the sources and needs only get on the View.
 // Until the manager has seen the current spec, or while a restored View waits for its sources, the error is [ErrBusy].
-// For a View without a capture it is what the Ready condition says.
+// For a View without a capture it is what the Ready condition says. What a Once View has lost is marked as Erased.
 func (v *View) Published(ctx context.Context) (Capture, error) {
 	stored, err := v.get(ctx)
 	if err != nil {

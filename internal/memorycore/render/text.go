@@ -8,6 +8,9 @@ import (
 	"github.com/mnemo-operator/mnemo/internal/memorycore/transcript"
 )
 
+// Erased is the content that stands in for an entry whose value was deleted.
+const Erased = "[erased]"
+
 // Entry is one entry of a capture: a message, or else the content of a memory or another source.
 type Entry struct {
 	// Source and Key name the entry in a refusal.
