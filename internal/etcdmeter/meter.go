@@ -70,11 +70,16 @@ func (m *Meter) Limits() budget.Limits { return m.limits }
 func (m *Meter) Usage() (total, largest budget.Usage) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	return m.total.usage(m.slot()), m.largest()
+}
+
+func (m *Meter) largest() (largest budget.Usage) {
+	slot := m.slot()
 	for _, n := range m.namespaces {
-		own := n.usage(m.slot())
+		own := n.usage(slot)
 		largest = budget.Usage{Stored: max(largest.Stored, own.Stored), Replaced: max(largest.Replaced, own.Replaced)}
 	}
-	return m.total.usage(m.slot()), largest
+	return largest
 }
 
 // Book refuses a writer whose namespace has no room for the cost of a write to an object, or else counts on that write.
@@ -125,6 +130,10 @@ func (m *Meter) admit(object Object, cost budget.Usage, share budget.Share) erro
 	standing := budget.Standing{Total: m.total.usage(m.slot())}
 	if n := m.namespaces[object.Namespace]; n != nil {
 		standing.Own = n.usage(m.slot())
+	}
+	if m.limits.Admit(standing, cost, share) != nil {
+		// This goes through every namespace, and only ever helps a write.
+		standing.Largest = m.largest()
 	}
 	if err := m.limits.Admit(standing, cost, share); err != nil {
 		return err

@@ -25,7 +25,7 @@ type Options struct {
 	Etcd budget.Limits
 	// PageGrace is how long a Page that a fold replaced stays readable.
 	PageGrace time.Duration
-	// CacheBytes bounds the Page cache and, separately, the search indexes.
+	// CacheBytes bounds the Page cache and, each separately, the search indexes and the creation orders.
 	CacheBytes int64
 	// Namespaces confines the manager. Empty means every namespace.
 	Namespaces []string
@@ -59,9 +59,9 @@ type Options struct {
 func DefaultOptions() Options {
 	return Options{
 		MaxEntityBytes: 256 << 20,
-		// Together they leave a quarter of etcd's default quota. kube-apiserver compacts every
-		// 5 minutes, up to the revision that it saw the time before.
-		Etcd:            budget.Limits{Usage: budget.Usage{Stored: 768 << 20, Replaced: 768 << 20}, Window: 10 * time.Minute},
+		// With large values etcd's file grows to one and a half times what it holds, and its default quota is 2 GiB.
+		// kube-apiserver compacts every 5 minutes, up to the revision that it saw the time before.
+		Etcd:            budget.Limits{Usage: budget.Usage{Stored: 640 << 20, Replaced: 512 << 20}, Window: 10 * time.Minute},
 		PageGrace:       2 * time.Minute,
 		CacheBytes:      64 << 20,
 		WebhookAddress:  ":9443",
@@ -77,7 +77,7 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	flags.Var((*byteSize)(&o.Etcd.Replaced), "etcd-window-bytes", "size of the old versions that writes and deletes may leave in etcd within --etcd-window")
 	flags.DurationVar(&o.Etcd.Window, "etcd-window", o.Etcd.Window, "how long etcd keeps old versions: twice kube-apiserver's --etcd-compaction-interval")
 	flags.DurationVar(&o.PageGrace, "page-grace", o.PageGrace, "how long a replaced Page stays readable; keep it above your longest export")
-	flags.Var((*byteSize)(&o.CacheBytes), "cache-bytes", "size of the Page cache and, separately, of the search indexes")
+	flags.Var((*byteSize)(&o.CacheBytes), "cache-bytes", "size of the Page cache and, each separately, of the search indexes and the creation orders")
 	flags.StringSliceVar(&o.Namespaces, "namespaces", o.Namespaces, "serve only these namespaces (default all)")
 	flags.StringVar(&o.WebhookAddress, "webhook-address", o.WebhookAddress, "host:port to serve admission and the aggregated API on")
 	flags.StringVar(&o.CertDir, "cert-dir", o.CertDir, "folder with the webhook's tls.crt and tls.key")

@@ -103,7 +103,7 @@ func TestLongTheHeaviestWritesAndViewsRaiseNoAlarmInASmallEtcd(t *testing.T) {
 	if size := etcdFileBytes(t, e); size >= quota || strings.Contains(e.ManagerLog(t), "database space exceeded") {
 		t.Errorf("etcd's file reached %d bytes, of a quota of %d", size, quota)
 	}
-	if counted.outcomes["large stored"] < 20 || counted.outcomes["large Busy"] == 0 {
+	if counted.outcomes["large stored"] < 10 || counted.outcomes["large Busy"] == 0 {
 		t.Errorf("the load did not reach the budget: %v", counted.outcomes)
 	}
 }

@@ -1,8 +1,8 @@
 // Package budget decides whether etcd has room for a write.
 //
 // etcd holds two things for Mnemo: the objects that exist, and the versions that were replaced or deleted since
-// its last compaction. Each has a limit. Their sum grows only by a write that was admitted below both, so it stays
-// below the sum of the limits, but for what is always let through.
+// its last compaction. Each has a limit, of which each namespace has a share. A delete is never refused, and moves
+// bytes from the first to the second, so that one can pass its limit. Their sum is what fills etcd, and has a ceiling.
 package budget
 
 import (
@@ -33,8 +33,8 @@ type Limits struct {
 	Window time.Duration
 }
 
-// Standing is what etcd holds for all namespaces, and for the one that wants to write.
-type Standing struct{ Total, Own Usage }
+// Standing is what etcd holds for all namespaces, for the one that has most, and for the one that wants to write.
+type Standing struct{ Total, Largest, Own Usage }
 
 // Share is how many times the room that is still free a namespace may have.
 //
@@ -48,20 +48,41 @@ const (
 	Views   Share = 2
 )
 
-// Admit refuses a write of some cost that would take its namespace past its share of either limit.
+// Every namespace may have a part of each limit, however much the others have. The ceiling leaves a part for that.
+const (
+	floorPart   = 64
+	reservePart = 8
+)
+
+// allows reports whether a namespace may have own bytes of one limit.
+func (share Share) allows(limit, total, largest, own int64) bool {
+	// What one namespace has beyond the largest share, as after deleting much, is no reason to refuse the others.
+	excess := max(0, largest-limit*int64(Writers)/int64(Writers+1))
+	if own >= largest {
+		excess = 0
+	}
+	return own <= max(int64(share)*(limit-total+excess), limit/floorPart)
+}
+
+// Admit refuses a write of some cost that would take its namespace past its share of either limit, or etcd past the ceiling.
 func (l Limits) Admit(now Standing, cost Usage, share Share) error {
 	total, own := now.Total.Plus(cost), now.Own.Plus(cost)
+	ceiling := l.Stored + l.Replaced + (l.Stored+l.Replaced)/reservePart
 	switch {
-	case cost.Stored > 0 && own.Stored > int64(share)*(l.Stored-total.Stored):
+	case cost.Stored > 0 && !share.allows(l.Stored, total.Stored, now.Largest.Stored, own.Stored):
 		return refusal.New(v1alpha1.ReasonTooLarge, "",
 			"this namespace has used its share of etcd: it holds %s, and all namespaces %s of the %s that --etcd-stored-bytes allows. "+
 				"Delete items, entities, Views or commands, halve history.limit, or have the flag raised",
 			mebibytes(now.Own.Stored), mebibytes(now.Total.Stored), mebibytes(l.Stored))
-	case own.Replaced > int64(share)*(l.Replaced-total.Replaced):
+	case !share.allows(l.Replaced, total.Replaced, now.Largest.Replaced, own.Replaced):
 		return refusal.New(v1alpha1.ReasonBusy, "",
 			"this namespace writes faster than etcd can compact: it has replaced %s in the last %s, and all namespaces %s of the %s "+
 				"that --etcd-window-bytes allows. Try again later, write less at a time, or have the flag raised",
 			mebibytes(now.Own.Replaced), l.Window, mebibytes(now.Total.Replaced), mebibytes(l.Replaced))
+	case total.Stored+total.Replaced > ceiling:
+		return refusal.New(v1alpha1.ReasonBusy, "",
+			"etcd holds %s for all namespaces, which is more than --etcd-stored-bytes and --etcd-window-bytes allow together; "+
+				"try again once it has compacted", mebibytes(now.Total.Stored+now.Total.Replaced))
 	}
 	return nil
 }

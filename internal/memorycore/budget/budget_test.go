@@ -24,7 +24,7 @@ func TestEachGreedyNamespaceLeavesRoomForTheNext(t *testing.T) {
 		{budget.Usage{Replaced: 1}, v1alpha1.ReasonBusy, "--etcd-window-bytes"},
 	} {
 		var now budget.Standing
-		for _, want := range []int64{750, 187, 47} {
+		for _, want := range []int64{750, 187, 47, 15, 15} {
 			var err error
 			for now.Own = (budget.Usage{}); ; now = (budget.Standing{Total: now.Total.Plus(c.step), Own: now.Own.Plus(c.step)}) {
 				if err = limits.Admit(now, c.step, budget.Writers); err != nil {
@@ -38,19 +38,37 @@ func TestEachGreedyNamespaceLeavesRoomForTheNext(t *testing.T) {
 	}
 }
 
-func TestAdmittedWritesNeverPassEitherLimit(t *testing.T) {
+func TestANamespaceThatDeletesMuchTakesNothingFromTheOthers(t *testing.T) {
+	// It had its whole share of both limits, and deleted all that it stored.
+	greedy, own := budget.Usage{Replaced: 1500}, budget.Usage{Stored: 100, Replaced: 100}
+	now := budget.Standing{Total: greedy.Plus(own), Largest: budget.Usage{Stored: 100, Replaced: 1500}, Own: own}
+	if err := limits.Admit(now, budget.Cost(10, 20, 10), budget.Writers); err != nil {
+		t.Errorf("the other namespace is refused: %v", err)
+	}
+	if now.Own = greedy; !refusal.Is(limits.Admit(now, budget.Cost(0, 1, 0), budget.Writers), v1alpha1.ReasonBusy) {
+		t.Error("the greedy namespace is not Busy")
+	}
+}
+
+func TestWritesAndDeletesNeverPassTheCeiling(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		var total budget.Usage
-		var own [8]budget.Usage
-		for range 200 {
+		var now budget.Standing
+		own := make([]budget.Usage, rapid.IntRange(1, 40).Draw(t, "namespaces"))
+		for range 500 {
 			who := rapid.IntRange(0, len(own)-1).Draw(t, "namespace")
-			size := rapid.Int64Range(1, 300)
-			cost := budget.Cost(size.Draw(t, "before"), size.Draw(t, "after"), size.Draw(t, "committed"))
-			if limits.Admit(budget.Standing{Total: total, Own: own[who]}, cost, budget.Writers) == nil {
-				total, own[who] = total.Plus(cost), own[who].Plus(cost)
+			size := rapid.Int64Range(0, 300)
+			cost := budget.Usage{Stored: size.Draw(t, "stored"), Replaced: size.Draw(t, "replaced")}
+			if now.Own = own[who]; rapid.IntRange(0, 9).Draw(t, "deletes") == 9 {
+				cost = budget.Usage{Stored: -now.Own.Stored, Replaced: now.Own.Stored}
+			} else if limits.Admit(now, cost, budget.Writers) != nil {
+				continue
 			}
-			if total.Stored >= limits.Stored || total.Replaced >= limits.Replaced {
-				t.Fatalf("the total is %+v", total)
+			now.Total, own[who], now.Largest = now.Total.Plus(cost), own[who].Plus(cost), budget.Usage{}
+			for _, u := range own {
+				now.Largest = budget.Usage{Stored: max(now.Largest.Stored, u.Stored), Replaced: max(now.Largest.Replaced, u.Replaced)}
+			}
+			if now.Total.Stored+now.Total.Replaced > 2250 || now.Largest.Stored > 750 {
+				t.Fatalf("the standing is %+v", now)
 			}
 		}
 	})
