@@ -38,8 +38,8 @@ type commandKind struct {
 	list   client.ObjectList
 }
 
-// CommandCache says how the informers hold commands and their targets.
-func CommandCache() map[client.Object]cache.ByObject {
+// InformerTransforms says how the informers hold commands and their targets.
+func InformerTransforms() map[client.Object]cache.ByObject {
 	command, head := cache.ByObject{Transform: slimCommand}, cache.ByObject{Transform: slimHead}
 	return map[client.Object]cache.ByObject{
 		&v1alpha1.MemoryApply{}: command, &v1alpha1.TranscriptAppend{}: command,
@@ -83,12 +83,13 @@ func setupCommands(mgr ctrl.Manager, b base, object v1alpha1.Command, list clien
 		return settled
 	})
 	named := func(job string, count int) *ctrl.Builder {
-		return ctrl.NewControllerManagedBy(mgr).Named(strings.ToLower(string(k.target)) + "-command-" + job).WithOptions(workers(count))
+		return ctrl.NewControllerManagedBy(mgr).Named(strings.ToLower(string(k.target)) + "-command-" + job).
+			WithOptions(b.sharedWorkers(count, shortBackoff, nil))
 	}
 	return errors.Join(
 		mgr.GetFieldIndexer().IndexField(context.Background(), object, pendingFor, waitsOn),
-		named("courier", 4).For(store.NewHead(k.target)).Watches(object, toTarget).Complete(courier{k}),
-		named("expiry", 2).For(object, builder.WithPredicates(expires)).Complete(expiry{k}),
+		named("courier", 8).For(store.NewHead(k.target)).Watches(object, toTarget).Complete(courier{k}),
+		named("expiry", 4).For(object, builder.WithPredicates(expires)).Complete(expiry{k}),
 		setupReadmission(mgr, b, k.target),
 	)
 }

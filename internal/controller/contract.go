@@ -26,7 +26,7 @@ const settleTime = 2 * time.Second
 type contracts struct{ base }
 
 func setupContracts(mgr ctrl.Manager, b base) error {
-	return ctrl.NewControllerManagedBy(mgr).For(&v1alpha1.ContentContract{}).WithOptions(workers(1)).Complete(contracts{b})
+	return ctrl.NewControllerManagedBy(mgr).For(&v1alpha1.ContentContract{}).WithOptions(b.sharedWorkers(2, shortBackoff, nil)).Complete(contracts{b})
 }
 
 func (c contracts) Reconcile(ctx context.Context, request ctrl.Request) (result ctrl.Result, err error) {

@@ -9,11 +9,9 @@ import (
 	"time"
 
 	"k8s.io/client-go/tools/events"
-	"k8s.io/client-go/util/workqueue"
 	"k8s.io/utils/clock"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
@@ -61,16 +59,6 @@ func Setup(mgr ctrl.Manager, o Options) error {
 		setupViews(mgr, b),
 	)
 }
-
-// workers is how every controller runs. Its backoff stays short, since writers may be waiting for a retry.
-func workers(count int) controller.Options {
-	return controller.Options{
-		MaxConcurrentReconciles: count,
-		RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](20*time.Millisecond, 5*time.Second),
-	}
-}
-
-type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
 
 // bell is an event source by which one reconciler wakes another.
 type bell struct {

@@ -102,11 +102,11 @@ func (h *heads) setup(mgr ctrl.Manager) error {
 		named("archivist", 16, 5*time.Minute, h.needsFold).
 			Watches(head, h.pacing.busyFirst()).WatchesRawSource(h.archivist).Complete(archivist{h}),
 		named("janitor", 8, 30*time.Second, h.isErasing).WatchesRawSource(h.janitor).Complete(janitor{h}),
-		named("verifier", 4, 5*time.Second, nil).For(head).WithEventFilter(awaitsVerification).Complete(verifier{h}),
+		named("verifier", 4, shortBackoff, nil).For(head).WithEventFilter(awaitsVerification).Complete(verifier{h}),
 		named("finalizer", 8, 30*time.Second, nil).For(head).WithEventFilter(awaitsFinalization).Complete(finalizer{h}),
 	)
 	if h.kind == v1alpha1.KindMemories {
-		err = errors.Join(err, named("upgrade", 4, 5*time.Second, nil).
+		err = errors.Join(err, named("upgrade", 4, shortBackoff, nil).
 			For(head).WithEventFilter(hasPendingContract).Complete(upgrade{h}))
 	}
 	return err

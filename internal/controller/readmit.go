@@ -34,7 +34,7 @@ func setupReadmission(mgr ctrl.Manager, b base, kind v1alpha1.EntityKind) error 
 		head := object.(v1alpha1.Head)
 		return head.GetState().Restoring || isLeftOver(head)
 	})
-	return ctrl.NewControllerManagedBy(mgr).Named(kind.Resource()+"-readmission").WithOptions(workers(2)).
+	return ctrl.NewControllerManagedBy(mgr).Named(kind.Resource()+"-readmission").WithOptions(b.sharedWorkers(4, shortBackoff, nil)).
 		For(store.NewHead(kind), builder.WithPredicates(wanted)).Complete(readmission{b, kind})
 }
 

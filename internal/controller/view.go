@@ -120,7 +120,8 @@ func (r views) refresh(ctx context.Context, v *v1alpha1.View) (ctrl.Result, erro
 		pace(size)
 	}
 	r.followed.published(v, start)
-	if reason := reasonOf(failure); reason == v1alpha1.ReasonBusy || reason == v1alpha1.ReasonCorrupt {
+	switch reasonOf(failure) {
+	case v1alpha1.ReasonBusy, v1alpha1.ReasonCorrupt, v1alpha1.ReasonForbidden:
 		log.FromContext(ctx).Error(failure, "Could not read the sources of a View")
 		return ctrl.Result{RequeueAfter: viewRetry}, nil
 	}

@@ -34,8 +34,6 @@ const (
 	viewWorkersShare = 4
 )
 
-type viewQueue = workqueue.TypedRateLimitingInterface[ctrl.Request]
-
 var viewKind = v1alpha1.GroupVersion.WithKind("View")
 
 func metadataOf(kind schema.GroupVersionKind) *metav1.PartialObjectMetadata {
@@ -48,20 +46,20 @@ func metadataOf(kind schema.GroupVersionKind) *metav1.PartialObjectMetadata {
 // They watch only the metadata of Views and ConfigMaps, so that the manager does not hold their text.
 func setupViews(mgr ctrl.Manager, b base) error {
 	// Each controller wakes the other. A queue is made on first use, since only a leader ever shuts it down.
-	captures := sync.OnceValue(func() viewQueue { return newFairQueue("views", viewWorkersShare, b.Clock) })
-	erasures := sync.OnceValue(func() viewQueue { return newFairQueue("view-erasure", viewWorkersShare, b.Clock) })
+	captures := sync.OnceValue(func() queue { return b.newSharedQueue("views", viewWorkersShare, shortBackoff, nil) })
+	erasures := sync.OnceValue(func() queue { return b.newSharedQueue("view-erasure", viewWorkersShare, shortBackoff, nil) })
 	f := &following{
 		clock: b.Clock, views: map[types.NamespacedName]*follower{}, sources: map[sourceKey]sets.Set[string]{},
 		wakeEraser: func(key types.NamespacedName, after time.Duration) {
 			erasures().AddAfter(ctrl.Request{NamespacedName: key}, after)
 		},
 	}
-	watching := func(name string, q func() viewQueue, headChanged predicate.Predicate, react reaction) *ctrl.Builder {
+	watching := func(name string, q func() queue, headChanged predicate.Predicate, react reaction) *ctrl.Builder {
 		configMap := metadataOf(corev1.SchemeGroupVersion.WithKind("ConfigMap"))
 		return ctrl.NewControllerManagedBy(mgr).Named(name).
 			WithOptions(controller.Options{
 				MaxConcurrentReconciles: viewWorkers,
-				NewQueue:                func(string, workqueue.TypedRateLimiter[ctrl.Request]) viewQueue { return q() },
+				NewQueue:                func(string, workqueue.TypedRateLimiter[ctrl.Request]) queue { return q() },
 			}).
 			For(metadataOf(viewKind), builder.WithPredicates(specChanged)).
 			Watches(&v1alpha1.Memories{}, react.to(view.Memories), builder.WithPredicates(headChanged)).
@@ -86,9 +84,9 @@ type reaction func(sourceKey)
 func (react reaction) to(kind view.Kind) handler.EventHandler {
 	changed := func(source client.Object) { react(sourceKey{kind, source.GetNamespace(), source.GetName()}) }
 	return handler.Funcs{
-		CreateFunc: func(_ context.Context, e event.CreateEvent, _ viewQueue) { changed(e.Object) },
-		UpdateFunc: func(_ context.Context, e event.UpdateEvent, _ viewQueue) { changed(e.ObjectNew) },
-		DeleteFunc: func(_ context.Context, e event.DeleteEvent, _ viewQueue) { changed(e.Object) },
+		CreateFunc: func(_ context.Context, e event.CreateEvent, _ queue) { changed(e.Object) },
+		UpdateFunc: func(_ context.Context, e event.UpdateEvent, _ queue) { changed(e.ObjectNew) },
+		DeleteFunc: func(_ context.Context, e event.DeleteEvent, _ queue) { changed(e.Object) },
 	}
 }
 

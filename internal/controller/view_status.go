@@ -11,8 +11,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
-	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/view"
+	"github.com/mnemo-operator/mnemo/internal/store"
 )
 
 // viewWriter is what the two reconcilers of Views share.
@@ -21,7 +21,7 @@ type viewWriter struct {
 	base
 	followed *following
 	// captures returns the queue of the Views that are to be captured.
-	captures func() viewQueue
+	captures func() queue
 }
 
 // statusOf is the status that shows a capture, or else the failure that there is in its place.
@@ -80,15 +80,12 @@ func reports(v *v1alpha1.View, failure error) bool {
 		figures.ReplaceAllString(ready.Message, "") == figures.ReplaceAllString(now.Message, "")
 }
 
-// reasonOf takes an error that is no refusal for one that may pass.
+// reasonOf is empty for no error.
 func reasonOf(err error) v1alpha1.Reason {
-	if refused, ok := errors.AsType[*refusal.Error](err); ok {
-		return refused.Reason
+	if err == nil {
+		return ""
 	}
-	if err != nil {
-		return v1alpha1.ReasonBusy
-	}
-	return ""
+	return store.AsRefusal(err).Reason
 }
 
 // viewConditions returns Ready, and after it Reconciling or Stalled if that is false.

@@ -146,7 +146,7 @@ func newManager(cfg *rest.Config, o Options) (ctrl.Manager, error) {
 }
 
 func cacheOptions(namespaces []string) cache.Options {
-	options := cache.Options{DefaultTransform: cache.TransformStripManagedFields(), ByObject: controller.CommandCache()}
+	options := cache.Options{DefaultTransform: cache.TransformStripManagedFields(), ByObject: controller.InformerTransforms()}
 	options.ByObject[&corev1.ConfigMap{}] = cache.ByObject{Transform: keepIdentity}
 	if len(namespaces) > 0 {
 		options.NewInformer = func(source toolscache.ListerWatcher, object runtime.Object, resync time.Duration, indexers toolscache.Indexers) toolscache.SharedIndexInformer {

@@ -48,7 +48,8 @@ func wire(ctx context.Context, mgr ctrl.Manager, o Options) (hasListed func() bo
 		mgr.AddReadyzCheck("namespaces", served.checkAnyGranted),
 		dataapi.Setup(mgr, dataapi.Options{AdmitView: admitView}),
 		controller.Setup(mgr, controller.Options{
-			Store: pages, Contracts: contracts, Capturer: capturer, PageGrace: o.PageGrace, Clock: o.Clock, BookView: meter.BookView,
+			Store: pages, Contracts: contracts, Capturer: capturer, Namespaces: o.Namespaces,
+			PageGrace: o.PageGrace, Clock: o.Clock, BookView: meter.BookView,
 		}),
 	)
 }

@@ -11,21 +11,30 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 )
 
-// sharedWorkers is how the reconcilers of heads run: one namespace gets half of the workers at most,
-// and every delay, a retry's included, passes on the injected clock.
+type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
+
+// shortBackoff is the longest pause between retries where writers may be waiting for one.
+const shortBackoff = 5 * time.Second
+
+// sharedWorkers is how a controller runs: one namespace gets half of its workers at most.
 // Within a namespace, requests for which isUrgent holds go first. It may be nil.
 func (b base) sharedWorkers(count int, longestBackoff time.Duration, isUrgent func(reconcile.Request) bool) controller.Options {
-	const firstBackoff = 20 * time.Millisecond
 	return controller.Options{
 		MaxConcurrentReconciles: count,
-		RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](firstBackoff, longestBackoff),
-		NewQueue: func(name string, backoff workqueue.TypedRateLimiter[reconcile.Request]) queue {
-			config := workqueue.TypedRateLimitingQueueConfig[reconcile.Request]{Name: name, Clock: b.Clock}
-			return &sharedQueue{
-				queue: workqueue.NewTypedRateLimitingQueueWithConfig(backoff, config),
-				share: count / 2, isUrgent: isUrgent, busy: map[string]*namespaceShare{}, promised: sets.New[reconcile.Request](),
-			}
+		NewQueue: func(name string, _ workqueue.TypedRateLimiter[reconcile.Request]) queue {
+			return b.newSharedQueue(name, count/2, longestBackoff, isUrgent)
 		},
+	}
+}
+
+// newSharedQueue returns a queue in which every delay, a retry's included, passes on the injected clock.
+func (b base) newSharedQueue(name string, share int, longestBackoff time.Duration, isUrgent func(reconcile.Request) bool) queue {
+	const firstBackoff = 20 * time.Millisecond
+	backoff := workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](firstBackoff, longestBackoff)
+	config := workqueue.TypedRateLimitingQueueConfig[reconcile.Request]{Name: name, Clock: b.Clock}
+	return &sharedQueue{
+		queue: workqueue.NewTypedRateLimitingQueueWithConfig(backoff, config),
+		share: share, isUrgent: isUrgent, busy: map[string]*namespaceShare{}, promised: sets.New[reconcile.Request](),
 	}
 }
 
