@@ -55,6 +55,8 @@ type Settings struct {
 }
 
 // History says which Records an entity keeps.
+//
+// +kubebuilder:pruning:PreserveUnknownFields
 type History struct {
 	// limit is the number of Records kept: 200 by default, and none if 0.
 	// +optional

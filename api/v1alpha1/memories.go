@@ -54,6 +54,9 @@ func (h *Memories) GetState() *State { return h.State }
 func (h *Memories) GetStatus() *HeadStatus { return &h.Status }
 
 // MemoriesSpec holds the settings and declared items of a Memories.
+// An unknown field reaches the webhook and is refused.
+//
+// +kubebuilder:pruning:PreserveUnknownFields
 type MemoriesSpec struct {
 	Settings `json:",inline"`
 

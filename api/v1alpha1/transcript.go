@@ -53,6 +53,9 @@ func (h *Transcript) GetState() *State { return h.State }
 func (h *Transcript) GetStatus() *HeadStatus { return &h.Status }
 
 // TranscriptSpec holds the settings and declared messages of a Transcript.
+// An unknown field reaches the webhook and is refused.
+//
+// +kubebuilder:pruning:PreserveUnknownFields
 type TranscriptSpec struct {
 	Settings `json:",inline"`
 

@@ -349,6 +349,7 @@ spec:
                     type: array
                     x-kubernetes-list-type: atomic
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
               messages:
                 description: messages may only grow. New entries are appended after
                   whatever the transcript holds by then.
@@ -390,6 +391,7 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
             type: object
+            x-kubernetes-preserve-unknown-fields: true
           state:
             description: state is the content. A submitted state is ignored, except
               to restore a backup.

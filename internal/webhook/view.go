@@ -9,6 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
@@ -23,7 +24,14 @@ var sourceResources = map[view.Kind]schema.GroupResource{
 	view.ConfigMap:  {Resource: "configmaps"},
 }
 
-func (s *server) admitView(ctx context.Context, request admission.Request, v *verdict) error {
+type viewAdmission struct {
+	*server
+	// authenticated is true if the caller is known to be the API server. Anyone else may have made up the
+	// review's user, and so gets no capture and is not told which members exist.
+	authenticated bool
+}
+
+func (s viewAdmission) admit(ctx context.Context, request admission.Request, v *verdict) error {
 	if request.SubResource != "" {
 		if s.isManager(request) {
 			return nil
@@ -37,6 +45,10 @@ func (s *server) admitView(ctx context.Context, request admission.Request, v *ve
 	}
 	if err != nil || submitted == nil {
 		return err
+	}
+	if submitted.Spec.Mode == v1alpha1.ViewInline && !s.authenticated {
+		return refusal.New(v1alpha1.ReasonForbidden, "spec.mode", "Inline needs Mnemo's aggregated API, data.mnemo.dev, "+
+			"since only there can the manager tell who asks; install it, or use the mode Once")
 	}
 	newSpec, err := checkSpecFields(request)
 	if err != nil {
@@ -83,7 +95,7 @@ func checkSpecFields(request admission.Request) (newSpec bool, err error) {
 }
 
 // checkView leaves a write to metadata alone, so that no state of the sources can keep a View from being deleted.
-func (s *server) checkView(ctx context.Context, request admission.Request, submitted, old *v1alpha1.View, v *verdict) error {
+func (s viewAdmission) checkView(ctx context.Context, request admission.Request, submitted, old *v1alpha1.View, v *verdict) error {
 	if old != nil && submitted.Expected == nil && equality.Semantic.DeepEqual(old.Spec, submitted.Spec) {
 		return nil
 	}
@@ -117,7 +129,7 @@ func (s *server) checkView(ctx context.Context, request admission.Request, submi
 		// Its members were there when it was captured. One that has been deleted since is erased, and no error.
 		return nil
 	}
-	unchecked, err := s.Capturer.CheckAdded(ctx, cmp.Or(old, &v1alpha1.View{}).Spec, submitted, func(view.Kind) bool { return true })
+	unchecked, err := s.Capturer.CheckAdded(ctx, cmp.Or(old, &v1alpha1.View{}).Spec, submitted, func(view.Kind) bool { return s.authenticated })
 	for _, reason := range unchecked {
 		v.warnings = append(v.warnings, fmt.Sprintf("new members were not checked: %v", reason))
 	}
@@ -126,9 +138,11 @@ func (s *server) checkView(ctx context.Context, request admission.Request, submi
 
 // authorizeSources keeps the manager from lending its rights.
 func (s *server) authorizeSources(ctx context.Context, request admission.Request, spec v1alpha1.ViewSpec) error {
+	checked := sets.New[view.Target]()
 	for i, source := range spec.Sources {
 		target := view.TargetOf(source)
-		if resource, stored := sourceResources[target.Kind]; stored {
+		if resource, stored := sourceResources[target.Kind]; stored && !checked.Has(target) {
+			checked.Insert(target)
 			if err := s.authorize(ctx, request, "", "get", resource, target.Name); err != nil {
 				return refusal.At("spec.sources", i, err)
 			}

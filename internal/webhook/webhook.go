@@ -63,11 +63,11 @@ func Setup(mgr ctrl.Manager, o Options) (admitView http.Handler) {
 		"records":           s.admitRecord,
 		"memoryapplies":     admitCommand[v1alpha1.MemoryApply, v1alpha1.MemoryApplySpec](s),
 		"transcriptappends": admitCommand[v1alpha1.TranscriptAppend, v1alpha1.TranscriptAppendSpec](s),
-		"views":             s.admitViewForAnyone,
+		"views":             viewAdmission{server: s}.admit,
 	} {
 		mgr.GetWebhookServer().Register("/admit/"+resource, s.hook(log, resource, admit))
 	}
-	return s.hook(log, "views", s.admitView)
+	return s.hook(log, "views", viewAdmission{server: s, authenticated: true}.admit)
 }
 
 // verdict is the answer to a write that is allowed.
@@ -119,7 +119,7 @@ func (s *server) decide(ctx context.Context, resource string, admit admitFunc, r
 	if err := admit(ctx, request, &v); err != nil {
 		return v, err
 	}
-	if err := checkSchema(request); err != nil {
+	if err := checkSchema(request, &v); err != nil {
 		return v, err
 	}
 	return v, s.checkBudget(resource, request, v.change)

@@ -123,6 +123,11 @@ func TestNoAnswerToAStrangerHoldsContent(t *testing.T) {
 		if _, answer := post(t, admin, reviewPath, review, "", ""); !strings.Contains(answer, secret) {
 			t.Errorf("a caller whom RBAC allows got no content, so the review proves nothing: %s", answer)
 		}
+		guess := inlineView(namespace, source)
+		guess.Spec.Mode, guess.Spec.Members = v1alpha1.ViewLive, []v1alpha1.Member{{Source: "source", Key: "7"}}
+		if _, answer := post(t, atPort(&env, nil, nil), "/admit/views", forgedReview(t, guess), "", ""); !strings.Contains(answer, `"allowed":true`) {
+			t.Errorf("a stranger is told that a key does not exist: %s", answer)
+		}
 	}
 }
 

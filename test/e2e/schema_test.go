@@ -31,6 +31,8 @@ func TestForceKeepsAnObjectThatTheAPIServerWouldCallInvalid(t *testing.T) {
 	uid := w.head(w.chat).GetUID()
 	for _, bad := range [][2]string{
 		{chatWith(hello + `, {role: user, content: again, format: ""}]`), "spec.messages[1].format"},
+		{chatWith(hello + `], histroy: {limit: 5}`), "spec.histroy"},
+		{chatWith(hello + `], history: {limt: 5}`), "spec.history.limt"},
 		{withMetadata(`labels: {team: "a b"}`), "metadata.labels"},
 		// The spec is within its own limit, but kubectl's copy of it is too long for an annotation.
 		{chatWith(hello + `, {role: user, content: ` + strings.Repeat("a", 256<<10-100) + `}]`), "metadata.annotations"},

@@ -370,6 +370,7 @@ spec:
                     type: array
                     x-kubernetes-list-type: atomic
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
               items:
                 description: |-
                   items are the items that this manifest owns. Adding, editing and removing an entry creates, updates
@@ -404,6 +405,7 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
             type: object
+            x-kubernetes-preserve-unknown-fields: true
           state:
             description: state is the content. A submitted state is ignored, except
               to restore a backup.
