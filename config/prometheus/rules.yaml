@@ -16,6 +16,13 @@ spec:
       annotations:
         summary: A journal is not being folded, so its writers will be refused and deleted text stays.
         description: Find the {{ $labels.kind }} whose Folded condition is false; its message gives the cause.
+    - alert: MnemoErasureWaiting
+      expr: max by (kind) (mnemo_entities_failing{condition="Erased"}) > 0
+      for: 5m
+      labels: {severity: critical}
+      annotations:
+        summary: Text that was deleted is still stored.
+        description: Find the {{ $labels.kind }} whose Erased condition is false; its message says what waits, and for what.
     - alert: MnemoNoLeader
       expr: absent(mnemo_entities)
       for: 5m
@@ -52,7 +59,7 @@ spec:
       labels: {severity: warning}
       annotations:
         summary: An entity is past 80% of the size at which it refuses to grow.
-        description: Find the {{ $labels.kind }} with kubectl get -o wide; delete items, or continue in a new entity.
+        description: Find the {{ $labels.kind }} with kubectl get -o wide; delete items, raise --max-entity-bytes, or continue in a new entity, which has no receipts.
     - alert: MnemoStorageGrowing
       expr: predict_linear(max(mnemo_etcd_bytes{budget="stored"})[6h:5m], 4 * 24 * 3600) > min(mnemo_etcd_limit_bytes{budget="stored"})
       for: 1h

@@ -27,7 +27,7 @@ var (
 	foldLag        = prometheus.NewDesc("mnemo_fold_lag_seconds", "Longest time for which a journal has been due for a fold.", byKind, nil)
 	failing        = prometheus.NewDesc("mnemo_entities_failing", "Entities on which a condition is false.", []string{"kind", "condition"}, nil)
 
-	conditions = []string{v1alpha1.ConditionReady, v1alpha1.ConditionFolded, v1alpha1.ConditionRecorded, v1alpha1.ConditionContractSatisfied}
+	conditions = []string{v1alpha1.ConditionReady, v1alpha1.ConditionFolded, v1alpha1.ConditionRecorded, v1alpha1.ConditionContractSatisfied, v1alpha1.ConditionErased}
 )
 
 // entities reports what is stored, from the informers of heads. It runs in the leader alone,

@@ -23,6 +23,7 @@ tests:
   - {series: 'mnemo_entities{kind="Memories"}', values: 3x480}
   - {series: 'mnemo_fold_lag_seconds{kind="Memories"}', values: 0x450 0+60x29}
   - {series: 'mnemo_entities_failing{kind="Memories",condition="Ready"}', values: 0x450 1x29}
+  - {series: 'mnemo_entities_failing{kind="Memories",condition="Erased"}', values: 0x450 1x29}
   - {series: 'mnemo_etcd_bytes{budget="stored"}', values: 0+150000x480}
   - {series: 'mnemo_etcd_largest_namespace_bytes{budget="stored"}', values: 0+150000x480}
   - {series: 'mnemo_etcd_limit_bytes{budget="stored"}', values: 100000000x480}
@@ -34,6 +35,7 @@ tests:
     eval_time: 8h
     exp_samples:
     - {labels: '{alertname="MnemoFoldStuck"}', value: 1}
+    - {labels: '{alertname="MnemoErasureWaiting"}', value: 1}
     - {labels: '{alertname="MnemoEntityNotReady"}', value: 1}
     - {labels: '{alertname="MnemoEntityNearlyFull"}', value: 1}
     - {labels: '{alertname="MnemoStorageGrowing"}', value: 1}
