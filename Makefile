@@ -75,8 +75,9 @@ keep-crds: ## At a release: keep the CRDs, which later ones must stay compatible
 	cp config/crd/mnemo.dev_*.yaml test/compat/testdata/crds/
 
 .PHONY: keep-data
-keep-data: control-plane ## At a release: keep a dump and exports under NAME, which later versions must open
+keep-data: build control-plane ## At a release: keep a dump, exports and a --local folder under NAME, which later versions must open
 	go test ./test/compat -count=1 -run TestADump -keep '$(or $(NAME),$(error give the release as NAME=v1.2.0))'
+	test/compat/keep-local.sh bin '$(NAME)'
 
 # The tests that run the manager or the client in their own process.
 RACE ?= ./internal/archive ./internal/index ./internal/webhook ./pkg/client ./test/e2e

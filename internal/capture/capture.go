@@ -14,6 +14,7 @@ import (
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/capture/queue"
 	"github.com/mnemo-operator/mnemo/internal/index"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/expression"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/view"
 	"github.com/mnemo-operator/mnemo/internal/store"
@@ -86,6 +87,9 @@ func (c *Capturer) Capture(ctx context.Context, v *v1alpha1.View, options view.O
 		captured, err = view.Capture(v, sources, options)
 		return err
 	})
+	if errors.Is(err, expression.ErrAbandoned) {
+		err = ctx.Err()
+	}
 	if err != nil {
 		return v1alpha1.Capture{}, err
 	}

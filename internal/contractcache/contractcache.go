@@ -3,6 +3,7 @@ package contractcache
 
 import (
 	"context"
+	"runtime"
 	"slices"
 
 	"github.com/maypok86/otter/v2"
@@ -20,8 +21,6 @@ const (
 	maxBytes = contract.MaxBytes + 16<<20
 	// entryBytes is the weight of an entry apart from its checks.
 	entryBytes = 4 << 10
-
-	concurrentChecks = 2
 )
 
 // Cache is safe for concurrent use.
@@ -48,6 +47,8 @@ func weigh(_ types.UID, c compilation) uint32 {
 
 // New returns a Cache that reads from an informer where a stale answer is harmless, and from the API server otherwise.
 func New(informed, live client.Reader) *Cache {
+	// One namespace's checks leave half of the processors to everything else.
+	concurrentChecks := max(runtime.GOMAXPROCS(0)/2, 1)
 	return &Cache{
 		informed: informed, live: live, compiling: newTurns(1), checking: newTurns(concurrentChecks),
 		compiled: otter.Must(&otter.Options[types.UID, compilation]{MaximumWeight: maxBytes, Weigher: weigh}),

@@ -34,6 +34,7 @@ func TestLargeContractsDoNotAllStayCompiled(t *testing.T) {
 
 func TestANamespaceWaitsOnlyForItsOwnChecks(t *testing.T) {
 	c := New(nil, nil)
+	c.checking = newTurns(2)
 	synctest.Test(t, func(t *testing.T) {
 		await := func(namespace string) (func(), error) {
 			ctx, cancel := context.WithTimeout(t.Context(), time.Second)

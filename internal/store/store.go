@@ -21,6 +21,7 @@ import (
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/archive"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
 )
 
@@ -150,6 +151,7 @@ func decodeHead(ref Ref, result rest.Result) (v1alpha1.Head, error) {
 	if head.GetState() == nil {
 		return nil, fmt.Errorf("the API server's answer for %s %q has no state", ref.Kind, ref.Name)
 	}
+	journal.MarkUnadmitted(head)
 	return head, nil
 }
 

@@ -28,7 +28,7 @@ func (s *Snapshot) Walk(ctx context.Context, sink backup.Sink) error {
 // Verify reads every Page of head from the API server, and makes each check that a restore makes of an export.
 // Contracts holds the head's contract, if that exists.
 func (s *Store) Verify(ctx context.Context, head v1alpha1.Head, contracts memories.Contracts) (backup.Counts, error) {
-	checker, err := backup.NewChecker(backup.HeaderOf(head), contracts, func(journal.Entry) error { return nil })
+	checker, err := backup.NewChecker(backup.HeaderOf(head), contracts, func(journal.Entry) error { return ctx.Err() })
 	if err == nil {
 		err = s.UncachedSnapshot(head).Walk(ctx, checker)
 	}

@@ -150,6 +150,9 @@ func (w *headWrite) store(state *v1alpha1.State, v *verdict) error {
 		return nil
 	}
 	size := len(w.Object.Raw) - len(w.raw.Requests) - len(w.raw.State) + len(text)
+	if w.head.GetState() == nil && state.Restoring {
+		return journal.CheckRestoredHeadBytes(size)
+	}
 	return journal.CheckHeadBytes(cmp.Or(w.head.GetState(), &v1alpha1.State{}), len(w.OldObject.Raw), size)
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/archive"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/naming"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
 	"github.com/mnemo-operator/mnemo/internal/store"
@@ -52,8 +53,7 @@ func (s *server) checkUnused(ctx context.Context, namespace string, page *v1alph
 	case head.GetDeletionTimestamp() != nil || naming.Subject(head) != subject || !isIntact(page):
 		return nil
 	}
-	// The Page of a later fold is not in use yet, but may be in a moment.
-	used := naming.Fold(page.Name) > naming.Fold(head.GetState().Root)
+	used := journal.MayComeIntoUse(head.GetState(), page.Name)
 	if !used {
 		used, err = s.Store.Snapshot(head).Archive().Uses(ctx, page.Name)
 	}

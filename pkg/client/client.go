@@ -30,7 +30,8 @@ type settings struct {
 	cacheBytes int64
 }
 
-// WithCacheBytes bounds the cache of Pages and, separately, the search indexes. The default is 128 MiB.
+// WithCacheBytes bounds the cache of Pages and, each separately, the search indexes and the creation orders.
+// The default is 128 MiB.
 func WithCacheBytes(bytes int64) Option {
 	return func(s *settings) { s.cacheBytes = bytes }
 }

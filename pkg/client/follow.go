@@ -153,6 +153,7 @@ func (f *follower[E]) advance(ctx context.Context, head v1alpha1.Head) error {
 	if err := f.entity.checkIsOwn(head); err != nil {
 		return err
 	}
+	journal.MarkUnadmitted(head)
 	if err := journal.CheckUsable(head.GetState()); err != nil {
 		return err
 	}

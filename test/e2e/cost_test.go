@@ -109,13 +109,13 @@ func TestARestoredItemThatBreaksItsContractIsNotQuoted(t *testing.T) {
 		if err != nil {
 			return err
 		}
-		for _, said := range []string{string(conditions), w.Run("get", "events", "-o=json")} {
-			if strings.Contains(said, "secret") {
-				t.Fatalf("the item's text is in %s", said)
-			}
-			if !strings.Contains(said, "#/properties/content/pattern") {
-				return fmt.Errorf("the keyword is not named in %s", said)
-			}
+		// The Event has the condition's first message, which may be from before the item was checked.
+		events := w.Run("get", "events", "-o=json")
+		if said := string(conditions) + events; strings.Contains(said, "secret") {
+			t.Fatalf("the item's text is in %s", said)
+		}
+		if !strings.Contains(string(conditions), "#/properties/content/pattern") || !strings.Contains(events, "Restoring") {
+			return fmt.Errorf("want the keyword in the condition, and an Event: %s\n%s", conditions, events)
 		}
 		return nil
 	})

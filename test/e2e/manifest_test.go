@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/pkg/client"
 )
@@ -195,4 +197,16 @@ func TestAHeadMadeByTheClientHasNoManagedFieldsUntilAManifestIsApplied(t *testin
 			w.wantContents("from an agent")
 		})
 	}
+}
+
+func TestAManifestStillAppliesAfterItsEntityIsCreatedFromADump(t *testing.T) {
+	w := newWorld(t)
+	manifest := aliceWith("items: [{key: a, content: one}]")
+	w.Apply(manifest)
+	dump := w.Run("get", "memories", "alice", "-o", "json")
+	w.Run("delete", "memories", "alice")
+	w.Pipe(dump, "create", "-f", "-")
+	w.await(w.alice, v1alpha1.ConditionReady, metav1.ConditionTrue)
+	w.Apply(aliceWith("items: [{key: a, content: two}]"))
+	w.wantContents("two")
 }

@@ -87,6 +87,8 @@ func TestPruningAndErasureReadOnlyTheRecordsThatTheyChange(t *testing.T) {
 		s.write(s.alice, creating("", 0))
 	}
 	m.restart(t)
+	// The first census may have the Records listed, and the next is hours away.
+	m.awaitCensus(t, 5*time.Minute)
 	s.writeAndFold()
 	s.awaitRecords(limit, limit+1)
 

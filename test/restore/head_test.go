@@ -43,6 +43,11 @@ func TestAHeadThatAdmissionNeverSawIsVerified(t *testing.T) {
 		running.await("Memories", "folded", "Restoring")
 		env.StopManager(t)
 		stopped.restore(saved, false, "Memories")
+		// Views and the Go client read heads through the store, which must not wait for the mark.
+		err := heads.Read(t.Context(), stopped.ref("young"), func(*store.Snapshot) error { return nil })
+		if err == nil || !strings.Contains(err.Error(), "being restored") {
+			t.Errorf("a read of a head that is not verified: %v", err)
+		}
 	})
 	env.StartManager(t)
 

@@ -67,6 +67,12 @@ func CheckHeadBytes(state *v1alpha1.State, before, after int) error {
 		after, MaxHeadBytes)
 }
 
+// CheckRestoredHeadBytes is CheckHeadBytes for a head from a dump, which has gained a status and a mark since its last write.
+func CheckRestoredHeadBytes(size int) error {
+	const slackBytes = 32 << 10
+	return CheckHeadBytes(&v1alpha1.State{}, MaxHeadBytes+slackBytes, size)
+}
+
 // IsFull reports whether the journal must be folded before it takes more content.
 func IsFull(state *v1alpha1.State) bool { return Size(state.Journal) > fullBytes }
 

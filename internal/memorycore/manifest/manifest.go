@@ -68,7 +68,10 @@ func Scrub(applied string, declared map[string]string) string {
 		return applied
 	}
 	_, changed := head["state"]
-	delete(head, "state")
+	if changed {
+		delete(head, "state")
+		head.dropIdentity()
+	}
 	if json.Unmarshal(head["spec"], &spec) == nil && json.Unmarshal(spec["items"], &items) == nil {
 		kept := slices.DeleteFunc(slices.Clone(items), func(text json.RawMessage) bool {
 			var item v1alpha1.DeclaredItem
@@ -82,4 +85,17 @@ func Scrub(applied string, declared map[string]string) string {
 		return applied
 	}
 	return value.Armor(value.Marshal(head)) + "\n"
+}
+
+// dropIdentity is for a manifest that is a copy of a stored object, as kubectl create makes of a dump. If it kept that
+// object's identity, the next apply of the real manifest would try to remove it, and be refused.
+func (o object) dropIdentity() {
+	var metadata object
+	if json.Unmarshal(o["metadata"], &metadata) != nil {
+		return
+	}
+	for _, field := range []string{"uid", "resourceVersion", "generation", "creationTimestamp"} {
+		delete(metadata, field)
+	}
+	o["metadata"] = json.RawMessage(value.Marshal(metadata))
 }

@@ -19,14 +19,6 @@ func ScrubView(applied string) string {
 	if len(view) == fields {
 		return applied
 	}
-	// A manifest with entries is a copy of a stored View. If it kept that View's identity,
-	// the next apply of the real manifest would try to remove it, and be refused.
-	var metadata object
-	if json.Unmarshal(view["metadata"], &metadata) == nil {
-		for _, field := range []string{"uid", "resourceVersion", "generation", "creationTimestamp"} {
-			delete(metadata, field)
-		}
-		view["metadata"] = json.RawMessage(value.Marshal(metadata))
-	}
+	view.dropIdentity()
 	return value.Armor(value.Marshal(view)) + "\n"
 }

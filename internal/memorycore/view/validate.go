@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/expression"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/value"
 )
@@ -16,8 +17,10 @@ func Validate(spec v1alpha1.ViewSpec) error {
 	if len(spec.Sources) == 0 || len(spec.Sources) > maxSources {
 		return refusal.Invalid("spec.sources", "has %d entries; give 1 to %d", len(spec.Sources), maxSources)
 	}
+	// The filters share one allowance, as they will in a capture.
+	allowance := newAllowance(nil)
 	for i, source := range spec.Sources {
-		if err := validateSource(source); err != nil {
+		if err := validateSource(source, allowance); err != nil {
 			return refusal.At("spec.sources", i, err)
 		}
 		if SourceIndex(spec, source.Name) != i {
@@ -54,7 +57,7 @@ func Targets(spec v1alpha1.ViewSpec) []Target {
 	return all
 }
 
-func validateSource(source v1alpha1.ViewSource) error {
+func validateSource(source v1alpha1.ViewSource, allowance *expression.Budget) error {
 	if err := value.CheckName("name", source.Name); err != nil {
 		return err
 	}
@@ -79,10 +82,10 @@ func validateSource(source v1alpha1.ViewSource) error {
 	if source.Select == nil {
 		return nil
 	}
-	return refusal.Under("select", validateSelect(target.Kind, *source.Select))
+	return refusal.Under("select", validateSelect(target.Kind, *source.Select, allowance))
 }
 
-func validateSelect(kind Kind, s v1alpha1.Select) error {
+func validateSelect(kind Kind, s v1alpha1.Select, allowance *expression.Budget) error {
 	switch {
 	case s == v1alpha1.Select{}:
 		return refusal.Invalid("", "is empty; give all: true, activeSegment: true, range, where, last or search, or leave it out")
@@ -94,7 +97,7 @@ func validateSelect(kind Kind, s v1alpha1.Select) error {
 		return refusal.Invalid("range", "start and count must not be negative")
 	}
 	if s.Where != "" {
-		if _, err := compileWhere(s.Where); err != nil {
+		if _, err := compileWhere(s.Where, allowance); err != nil {
 			return refusal.Under("where", err)
 		}
 	}

@@ -29,12 +29,7 @@ type filter struct {
 	budget    *expression.Budget
 }
 
-// compileWhere compiles a filter as a capture with no other would.
-func compileWhere(where string) (*expression.Predicate, error) {
-	return compileWith(where, newAllowance(nil))
-}
-
-func compileWith(where string, budget *expression.Budget) (*expression.Predicate, error) {
+func compileWhere(where string, budget *expression.Budget) (*expression.Predicate, error) {
 	predicate, err := expression.Compile(where, budget, "key", "role", "index")
 	if errors.Is(err, expression.ErrTooExpensive) {
 		return nil, refusal.Invalid("", "the expression is too expensive to compile; shorten it, or use smaller patterns")
@@ -46,7 +41,7 @@ func newFilter(where string, budget *expression.Budget) (*filter, error) {
 	if where == "" {
 		return nil, nil
 	}
-	predicate, err := compileWith(where, budget)
+	predicate, err := compileWhere(where, budget)
 	return &filter{predicate: predicate, budget: budget}, refusal.Under("select.where", err)
 }
 
@@ -77,14 +72,4 @@ func (f *filter) passes(item Item) (bool, error) {
 		return false, err
 	}
 	return holds, nil // any other error comes from the entry's data, and means that it is not selected
-}
-
-// passesAny reports whether any item of a unit passes.
-func (f *filter) passesAny(u unit) (bool, error) {
-	for _, p := range u.items {
-		if passes, err := f.passes(p.Item); passes || err != nil {
-			return passes, err
-		}
-	}
-	return false, nil
 }
