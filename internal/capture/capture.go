@@ -27,8 +27,8 @@ const attempts = 8
 const (
 	runningCaptures, waitingCaptures = 6, 128
 	runningChecks, waitingChecks     = 16, 256
-	// patience leaves an Inline View most of the time that its admission may take.
-	patience = 5 * time.Second
+	// Patience is how long a capture waits for its turn. It leaves an Inline View most of the time that its admission may take.
+	Patience = 5 * time.Second
 	// minSharedBytes is for what grows with a source: open heads and ConfigMaps, and the indexes and orders that no
 	// cache holds. The rest of a capture has a fixed bound, so the number of running captures covers it.
 	minSharedBytes = 192 << 20
@@ -58,11 +58,11 @@ func New(s *store.Store, indexBytes int64) *Capturer {
 func NewShared(s *store.Store, indexBytes int64) *Capturer {
 	c := New(s, indexBytes)
 	c.captures = queue.New("captures", queue.Limits{
-		Running: runningCaptures, Waiting: waitingCaptures, Patience: patience,
+		Running: runningCaptures, Waiting: waitingCaptures, Patience: Patience,
 		Bytes:      max(minSharedBytes, 3*indexBytes),
 		Processors: max(runtime.GOMAXPROCS(0)-1, 1),
 	})
-	c.checks = queue.New("checks of Views", queue.Limits{Running: runningChecks, Waiting: waitingChecks, Patience: patience})
+	c.checks = queue.New("checks of Views", queue.Limits{Running: runningChecks, Waiting: waitingChecks, Patience: Patience})
 	return c
 }
 

@@ -72,9 +72,7 @@ func (s viewAdmission) admit(ctx context.Context, request admission.Request, v *
 		v.remove("/expected")
 	}
 	if submitted.Spec.Mode == v1alpha1.ViewInline {
-		captured, err := s.Capturer.Capture(ctx, submitted, view.Options{MaxBytes: view.MaxEntryBytes, Expected: submitted.Expected})
-		v.set("/capture", captured)
-		return err
+		return s.answerInline(ctx, submitted, len(request.Object.Raw), v)
 	}
 	if submitted.Capture != nil {
 		v.remove("/capture")

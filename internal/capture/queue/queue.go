@@ -8,6 +8,8 @@ package queue
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"slices"
 	"sync"
 	"time"
@@ -17,6 +19,9 @@ import (
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
 )
+
+// ErrFull comes with the refusal of a job that did not even get to wait.
+var ErrFull = errors.New("the queue is full")
 
 // Limits are for all namespaces together.
 type Limits struct {
@@ -100,7 +105,7 @@ func (q *Queue) join(namespace string) (*tenant, chan struct{}, error) {
 		t = &tenant{namespace: namespace}
 	}
 	if !q.mayRun(t) && len(t.waiting) >= q.limits.Waiting-q.waiting {
-		return nil, nil, q.busy(t, "no more may wait")
+		return nil, nil, fmt.Errorf("%w: %w", ErrFull, q.busy(t, "no more may wait"))
 	}
 	if len(t.waiting) == 0 {
 		q.line = append(q.line, t)
