@@ -68,7 +68,11 @@ func (j janitor) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Resu
 	}
 
 	// One failure does not stop the other steps: text that can be erased should be.
-	erasureErr := errors.Join(j.sweep(ctx, head, e, todo), j.tidyRecords(ctx, head, e, todo))
+	// The first two run side by side, each with its own part of the memory, since a busy API server makes both slow.
+	swept := make(chan error)
+	go func() { swept <- j.sweep(ctx, head, e, todo) }()
+	recordsErr := j.tidyRecords(ctx, head, e, todo)
+	erasureErr := errors.Join(<-swept, recordsErr)
 	if erasureErr == nil {
 		j.rememberErasure(ctx, head, e, todo)
 	}
