@@ -2,8 +2,6 @@ package operator
 
 import (
 	"context"
-	"errors"
-	"net/http"
 	"slices"
 	"time"
 
@@ -18,11 +16,15 @@ import (
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 )
 
-// grantLife is how long the manager goes by what it last learnt of its own role in a namespace.
-const grantLife = time.Second
+const (
+	// grantLife is how long the manager goes by what it last learnt of its own role in a namespace.
+	grantLife  = time.Second
+	askTimeout = 10 * time.Second
+)
 
 // namespaces knows where a manager serves. With --namespaces its role comes from a RoleBinding in each,
 // which can go at any time, and does when the namespace is deleted. The others must be served all the same.
+// Readiness does not depend on it: with no ready replica, nobody could finish deleting that namespace, or any other.
 type namespaces struct {
 	// listed is empty for a manager that serves the whole cluster.
 	listed  []string
@@ -49,6 +51,9 @@ func (n *namespaces) IsGranted(ctx context.Context, namespace string) (bool, err
 }
 
 func (n *namespaces) ask(ctx context.Context, namespace string) (bool, error) {
+	// Several writes may wait for this answer, so the one that asked must not cancel it.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), askTimeout)
+	defer cancel()
 	review := authorizationv1.SelfSubjectAccessReview{Spec: authorizationv1.SelfSubjectAccessReviewSpec{
 		ResourceAttributes: &authorizationv1.ResourceAttributes{
 			Namespace: namespace, Verb: "watch", Group: v1alpha1.GroupVersion.Group, Resource: v1alpha1.KindMemories.Resource(),
@@ -56,19 +61,6 @@ func (n *namespaces) ask(ctx context.Context, namespace string) (bool, error) {
 	}}
 	err := n.client.Create(ctx, &review)
 	return review.Status.Allowed, err
-}
-
-// checkAnyGranted is a readiness check. One namespace is enough, since a replica that is not ready serves none.
-func (n *namespaces) checkAnyGranted(request *http.Request) error {
-	for _, namespace := range n.listed {
-		if granted, err := n.IsGranted(request.Context(), namespace); granted || err != nil {
-			return err
-		}
-	}
-	if len(n.listed) > 0 {
-		return errors.New("the manager has its role in none of its --namespaces")
-	}
-	return nil
 }
 
 // emptyIfForbidden makes a namespace that may not be listed look empty, since no controller starts until every

@@ -45,7 +45,6 @@ func wire(ctx context.Context, mgr ctrl.Manager, o Options) (hasListed func() bo
 	})
 	return watches.HasListed, errors.Join(
 		mgr.Add(watches),
-		mgr.AddReadyzCheck("namespaces", served.checkAnyGranted),
 		dataapi.Setup(mgr, dataapi.Options{AdmitView: admitView}),
 		controller.Setup(mgr, controller.Options{
 			Store: pages, Contracts: contracts, Capturer: capturer, Namespaces: o.Namespaces,

@@ -78,7 +78,7 @@ func (s *server) isExempt(resource string, request admission.Request, change *he
 		return false, err
 	}
 	return budget.Update{
-		Unchanged: object.equal(old), Releases: releases(object, old), Commits: change.commits, Before: before.Spec, After: now.Spec,
-		Growth: len(request.Object.Raw) - len(object.Requests) - len(object.State) - (len(request.OldObject.Raw) - len(old.State)),
+		Unchanged: object.equal(old), Releases: object.onlySheds(old), Commits: change.commits, Before: before.Spec, After: now.Spec,
+		Growth: object.bytesOutsideState(request.Object.Raw) - old.bytesOutsideState(request.OldObject.Raw),
 	}.IsExempt(), nil
 }

@@ -1,8 +1,8 @@
 package webhook
 
 import (
+	"bytes"
 	"context"
-	"slices"
 
 	admissionv1 "k8s.io/api/admission/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -47,16 +47,20 @@ func (s *server) confine(admit admitFunc) admitFunc {
 	}
 }
 
-// admitRelease lets an administrator take finalizers off an object that is being deleted, and refuses any other write.
+// admitRelease lets an administrator end a head's protection, or take finalizers off an object that is being deleted.
+// It refuses any other write.
 func (s *server) admitRelease(ctx context.Context, request admission.Request, refused error) error {
 	object, old, err := objects[anyObject](request)
 	if err != nil {
 		return err
 	}
-	if !releases(object, old) {
+	if object == nil || old == nil || len(object.Requests) > 0 || !bytes.Equal(object.State, old.State) {
 		return refused
 	}
-	return s.requireAdministrator(ctx, request, refused)
+	if old.Metadata.DeletionTimestamp != nil && object.onlySheds(old) || object.onlyUnprotects(old) {
+		return s.requireAdministrator(ctx, request, refused)
+	}
+	return refused
 }
 
 // requireAdministrator returns refused unless the user has a right that none of Mnemo's roles gives.
@@ -66,15 +70,4 @@ func (s *server) requireAdministrator(ctx context.Context, request admission.Req
 		return err
 	}
 	return refused
-}
-
-// releases reports whether an update does no more than take finalizers off an object that is being deleted.
-func releases(object, old *anyObject) bool {
-	if object == nil || old == nil || old.Metadata.DeletionTimestamp == nil {
-		return false
-	}
-	before, after := old.Metadata.Finalizers, object.Metadata.Finalizers
-	rest := *object
-	rest.Metadata.Finalizers = before
-	return len(after) < len(before) && rest.equal(old) && slices.Equal(object.State, old.State) && len(object.Requests) == 0
 }

@@ -41,6 +41,7 @@ func testNamespacedInstall(t *testing.T, d *deployment) {
 
 	// Deleting a namespace takes its RoleBindings first.
 	doomed, head := d.Kubectl(t, "doomed"), memories("doomed", "alice")
+	head.Spec.DeletionProtection = true
 	must(t, d.Client.Create(ctx, head))
 	must(t, d.Client.Patch(ctx, head, sending(t, remembering(strings.Repeat("Likes tea. ", 1000)))))
 	awaitShown(t, doomed, "pages", "Likes tea.")
@@ -63,6 +64,11 @@ func testNamespacedInstall(t *testing.T, d *deployment) {
 	t.Run("only an administrator finishes deleting that namespace", func(t *testing.T) {
 		release := merging(`{"metadata":{"finalizers":null}}`)
 		wantError(t, d.Client.Patch(ctx, head, release), "has lost its role")
+		const unprotect = `{"spec":{"deletionProtection":false}}`
+		wantError(t, editor.Delete(ctx, head), "is protected")
+		wantError(t, editor.Patch(ctx, head, merging(unprotect)), "has lost its role")
+		wantError(t, d.Client.Patch(ctx, head, merging(`{"spec":{"deletionProtection":false,"history":{"limit":1}}}`)), "has lost its role")
+		doomed.Run("patch", "memories", "alice", "--type=merge", "-p", unprotect)
 		must(t, editor.Delete(ctx, head))
 		wantError(t, editor.Patch(ctx, head, release), "has lost its role")
 		wantError(t, editor.DeleteAllOf(ctx, &v1alpha1.Page{}, client.InNamespace("doomed")), "has lost its role")
@@ -96,14 +102,15 @@ func testNamespacedInstall(t *testing.T, d *deployment) {
 		}
 	})
 
-	t.Run("a replica with its role in no namespace is not ready", func(t *testing.T) {
+	t.Run("a replica that has lost its last namespace stays ready, so that the cluster can delete it", func(t *testing.T) {
 		doomed.Run("delete", "rolebinding", "mnemo-manager")
 		d.Kubectl(t, "agents").Run("delete", "rolebinding", "mnemo-manager")
 		next.Await(t, func() error {
-			if err := next.probe(t, container.ReadinessProbe); err == nil || !strings.Contains(err.Error(), "[-]namespaces") {
-				return errors.Join(errors.New("it is not unready for its namespaces"), err)
+			if err := d.Client.Create(ctx, memories("agents", "dora"), client.DryRunAll); err == nil {
+				return errors.New("writes are still admitted")
 			}
 			return nil
 		})
+		must(t, next.probe(t, container.ReadinessProbe))
 	})
 }
