@@ -45,7 +45,7 @@ spec:
       labels: {severity: warning}
       annotations:
         summary: A namespace is near or at its share of Mnemo's {{ $labels.budget }} bytes in etcd, where its writers are refused.
-        description: Have it delete or write less, or enlarge etcd and raise --etcd-{{ $labels.budget }}-bytes.
+        description: Have it delete or write less, or enlarge etcd and raise --etcd-stored-bytes or --etcd-window-bytes.
     - alert: MnemoEntityNotReady
       expr: max by (kind) (mnemo_entities_failing{condition="Ready"}) > 0
       for: 15m

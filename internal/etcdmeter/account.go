@@ -8,27 +8,31 @@ const slots = 20
 // account adds up the usage of a namespace, or of all.
 type account struct {
 	stored int64
-	// replaced is a ring with the slot that is being filled and a whole window before it.
-	replaced [slots + 1]struct{ slot, bytes int64 }
+	// ring has the slot that is being filled, and a whole window before it.
+	ring [slots + 1]part
 }
+
+// part is what was replaced and deleted in one slot.
+type part struct{ slot, replaced, deleted int64 }
 
 // slot numbers the part of a window that the present moment is in.
 func (m *Meter) slot() int64 { return m.clock.Now().UnixNano() / max(int64(m.limits.Window/slots), 1) }
 
 func (a *account) add(change budget.Usage, slot int64) {
 	a.stored += change.Stored
-	current := &a.replaced[slot%int64(len(a.replaced))]
+	current := &a.ring[slot%int64(len(a.ring))]
 	if current.slot != slot {
-		current.slot, current.bytes = slot, 0
+		*current = part{slot: slot}
 	}
-	current.bytes += change.Replaced
+	current.replaced += change.Replaced
+	current.deleted += change.Deleted
 }
 
 func (a *account) usage(slot int64) budget.Usage {
 	usage := budget.Usage{Stored: a.stored}
-	for _, part := range a.replaced {
-		if slot-part.slot <= slots {
-			usage.Replaced += part.bytes
+	for _, p := range a.ring {
+		if slot-p.slot <= slots {
+			usage = usage.Plus(budget.Usage{Replaced: p.replaced, Deleted: p.deleted})
 		}
 	}
 	return usage

@@ -41,10 +41,13 @@ func (l *ledger) enter(object *sized, bytes int32) {
 func (l *ledger) resize(n *namespace, key uint64, bytes int32) {
 	s := n.stock(l.resource)
 	before := s.sizes[key]
-	if s.sizes[key] = bytes; bytes == 0 {
+	change := budget.Usage{Stored: int64(bytes - before)}
+	if bytes > 0 {
+		s.sizes[key], change.Replaced = bytes, int64(before)
+	} else {
 		delete(s.sizes, key)
+		change.Deleted = int64(before)
 	}
-	change := budget.Usage{Stored: int64(bytes - before), Replaced: int64(before)}
 	s.bytes += change.Stored
 	n.add(change, l.meter.slot())
 	l.meter.total.add(change, l.meter.slot())

@@ -66,20 +66,15 @@ func New(limits budget.Limits, c clock.PassiveClock) *Meter {
 // Limits returns the budget.
 func (m *Meter) Limits() budget.Limits { return m.limits }
 
-// Usage returns what all namespaces have, and the most that any one has.
-func (m *Meter) Usage() (total, largest budget.Usage) {
+// Usage returns what all namespaces have, and what each has.
+func (m *Meter) Usage() (total budget.Usage, each []budget.Usage) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return m.total.usage(m.slot()), m.largest()
-}
-
-func (m *Meter) largest() (largest budget.Usage) {
 	slot := m.slot()
 	for _, n := range m.namespaces {
-		own := n.usage(slot)
-		largest = budget.Usage{Stored: max(largest.Stored, own.Stored), Replaced: max(largest.Replaced, own.Replaced)}
+		each = append(each, n.usage(slot))
 	}
-	return largest
+	return m.total.usage(slot), each
 }
 
 // Book refuses a writer whose namespace has no room for the cost of a write to an object, or else counts on that write.
@@ -130,10 +125,6 @@ func (m *Meter) admit(object Object, cost budget.Usage, share budget.Share) erro
 	standing := budget.Standing{Total: m.total.usage(m.slot())}
 	if n := m.namespaces[object.Namespace]; n != nil {
 		standing.Own = n.usage(m.slot())
-	}
-	if m.limits.Admit(standing, cost, share) != nil {
-		// This goes through every namespace, and only ever helps a write.
-		standing.Largest = m.largest()
 	}
 	if err := m.limits.Admit(standing, cost, share); err != nil {
 		return err

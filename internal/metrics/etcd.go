@@ -15,7 +15,7 @@ var (
 	etcdLimitBytes   = prometheus.NewDesc("mnemo_etcd_limit_bytes", "What etcd may hold for all namespaces.", byBudget, nil)
 )
 
-// etcdUsage reports the two parts of the etcd budget, as this replica sees them.
+// etcdUsage reports the parts of the etcd budget, as this replica sees them.
 type etcdUsage struct{ meter *etcdmeter.Meter }
 
 // Describe implements prometheus.Collector.
@@ -23,9 +23,18 @@ func (e etcdUsage) Describe(out chan<- *prometheus.Desc) { prometheus.DescribeBy
 
 // Collect implements prometheus.Collector.
 func (e etcdUsage) Collect(out chan<- prometheus.Metric) {
-	total, largest := e.meter.Usage()
-	for desc, usage := range map[*prometheus.Desc]budget.Usage{etcdBytes: total, etcdLargestBytes: largest, etcdLimitBytes: e.meter.Limits().Usage} {
-		out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, float64(usage.Stored), "stored")
-		out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, float64(usage.Replaced), "window")
+	total, each := e.meter.Usage()
+	limits := e.meter.Limits()
+	report := func(name string, limit int64, bytesOf func(budget.Usage) int64) {
+		var largest int64
+		for _, usage := range each {
+			largest = max(largest, bytesOf(usage))
+		}
+		for desc, bytes := range map[*prometheus.Desc]int64{etcdBytes: bytesOf(total), etcdLargestBytes: largest, etcdLimitBytes: limit} {
+			out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, float64(bytes), name)
+		}
 	}
+	report("stored", limits.Stored, func(u budget.Usage) int64 { return u.Stored })
+	report("window", limits.Replaced, func(u budget.Usage) int64 { return u.Replaced })
+	report("total", limits.Held(), budget.Usage.Held)
 }

@@ -61,7 +61,7 @@ func DefaultOptions() Options {
 		MaxEntityBytes: 256 << 20,
 		// With large values etcd's file grows to one and a half times what it holds, and its default quota is 2 GiB.
 		// kube-apiserver compacts every 5 minutes, up to the revision that it saw the time before.
-		Etcd:            budget.Limits{Usage: budget.Usage{Stored: 640 << 20, Replaced: 512 << 20}, Window: 10 * time.Minute},
+		Etcd:            budget.Limits{Stored: 640 << 20, Replaced: 512 << 20, Window: 10 * time.Minute},
 		PageGrace:       2 * time.Minute,
 		CacheBytes:      64 << 20,
 		WebhookAddress:  ":9443",
@@ -74,7 +74,7 @@ func DefaultOptions() Options {
 func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	flags.Var((*byteSize)(&o.MaxEntityBytes), "max-entity-bytes", "size at which a Memories or Transcript refuses to grow")
 	flags.Var((*byteSize)(&o.Etcd.Stored), "etcd-stored-bytes", "size that all of Mnemo's objects in etcd may have together")
-	flags.Var((*byteSize)(&o.Etcd.Replaced), "etcd-window-bytes", "size of the old versions that writes and deletes may leave in etcd within --etcd-window")
+	flags.Var((*byteSize)(&o.Etcd.Replaced), "etcd-window-bytes", "size of the old versions that writes may leave in etcd within --etcd-window")
 	flags.DurationVar(&o.Etcd.Window, "etcd-window", o.Etcd.Window, "how long etcd keeps old versions: twice kube-apiserver's --etcd-compaction-interval")
 	flags.DurationVar(&o.PageGrace, "page-grace", o.PageGrace, "how long a replaced Page stays readable; keep it above your longest export")
 	flags.Var((*byteSize)(&o.CacheBytes), "cache-bytes", "size of the Page cache and, each separately, of the search indexes and the creation orders")

@@ -87,14 +87,24 @@ func TestPastItsShareOfTheStoredBytesANamespaceCanOnlyDelete(t *testing.T) {
 func TestUpdatingOneLargeItemAgainAndAgainIsBusyAndStillTakesDeletes(t *testing.T) {
 	env.Reconfigure(t, func(o *operator.Options) { o.Etcd.Replaced = 8 << 20 })
 	n := newTenantWithSecrets(t)
+	heavy := &v1alpha1.Memories{ObjectMeta: n.named("heavy")}
+	heavy.Annotations = map[string]string{"ballast": text(150, 0)}
+	n.must(env.Client.Create(t.Context(), heavy))
+	var small v1alpha1.Request
+	for i := range 8 {
+		small.Changes = append(small.Changes, change(v1alpha1.ActionCreate, fmt.Sprint(i), "small").Changes...)
+	}
+	n.must(n.send("heavy", small))
 	n.must(n.create("churn"))
 	n.must(n.send("churn", change(v1alpha1.ActionCreate, "large", text(400, -1))))
 	update := func(i int) error { return n.send("churn", change(v1alpha1.ActionUpdate, "large", text(400, i))) }
 	if updates := n.repeatUntil(v1alpha1.ReasonBusy, "--etcd-window-bytes", update); updates < 4 || updates > 15 {
 		t.Errorf("%d updates of 400 KiB went through, want up to three quarters of 8 MiB", updates)
 	}
-	// Deleting is never refused, so this takes the namespace past its share even for the smallest write.
-	n.kubectl.Run("delete", "records", "--field-selector=spec.subject.name=churn", "--selector=mnemo.dev/sequence in (1,2,3)")
+	// Each of these replaces a large head, which takes the namespace past its share even for the smallest write.
+	for _, c := range small.Changes {
+		n.must(n.send("heavy", change(v1alpha1.ActionDelete, c.Key, "")))
+	}
 	n.repeatUntil(v1alpha1.ReasonBusy, "--etcd-window-bytes", func(i int) error { return n.create(fmt.Sprint("small-", i)) })
 	n.wantTheWayOut(v1alpha1.ReasonBusy)
 }

@@ -1,8 +1,8 @@
 // Package budget decides whether etcd has room for a write.
 //
-// etcd holds two things for Mnemo: the objects that exist, and the versions that were replaced or deleted since
-// its last compaction. Each has a limit, of which each namespace has a share. A delete is never refused, and moves
-// bytes from the first to the second, so that one can pass its limit. Their sum is what fills etcd, and has a ceiling.
+// etcd holds the objects that exist, and until it compacts also the versions that were replaced or deleted.
+// There is a limit on what exists and one on what was replaced, and all three together must fit in the two limits.
+// A delete only moves bytes from the first to the third, so it is never refused and makes nobody wait.
 package budget
 
 import (
@@ -13,28 +13,35 @@ import (
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
 )
 
-// Usage is bytes in etcd: those that something has, those that a write would add, or a limit on them.
+// Usage is bytes in etcd: those that something has, or those that a write would add.
 type Usage struct {
 	// Stored is the size of objects that exist.
 	Stored int64
-	// Replaced is the size of the versions that were replaced or deleted within the window.
-	Replaced int64
+	// Replaced and Deleted are the sizes of the versions that were replaced, and deleted, within the window.
+	Replaced, Deleted int64
 }
 
 // Plus is the sum of two usages.
 func (u Usage) Plus(other Usage) Usage {
-	return Usage{Stored: u.Stored + other.Stored, Replaced: u.Replaced + other.Replaced}
+	return Usage{Stored: u.Stored + other.Stored, Replaced: u.Replaced + other.Replaced, Deleted: u.Deleted + other.Deleted}
 }
+
+// Held is all that etcd holds.
+func (u Usage) Held() int64 { return u.Stored + u.Replaced + u.Deleted }
 
 // Limits is what all namespaces together may have.
 type Limits struct {
-	Usage
+	// Stored and Replaced bound those parts of the Usage.
+	Stored, Replaced int64
 	// Window is how long etcd keeps a replaced version.
 	Window time.Duration
 }
 
-// Standing is what etcd holds for all namespaces, for the one that has most, and for the one that wants to write.
-type Standing struct{ Total, Largest, Own Usage }
+// Held bounds all that etcd holds.
+func (l Limits) Held() int64 { return l.Stored + l.Replaced }
+
+// Standing is what etcd holds for all namespaces, and for the one that wants to write.
+type Standing struct{ Total, Own Usage }
 
 // Share is how many times the room that is still free a namespace may have.
 //
@@ -54,35 +61,30 @@ const (
 	reservePart = 8
 )
 
-// allows reports whether a namespace may have own bytes of one limit.
-func (share Share) allows(limit, total, largest, own int64) bool {
-	// What one namespace has beyond the largest share, as after deleting much, is no reason to refuse the others.
-	excess := max(0, largest-limit*int64(Writers)/int64(Writers+1))
-	if own >= largest {
-		excess = 0
-	}
-	return own <= max(int64(share)*(limit-total+excess), limit/floorPart)
+// allows reports whether a namespace may have own bytes of a limit, when all have total.
+func (share Share) allows(limit, total, own int64) bool {
+	return own <= max(int64(share)*(limit-total), limit/floorPart)
 }
 
-// Admit refuses a write of some cost that would take its namespace past its share of either limit, or etcd past the ceiling.
+// Admit refuses a write of some cost that would take its namespace past its share of a limit, or etcd past the ceiling.
 func (l Limits) Admit(now Standing, cost Usage, share Share) error {
 	total, own := now.Total.Plus(cost), now.Own.Plus(cost)
-	ceiling := l.Stored + l.Replaced + (l.Stored+l.Replaced)/reservePart
 	switch {
-	case cost.Stored > 0 && !share.allows(l.Stored, total.Stored, now.Largest.Stored, own.Stored):
+	case cost.Stored > 0 && !share.allows(l.Stored, total.Stored, own.Stored):
 		return refusal.New(v1alpha1.ReasonTooLarge, "",
 			"this namespace has used its share of etcd: it holds %s, and all namespaces %s of the %s that --etcd-stored-bytes allows. "+
 				"Delete items, entities, Views or commands, halve history.limit, or have the flag raised",
 			mebibytes(now.Own.Stored), mebibytes(now.Total.Stored), mebibytes(l.Stored))
-	case !share.allows(l.Replaced, total.Replaced, now.Largest.Replaced, own.Replaced):
+	case !share.allows(l.Replaced, total.Replaced, own.Replaced):
 		return refusal.New(v1alpha1.ReasonBusy, "",
 			"this namespace writes faster than etcd can compact: it has replaced %s in the last %s, and all namespaces %s of the %s "+
 				"that --etcd-window-bytes allows. Try again later, write less at a time, or have the flag raised",
 			mebibytes(now.Own.Replaced), l.Window, mebibytes(now.Total.Replaced), mebibytes(l.Replaced))
-	case total.Stored+total.Replaced > ceiling:
+	case !share.allows(l.Held(), total.Held(), own.Held()), total.Held() > l.Held()+l.Held()/reservePart:
 		return refusal.New(v1alpha1.ReasonBusy, "",
-			"etcd holds %s for all namespaces, which is more than --etcd-stored-bytes and --etcd-window-bytes allow together; "+
-				"try again once it has compacted", mebibytes(now.Total.Stored+now.Total.Replaced))
+			"with what was replaced or deleted in the last %s, etcd holds %s for this namespace, and for all %s of the %s "+
+				"that --etcd-stored-bytes and --etcd-window-bytes allow together. Try again once it has compacted",
+			l.Window, mebibytes(now.Own.Held()), mebibytes(now.Total.Held()), mebibytes(l.Held()))
 	}
 	return nil
 }

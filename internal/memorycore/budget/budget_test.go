@@ -12,7 +12,7 @@ import (
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
 )
 
-var limits = budget.Limits{Usage: budget.Usage{Stored: 1000, Replaced: 1000}, Window: 10 * time.Minute}
+var limits = budget.Limits{Stored: 1000, Replaced: 1000, Window: 10 * time.Minute}
 
 func TestEachGreedyNamespaceLeavesRoomForTheNext(t *testing.T) {
 	for _, c := range []struct {
@@ -38,15 +38,18 @@ func TestEachGreedyNamespaceLeavesRoomForTheNext(t *testing.T) {
 	}
 }
 
-func TestANamespaceThatDeletesMuchTakesNothingFromTheOthers(t *testing.T) {
-	// It had its whole share of both limits, and deleted all that it stored.
-	greedy, own := budget.Usage{Replaced: 1500}, budget.Usage{Stored: 100, Replaced: 100}
-	now := budget.Standing{Total: greedy.Plus(own), Largest: budget.Usage{Stored: 100, Replaced: 1500}, Own: own}
-	if err := limits.Admit(now, budget.Cost(10, 20, 10), budget.Writers); err != nil {
-		t.Errorf("the other namespace is refused: %v", err)
+func TestDeletingMakesNobodyWaitButDeletingAndWritingAgainDoes(t *testing.T) {
+	// The namespace had its whole share of what may be stored, and deleted it all.
+	own := budget.Usage{Replaced: 300, Deleted: 750}
+	if err := limits.Admit(budget.Standing{Total: own, Own: own}, budget.Usage{Stored: 400}, budget.Writers); err != nil {
+		t.Errorf("it is refused: %v", err)
 	}
-	if now.Own = greedy; !refusal.Is(limits.Admit(now, budget.Cost(0, 1, 0), budget.Writers), v1alpha1.ReasonBusy) {
-		t.Error("the greedy namespace is not Busy")
+	own.Deleted += 400
+	if err := limits.Admit(budget.Standing{Total: own, Own: own}, budget.Usage{Stored: 100}, budget.Writers); !refusal.Is(err, v1alpha1.ReasonBusy) {
+		t.Errorf("got %v after a second round, want Busy", err)
+	}
+	if err := limits.Admit(budget.Standing{Total: own}, budget.Usage{Stored: 300}, budget.Writers); err != nil {
+		t.Errorf("another namespace is refused: %v", err)
 	}
 }
 
@@ -59,15 +62,12 @@ func TestWritesAndDeletesNeverPassTheCeiling(t *testing.T) {
 			size := rapid.Int64Range(0, 300)
 			cost := budget.Usage{Stored: size.Draw(t, "stored"), Replaced: size.Draw(t, "replaced")}
 			if now.Own = own[who]; rapid.IntRange(0, 9).Draw(t, "deletes") == 9 {
-				cost = budget.Usage{Stored: -now.Own.Stored, Replaced: now.Own.Stored}
+				cost = budget.Usage{Stored: -now.Own.Stored, Deleted: now.Own.Stored}
 			} else if limits.Admit(now, cost, budget.Writers) != nil {
 				continue
 			}
-			now.Total, own[who], now.Largest = now.Total.Plus(cost), own[who].Plus(cost), budget.Usage{}
-			for _, u := range own {
-				now.Largest = budget.Usage{Stored: max(now.Largest.Stored, u.Stored), Replaced: max(now.Largest.Replaced, u.Replaced)}
-			}
-			if now.Total.Stored+now.Total.Replaced > 2250 || now.Largest.Stored > 750 {
+			now.Total, own[who] = now.Total.Plus(cost), own[who].Plus(cost)
+			if now.Total.Held() > 2250 || own[who].Held() > 1500 || own[who].Stored > 750 {
 				t.Fatalf("the standing is %+v", now)
 			}
 		}

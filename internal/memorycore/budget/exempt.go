@@ -14,9 +14,9 @@ const slackBytes = 1024
 type Update struct {
 	// Unchanged is true if the spec and the metadata stay as they are.
 	Unchanged bool
-	// Releases is true if an object that is being deleted loses a finalizer.
+	// Releases is true if the object only loses finalizers or owners.
 	Releases bool
-	// Growth is how many bytes the object gains outside its state.
+	// Growth is how many bytes the object gains outside its state and kubectl's copy of its manifest.
 	Growth int
 	// Commits are those that a head gains.
 	Commits []v1alpha1.Commit

@@ -92,7 +92,8 @@ func explain(c v1alpha1.Command, cause *refusal.Error) string {
 	case v1alpha1.ReasonDeclared:
 		shown.Message = "the target's manifest declares this item; change it in spec.items"
 	case v1alpha1.ReasonBusy:
-		shown.Field, shown.Message = "", "the target takes no writes for now: it is being folded or restored, or its Ready condition says why"
+		shown.Field, shown.Message = "", "the target takes no writes for now: it is being folded or restored, "+
+			"its namespace has used its share of --etcd-window-bytes, or its Ready condition says why"
 	case v1alpha1.ReasonCorrupt:
 		shown.Field, shown.Message = "", fmt.Sprintf("the target's %s is missing or damaged; restore it from a backup",
 			strings.TrimSpace("Page "+naming.PageIn(cause.Message)))
