@@ -65,13 +65,18 @@ type controllers struct {
 // fastClock runs at a multiple of real time, and starts some way ahead of it.
 type fastClock struct {
 	clock.RealClock
-	started      time.Time
-	speed, ahead time.Duration
+	started time.Time
+	speed   int
+	ahead   time.Duration
 }
 
-func (c fastClock) Now() time.Time                       { return c.started.Add(c.ahead + c.speed*time.Since(c.started)) }
-func (c fastClock) Since(t time.Time) time.Duration      { return c.Now().Sub(t) }
-func (c fastClock) NewTimer(d time.Duration) clock.Timer { return c.RealClock.NewTimer(d / c.speed) }
+func (c fastClock) Now() time.Time {
+	return c.started.Add(c.ahead + time.Duration(c.speed)*time.Since(c.started))
+}
+func (c fastClock) Since(t time.Time) time.Duration { return c.Now().Sub(t) }
+func (c fastClock) NewTimer(d time.Duration) clock.Timer {
+	return c.RealClock.NewTimer(d / time.Duration(c.speed))
+}
 
 type roundTripFunc func(*http.Request) (*http.Response, error)
 

@@ -16,9 +16,9 @@ func TestOnlyAHeadWithASignOfARestoreIsUnadmitted(t *testing.T) {
 		at := metav1.NewTime(created.Add(-before))
 		return []metav1.ManagedFieldsEntry{{FieldsV1: metav1.NewFieldsV1(fields), Subresource: subresource, Time: &at}}
 	}
-	at := func(seconds ...time.Duration) (state v1alpha1.State) {
+	at := func(seconds ...int) (state v1alpha1.State) {
 		for _, s := range seconds {
-			state.Journal = append(state.Journal, v1alpha1.Commit{Time: metav1.NewMicroTime(created.Add(s * time.Second))})
+			state.Journal = append(state.Journal, v1alpha1.Commit{Time: metav1.NewMicroTime(created.Add(time.Duration(s) * time.Second))})
 		}
 		return state
 	}
