@@ -90,14 +90,18 @@ func TestALocalClusterKeepsItsDataAndLeavesNoProcessHoweverItEnds(t *testing.T) 
 	kubectl(t, dir, "", "get", "memories", "kept")
 	must(t, syscall.Kill(-manager.Pid, syscall.SIGINT))
 	must(t, manager.Exit(t))
+	if strings.Contains(manager.Output(), "TLS handshake") {
+		t.Errorf("log lines reached the terminal:\n%s", manager.Output())
+	}
 	awaitNoServers(t, dir)
 
 	t.Log("kill -9")
 	must(t, start().Kill())
 	awaitNoServers(t, dir)
 
-	t.Log("SIGTERM")
+	t.Log("SIGTERM, after the manager's namespace was deleted")
 	manager = start()
+	kubectl(t, dir, "", "delete", "namespace", "mnemo-system", "--wait=false")
 	must(t, manager.Signal(syscall.SIGTERM))
 	must(t, manager.Exit(t))
 	awaitNoServers(t, dir)

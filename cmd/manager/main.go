@@ -92,7 +92,10 @@ func runInCluster(ctx context.Context, log io.Writer, f flags) error {
 const maxVerbosity = 4
 
 func setLogger(log io.Writer, verbosity int) {
-	logger := logr.FromSlogHandler(slog.NewJSONHandler(log, &slog.HandlerOptions{Level: slog.Level(-min(max(verbosity, 0), maxVerbosity))}))
+	handler := slog.NewJSONHandler(log, &slog.HandlerOptions{Level: slog.Level(-min(max(verbosity, 0), maxVerbosity))})
+	// net/http reports each broken TLS handshake to the default logger.
+	slog.SetDefault(slog.New(handler))
+	logger := logr.FromSlogHandler(handler)
 	ctrl.SetLogger(logger)
 	klog.SetLogger(logger)
 }

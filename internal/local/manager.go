@@ -60,6 +60,9 @@ func Install(ctx context.Context, cluster Cluster, certDir string, options opera
 	if options.WebhookAddress, err = controlplane.FreeAddress(ctx); err != nil {
 		return nil, err
 	}
+	if err := finishDeleting(ctx, cluster.Config(), options.SystemNamespace); err != nil {
+		return nil, fmt.Errorf("removing the deleted namespace %s: %w", options.SystemNamespace, err)
+	}
 	if err := install.Apply(ctx, cluster.Config(), install.Webhook{Address: options.WebhookAddress, CA: authority.PEM}); err != nil {
 		return nil, fmt.Errorf("installing Mnemo: %w", err)
 	}
@@ -71,6 +74,21 @@ func Install(ctx context.Context, cluster Cluster, certDir string, options opera
 		return nil, err
 	}
 	return &Manager{Options: options, Config: config, admin: cluster.Config()}, nil
+}
+
+// finishDeleting removes a namespace that is being deleted, so that it can be created again.
+// With no kube-controller-manager it would stay Terminating, and nothing could ever be installed in it.
+func finishDeleting(ctx context.Context, admin *rest.Config, name string) error {
+	c, err := client.New(admin, client.Options{})
+	if err != nil {
+		return err
+	}
+	var namespace corev1.Namespace
+	if err := c.Get(ctx, client.ObjectKey{Name: name}, &namespace); err != nil || namespace.DeletionTimestamp == nil {
+		return client.IgnoreNotFound(err)
+	}
+	namespace.Spec.Finalizers = nil
+	return c.SubResource("finalize").Update(ctx, &namespace)
 }
 
 func createNamespaces(ctx context.Context, admin *rest.Config, names []string) error {
