@@ -49,5 +49,8 @@ func decode[T any](field string, text []byte, into *T, strict bool) error {
 	if errors.Is(err, jsonv2.ErrUnknownName) {
 		return refusal.Invalid(field, "is not a known field; see kubectl explain")
 	}
+	if wrong.JSONKind == '"' {
+		return refusal.Invalid(field, "has the wrong type; see kubectl explain, and write numbers and booleans without quotes")
+	}
 	return refusal.Invalid(field, "has the wrong type; see kubectl explain, and quote YAML strings that look like numbers or booleans")
 }

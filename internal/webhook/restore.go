@@ -20,7 +20,7 @@ const informerPatience = 5 * time.Second
 // restore admits a head that is created with a state.
 func (s *server) restore(ctx context.Context, w *headWrite, v *verdict) (*v1alpha1.State, error) {
 	if err := s.authorizeRestore(ctx, w.Request, "state", w.head.EntityKind(), w.head.GetName()); err != nil {
-		return nil, refusal.Add(err, " to restore it; to start a new entity, remove state")
+		return nil, refusal.Add(err, " to restore it, as the role mnemo-restorer has; for a new entity, remove state from the manifest")
 	}
 	if len(w.head.GetRequests()) > 0 {
 		return nil, refusal.Invalid("requests", "cannot be part of a restore; send them once it is verified")

@@ -109,7 +109,7 @@ func (s viewAdmission) checkView(ctx context.Context, request admission.Request,
 	}
 	if submitted.Spec.Mode == v1alpha1.ViewInline {
 		if old != nil || request.DryRun == nil || !*request.DryRun {
-			return refusal.Invalid("spec.mode", "Inline is only for a dry-run create: add ?dryRun=All, or use kubectl create --dry-run=server")
+			return refusal.Invalid("spec.mode", "Inline is only for a dry-run create of a new name: POST with ?dryRun=All, or use kubectl create --dry-run=server")
 		}
 		return nil
 	}

@@ -78,6 +78,7 @@ func TestARefusedSpecNeverMakesForceDeleteTheObject(t *testing.T) {
 		aliceWith(`items: [{key: a, content: x, metdata: {}}]`):                          "spec.items[0].metdata: is not a known field",
 		aliceWith(`items: [{key: immutable, content: x}, {key: immutable, content: z}]`): "is declared twice",
 		aliceWith(`items: [{key: ` + strings.Repeat("k", 300) + `, content: x}]`):        "spec.items[0].key: is 300 bytes",
+		aliceWith(`history: {limit: "3"}`):                                               "numbers and booleans without quotes",
 		aliceWith(`history: {limit: -1}`):                                                "spec.history.limit",
 		aliceWith(`contentContract: {key: absent, version: 1}`):                          `"absent-v1" does not exist`,
 		chatWith(`messages: [{role: user, content: edited}]`):                            "spec.messages: may only grow",

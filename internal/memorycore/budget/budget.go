@@ -72,19 +72,20 @@ func (l Limits) Admit(now Standing, cost Usage, share Share) error {
 	switch {
 	case cost.Stored > 0 && !share.allows(l.Stored, total.Stored, own.Stored):
 		return refusal.New(v1alpha1.ReasonTooLarge, "",
-			"this namespace has used its share of etcd: it holds %s, and all namespaces %s of the %s that --etcd-stored-bytes allows. "+
-				"Delete items, entities, Views or commands, halve history.limit, or have the flag raised",
-			mebibytes(now.Own.Stored), mebibytes(now.Total.Stored), mebibytes(l.Stored))
+			"this namespace has used its share of etcd: it holds %s, and all namespaces %s of the %s that --etcd-stored-bytes allows, "+
+				"where part is kept free for the others. Delete items, entities, Views or commands, halve history.limit, or have the flag raised",
+			sizeText(now.Own.Stored), sizeText(now.Total.Stored), sizeText(l.Stored))
 	case !share.allows(l.Replaced, total.Replaced, own.Replaced):
 		return refusal.New(v1alpha1.ReasonBusy, "",
 			"this namespace writes faster than etcd can compact: it has replaced %s in the last %s, and all namespaces %s of the %s "+
-				"that --etcd-window-bytes allows. Try again later, write less at a time, or have the flag raised",
-			mebibytes(now.Own.Replaced), l.Window, mebibytes(now.Total.Replaced), mebibytes(l.Replaced))
+				"that --etcd-window-bytes allows, where part is kept free for the others. "+
+				"Wait for up to that long, write less at once, or have the flag raised",
+			sizeText(now.Own.Replaced), l.Window, sizeText(now.Total.Replaced), sizeText(l.Replaced))
 	case !share.allows(l.Held(), total.Held(), own.Held()), total.Held() > l.Held()+l.Held()/reservePart:
 		return refusal.New(v1alpha1.ReasonBusy, "",
 			"with what was replaced or deleted in the last %s, etcd holds %s for this namespace, and for all %s of the %s "+
 				"that --etcd-stored-bytes and --etcd-window-bytes allow together. Try again once it has compacted",
-			l.Window, mebibytes(now.Own.Held()), mebibytes(now.Total.Held()), mebibytes(l.Held()))
+			l.Window, sizeText(now.Own.Held()), sizeText(now.Total.Held()), sizeText(l.Held()))
 	}
 	return nil
 }
@@ -103,4 +104,9 @@ func Cost(before, after, committed int64) Usage {
 // Unlike a request to a head, a command is an object of its own, so there must be an end to them.
 func (l Limits) TakesDeletingCommands(storedCommands int64) bool { return storedCommands < l.Stored/16 }
 
-func mebibytes(bytes int64) string { return fmt.Sprintf("%.1f MiB", float64(bytes)/(1<<20)) }
+func sizeText(bytes int64) string {
+	if bytes < 1<<20 {
+		return fmt.Sprintf("%d bytes", bytes)
+	}
+	return fmt.Sprintf("%.1f MiB", float64(bytes)/(1<<20))
+}
