@@ -97,7 +97,7 @@ lint: ## Run go vet and golangci-lint on every module, tests included
 
 .PHONY: fmt
 fmt: ## Format the code
-	$(GOLANGCI_LINT) fmt
+	set -e; for dir in . hack/tools $(EXAMPLES); do (cd $$dir && $(GOLANGCI_LINT) fmt); done
 
 EMBEDDED := internal/install/manifests
 
