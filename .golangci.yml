@@ -20,6 +20,7 @@ linters:
   - gocyclo
   - godox
   - intrange
+  - lll
   - loggercheck
   - makezero
   - misspell
@@ -82,12 +83,129 @@ linters:
           - k8s.io/apimachinery/pkg/apis/meta/v1$
           - k8s.io/apimachinery/pkg/util/sets$
           - k8s.io/apimachinery/pkg/util/validation
+        # Imports go one way. Each folder below may use the API types, the core and what its rule allows, and no other
+        # package of this module. docs/architecture.md draws the same map.
+        storage:
+          list-mode: lax
+          files: ["**/internal/storage/**", "!$test"]
+          deny: &module
+          - {pkg: github.com/mnemo-operator/mnemo/, desc: "imports go one way; see the map in docs/architecture.md"}
+          allow:
+          - &api github.com/mnemo-operator/mnemo/api
+          - &core github.com/mnemo-operator/mnemo/internal/memorycore
+          - github.com/mnemo-operator/mnemo/internal/storage
+        query:
+          list-mode: lax
+          files: ["**/internal/query/**", "!$test"]
+          deny: *module
+          allow:
+          - *api
+          - *core
+          - github.com/mnemo-operator/mnemo/internal/storage
+          - github.com/mnemo-operator/mnemo/internal/query
+        webhook:
+          list-mode: lax
+          files: ["**/internal/webhook/**", "!$test"]
+          deny: *module
+          allow:
+          - *api
+          - *core
+          - github.com/mnemo-operator/mnemo/internal/storage
+          - github.com/mnemo-operator/mnemo/internal/query
+          - github.com/mnemo-operator/mnemo/internal/webhook
+        controller:
+          list-mode: lax
+          files: ["**/internal/controller/**", "!$test"]
+          deny: *module
+          allow:
+          - *api
+          - *core
+          - github.com/mnemo-operator/mnemo/internal/storage
+          - github.com/mnemo-operator/mnemo/internal/query
+          - github.com/mnemo-operator/mnemo/internal/controller
+        dataapi:
+          list-mode: lax
+          files: ["**/internal/dataapi/**", "!$test"]
+          deny: *module
+          allow:
+          - *api
+          - *core
+          - github.com/mnemo-operator/mnemo/internal/storage
+          - github.com/mnemo-operator/mnemo/internal/query
+          - github.com/mnemo-operator/mnemo/internal/dataapi
+        manager:
+          list-mode: lax
+          files: ["**/internal/manager/**", "!$test"]
+          deny: *module
+          allow:
+          - *api
+          - *core
+          - github.com/mnemo-operator/mnemo/internal/storage
+          - github.com/mnemo-operator/mnemo/internal/query
+          - github.com/mnemo-operator/mnemo/internal/webhook
+          - github.com/mnemo-operator/mnemo/internal/controller
+          - github.com/mnemo-operator/mnemo/internal/dataapi
+          - github.com/mnemo-operator/mnemo/internal/manager
+        localcluster:
+          list-mode: lax
+          files: ["**/internal/localcluster/**", "!$test"]
+          deny: *module
+          allow:
+          - *api
+          - *core
+          - github.com/mnemo-operator/mnemo/internal/dataapi
+          - github.com/mnemo-operator/mnemo/internal/manager
+          - github.com/mnemo-operator/mnemo/internal/localcluster
+        mnemotest:
+          list-mode: lax
+          files: ["**/pkg/mnemotest/**", "!$test"]
+          deny: *module
+          allow:
+          - *api
+          - *core
+          - github.com/mnemo-operator/mnemo/internal/storage
+          - github.com/mnemo-operator/mnemo/internal/manager
+          - github.com/mnemo-operator/mnemo/internal/localcluster
+        client:
+          list-mode: lax
+          files: ["**/pkg/client/**", "!$test"]
+          deny: *module
+          allow:
+          - *api
+          - *core
+          - github.com/mnemo-operator/mnemo/internal/storage
+          - github.com/mnemo-operator/mnemo/internal/query
+        mcp:
+          list-mode: lax
+          files: ["**/internal/mcp/**", "!$test"]
+          deny: *module
+          allow:
+          - *api
+          - *core
+          - github.com/mnemo-operator/mnemo/pkg/client
+          - github.com/mnemo-operator/mnemo/internal/plugin/display
+          - github.com/mnemo-operator/mnemo/internal/plugin/edit
+        plugin:
+          list-mode: lax
+          files: ["**/internal/plugin/**", "!$test"]
+          deny: *module
+          allow:
+          - *api
+          - *core
+          - github.com/mnemo-operator/mnemo/pkg/client
+          - github.com/mnemo-operator/mnemo/internal/mcp
+          - github.com/mnemo-operator/mnemo/internal/plugin
+        commands:
+          files: ["**/cmd/**", "!$test"]
+          deny:
+          - {pkg: github.com/mnemo-operator/mnemo/internal/testing, desc: no program links test support}
+          - {pkg: github.com/mnemo-operator/mnemo/pkg/mnemotest, desc: no program links test support}
         fakes:
           deny:
           - pkg: sigs.k8s.io/controller-runtime/pkg/client/fake
-            desc: test against the real API server, with internal/testenv
+            desc: test against the real API server, with internal/testing/testenv
           - pkg: k8s.io/client-go/kubernetes/fake
-            desc: test against the real API server, with internal/testenv
+            desc: test against the real API server, with internal/testing/testenv
     forbidigo:
       analyze-types: true
       forbid:
@@ -102,6 +220,9 @@ linters:
         msg: the core has no input or output
     gocyclo:
       min-complexity: 25
+    lll:
+      line-length: 120
+      tab-width: 4
     nolintlint:
       require-explanation: true
       require-specific: true
@@ -110,8 +231,10 @@ linters:
     rules:
     - linters: [forbidigo]
       path-except: ^internal/memorycore/
-    - linters: [forbidigo, gocyclo, unparam]
+    - linters: [forbidigo, gocyclo, lll, unparam]
       path: _test\.go$
+    - linters: [lll]
+      source: ^\s*// \+kubebuilder
 
 formatters:
   enable: [gci, gofumpt]

@@ -5,7 +5,7 @@ export RAPID_SEED ?= 1
 
 MODULE  := github.com/mnemo-operator/mnemo
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
-LDFLAGS := -X $(MODULE)/internal/version.stamped=$(VERSION)
+LDFLAGS := -X $(MODULE)/cmd/internal/version.stamped=$(VERSION)
 
 # Override a tool to use a build that you already have.
 TOOL            = $(shell go -C hack/tools tool -n $(1))
@@ -64,7 +64,7 @@ chaos: control-plane ## Check what clients see while managers, kube-apiserver an
 
 .PHONY: fuzz-import
 fuzz-import: ## Fuzz the reading of files to import for a minute
-	go test ./internal/importer -run '^$$' -fuzz FuzzParse -fuzztime 1m
+	go test ./internal/plugin/importer -run '^$$' -fuzz FuzzParse -fuzztime 1m
 
 .PHONY: fuzz-restore
 fuzz-restore: ## Fuzz the reading of exports for a minute
@@ -80,7 +80,7 @@ keep-data: build control-plane ## At a release: keep a dump, exports and a --loc
 	test/compat/keep-local.sh bin '$(NAME)'
 
 # The tests that run the manager or the client in their own process.
-RACE ?= ./internal/archive ./internal/index ./internal/webhook ./pkg/client ./test/e2e
+RACE ?= ./internal/storage/archive ./internal/query/index ./internal/webhook ./pkg/client ./test/e2e
 
 .PHONY: test-race
 test-race: control-plane ## Run the concurrent packages under the race detector (needs a C compiler)
@@ -99,7 +99,7 @@ lint: ## Run go vet and golangci-lint on every module, tests included
 fmt: ## Format the code
 	set -e; for dir in . hack/tools $(EXAMPLES); do (cd $$dir && $(GOLANGCI_LINT) fmt); done
 
-EMBEDDED := internal/install/manifests
+EMBEDDED := internal/manager/install/manifests
 
 .PHONY: generate
 generate: manifests reference ## Regenerate every generated file

@@ -6,7 +6,8 @@ import (
 
 	_ "k8s.io/client-go/plugin/pkg/client/auth" // The kubeconfigs that kubectl takes may name an auth provider.
 
-	"github.com/mnemo-operator/mnemo/internal/cli"
+	"github.com/mnemo-operator/mnemo/cmd/internal/version"
+	"github.com/mnemo-operator/mnemo/internal/plugin"
 )
 
-func main() { os.Exit(cli.Main()) }
+func main() { os.Exit(plugin.Main(version.String())) }

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,8 +12,8 @@ import (
 	"github.com/google/renameio/v2"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/mnemo-operator/mnemo/internal/controlplane"
-	"github.com/mnemo-operator/mnemo/internal/local"
+	"github.com/mnemo-operator/mnemo/internal/localcluster"
+	"github.com/mnemo-operator/mnemo/internal/localcluster/controlplane"
 )
 
 // runLocal serves a control plane of its own until the context ends.
@@ -54,7 +53,7 @@ func serve(ctx context.Context, out io.Writer, plane *controlplane.ControlPlane,
 	if err := renameio.Symlink(plane.Binary("kubectl"), kubectl); err != nil {
 		return err
 	}
-	manager, err := local.Install(ctx, plane, filepath.Join(dir, "pki", "webhook"), f.operator)
+	manager, err := localcluster.Install(ctx, plane, filepath.Join(dir, "pki", "webhook"), f.operator)
 	if err != nil {
 		return err
 	}
@@ -68,7 +67,7 @@ func serve(ctx context.Context, out io.Writer, plane *controlplane.ControlPlane,
 	group, running := errgroup.WithContext(ctx)
 	group.Go(func() error { return plane.Wait(running) })
 	group.Go(func() error { return manager.Wait(running) })
-	return cmp.Or(group.Wait(), manager.Stop())
+	return errors.Join(group.Wait(), manager.Stop())
 }
 
 func shellQuote(text string) string {

@@ -18,12 +18,12 @@ import (
 	"k8s.io/klog/v2"
 	ctrl "sigs.k8s.io/controller-runtime"
 
-	"github.com/mnemo-operator/mnemo/internal/operator"
-	"github.com/mnemo-operator/mnemo/internal/version"
+	"github.com/mnemo-operator/mnemo/cmd/internal/version"
+	"github.com/mnemo-operator/mnemo/internal/manager"
 )
 
 type flags struct {
-	operator   operator.Options
+	operator   manager.Options
 	local      string
 	kubeconfig string
 	context    string
@@ -41,7 +41,7 @@ func main() {
 }
 
 func newCommand() *cobra.Command {
-	f := flags{operator: operator.DefaultOptions()}
+	f := flags{operator: manager.DefaultOptions()}
 	cmd := &cobra.Command{
 		Use:   "manager",
 		Short: "Run Mnemo's admission webhook and controllers",
@@ -85,7 +85,7 @@ func runInCluster(ctx context.Context, log io.Writer, f flags) error {
 	if err != nil {
 		return fmt.Errorf("loading the kubeconfig: %w", err)
 	}
-	return operator.Run(ctx, config, f.operator)
+	return manager.Run(ctx, config, f.operator)
 }
 
 // maxVerbosity stays below the levels at which client-go logs the bodies of requests.

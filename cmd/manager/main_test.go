@@ -10,8 +10,8 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/mnemo-operator/mnemo/internal/controlplane"
-	"github.com/mnemo-operator/mnemo/internal/testenv"
+	"github.com/mnemo-operator/mnemo/internal/localcluster/controlplane"
+	"github.com/mnemo-operator/mnemo/internal/testing/testenv"
 )
 
 // TestMain lets the tests run this binary as the manager, which spares them a second link.

@@ -8,7 +8,7 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/mnemo-operator/mnemo/internal/controlplane"
+	"github.com/mnemo-operator/mnemo/internal/localcluster/controlplane"
 )
 
 func main() {

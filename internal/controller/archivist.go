@@ -18,8 +18,6 @@ import (
 	"github.com/mnemo-operator/mnemo/internal/memorycore/records"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/upkeep"
-	"github.com/mnemo-operator/mnemo/internal/metrics"
-	"github.com/mnemo-operator/mnemo/internal/store"
 )
 
 const (
@@ -110,7 +108,7 @@ func (a archivist) archive(ctx context.Context, head v1alpha1.Head, e *entity, q
 func (a archivist) record(ctx context.Context, head v1alpha1.Head, e *entity) (unrecorded int64, err error) {
 	memory, state := &e.archivist, head.GetState()
 	due := records.Due(state, head.GetSettings(), memory.recorded)
-	err = a.Store.WriteRecords(ctx, head, due, metrics.Recorded)
+	err = a.Store.WriteRecords(ctx, head, due, a.Recorded)
 	// A fold leaves nothing due, which does not show that Records can be written again.
 	if len(due) > 0 || records.Limit(head.GetSettings()) == 0 {
 		e.note(func(f *findings) { f.recording = f.recording.update(err, "RecordsFailing") })
@@ -155,7 +153,7 @@ func (a archivist) foldForWriters(ctx context.Context, head v1alpha1.Head, e *en
 
 func (a archivist) fold(ctx context.Context, head v1alpha1.Head, e *entity, unrecorded int64) error {
 	memory, state, logger := &e.archivist, head.GetState(), log.FromContext(ctx)
-	if len(state.Journal) == 0 || naming.Fold(state.Root) < memory.folded {
+	if len(state.Journal) == 0 || naming.FoldNumber(state.Root) < memory.folded {
 		return nil
 	}
 	folded, err := a.Store.Fold(ctx, head, unrecorded)
@@ -166,7 +164,7 @@ func (a archivist) fold(ctx context.Context, head v1alpha1.Head, e *entity, unre
 	if err != nil {
 		return fmt.Errorf("folding the journal: %w", err)
 	}
-	memory.folded = naming.Fold(state.Root) + 1
+	memory.folded = naming.FoldNumber(state.Root) + 1
 	e.foldWanted.Store(false)
 	if journal.HasDelete(state.Journal) {
 		memory.erasedAt = a.clock.Now()
@@ -181,6 +179,6 @@ func (a archivist) fold(ctx context.Context, head v1alpha1.Head, e *entity, unre
 
 // isOutdated reports whether err says only that the head has changed or gone, for which an event is on its way.
 func isOutdated(err error) bool {
-	return errors.Is(err, store.ErrSuperseded) || apierrors.IsNotFound(err) ||
+	return errors.Is(err, journal.ErrSuperseded) || apierrors.IsNotFound(err) ||
 		refusal.Is(err, v1alpha1.ReasonBasisConflict) || refusal.Is(err, v1alpha1.ReasonTargetNotFound)
 }

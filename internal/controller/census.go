@@ -15,7 +15,7 @@ import (
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/naming"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/upkeep"
-	"github.com/mnemo-operator/mnemo/internal/store"
+	"github.com/mnemo-operator/mnemo/internal/storage"
 )
 
 const (
@@ -151,7 +151,7 @@ func (c census) deleteAbandoned(ctx context.Context, orphan owner) error {
 	if err != nil || naming.Owner(subject) != orphan.label {
 		return client.IgnoreNotFound(err)
 	}
-	head, err := c.Store.Head(ctx, store.Ref{Kind: subject.Kind, Namespace: orphan.namespace, Name: subject.Name})
+	head, err := c.Store.Head(ctx, storage.Ref{Kind: subject.Kind, Namespace: orphan.namespace, Name: subject.Name})
 	if err == nil && ownerOf(head) == orphan || err != nil && !apierrors.IsNotFound(err) {
 		return err
 	}

@@ -20,7 +20,7 @@ import (
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/commands"
-	"github.com/mnemo-operator/mnemo/internal/store"
+	"github.com/mnemo-operator/mnemo/internal/storage"
 )
 
 // +kubebuilder:rbac:groups=mnemo.dev,resources=memoryapplies;transcriptappends,verbs=get;list;watch;patch;delete
@@ -88,7 +88,7 @@ func setupCommands(mgr ctrl.Manager, b base, object v1alpha1.Command, list clien
 	}
 	return errors.Join(
 		mgr.GetFieldIndexer().IndexField(context.Background(), object, pendingFor, waitsOn),
-		named("courier", 8).For(store.NewHead(k.target)).Watches(object, toTarget).Complete(courier{k}),
+		named("courier", 8).For(storage.NewHead(k.target)).Watches(object, toTarget).Complete(courier{k}),
 		named("expiry", 4).For(object, builder.WithPredicates(expires)).Complete(expiry{k}),
 		setupReadmission(mgr, b, k.target),
 	)

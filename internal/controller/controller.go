@@ -15,18 +15,18 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
-	"github.com/mnemo-operator/mnemo/internal/capture"
-	"github.com/mnemo-operator/mnemo/internal/contractcache"
-	"github.com/mnemo-operator/mnemo/internal/store"
+	"github.com/mnemo-operator/mnemo/internal/query"
+	"github.com/mnemo-operator/mnemo/internal/storage"
+	"github.com/mnemo-operator/mnemo/internal/storage/contractcache"
 )
 
 // +kubebuilder:rbac:groups=events.k8s.io,resources=events,verbs=create;patch
 
 // Options is what the controllers depend on.
 type Options struct {
-	Store     *store.Store
+	Store     *storage.Store
 	Contracts *contractcache.Cache
-	Capturer  *capture.Capturer
+	Capturer  *query.Capturer
 	// Namespaces confines the controllers. Empty means every namespace.
 	Namespaces []string
 	// PageGrace is how long a Page stays readable after it has fallen out of use.
@@ -34,6 +34,8 @@ type Options struct {
 	// BookView books a write of a View of this size against the namespace's share of etcd.
 	// If the View has to wait it books nothing, and returns a Busy or TooLarge refusal with the cause.
 	BookView func(namespace, name string, bytes int) error
+	// Recorded is told of each commit that has just got its Record.
+	Recorded func(v1alpha1.Commit)
 	// Clock drives every timer of the controllers.
 	Clock clock.WithTickerAndDelayedExecution
 }

@@ -15,7 +15,7 @@ import (
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/commands"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
-	"github.com/mnemo-operator/mnemo/internal/store"
+	"github.com/mnemo-operator/mnemo/internal/storage"
 )
 
 const (
@@ -37,7 +37,7 @@ func (c courier) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Resu
 		return ctrl.Result{}, err
 	}
 	// Not from the informer, which could still show a deleted namesake.
-	head, err := c.Store.Head(ctx, store.Ref{Kind: c.target, Namespace: request.Namespace, Name: request.Name})
+	head, err := c.Store.Head(ctx, storage.Ref{Kind: c.target, Namespace: request.Namespace, Name: request.Name})
 	if client.IgnoreNotFound(err) != nil {
 		return ctrl.Result{}, err
 	}
@@ -141,7 +141,7 @@ func (c courier) deliver(ctx context.Context, head v1alpha1.Head, queue []v1alph
 
 // send finishes at least the first command of a batch, and returns how many.
 func (c courier) send(ctx context.Context, head v1alpha1.Head, batch []v1alpha1.Command) (int, error) {
-	after, err := c.Store.Patch(ctx, store.RefOf(head), "", commands.Requests(head.GetState().ID, batch))
+	after, err := c.Store.Patch(ctx, storage.RefOf(head), "", commands.Requests(head.GetState().ID, batch))
 	if err == nil {
 		return len(batch), c.settle(ctx, after, batch)
 	}
@@ -173,7 +173,7 @@ func (c courier) settle(ctx context.Context, head v1alpha1.Head, batch []v1alpha
 // inParallel calls do for each index below n, and returns the first error.
 func inParallel(n int, do func(i int) error) error {
 	var group errgroup.Group
-	group.SetLimit(store.Parallelism)
+	group.SetLimit(storage.Parallelism)
 	for i := range n {
 		group.Go(func() error { return do(i) })
 	}

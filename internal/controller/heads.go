@@ -19,7 +19,7 @@ import (
 	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/records"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/upkeep"
-	"github.com/mnemo-operator/mnemo/internal/store"
+	"github.com/mnemo-operator/mnemo/internal/storage"
 )
 
 // +kubebuilder:rbac:groups=mnemo.dev,resources=memories;transcripts,verbs=get;list;watch;patch
@@ -97,7 +97,7 @@ func (h *heads) setup(mgr ctrl.Manager) error {
 		return ctrl.NewControllerManagedBy(mgr).Named(h.kind.Resource() + "-" + job).
 			WithOptions(h.sharedWorkers(count, longestBackoff, isUrgent))
 	}
-	head := store.NewHead(h.kind)
+	head := storage.NewHead(h.kind)
 	err := errors.Join(
 		named("archivist", 16, 5*time.Minute, h.needsFold).
 			Watches(head, h.pacing.busyFirst()).WatchesRawSource(h.archivist).Complete(archivist{h}),
@@ -114,7 +114,7 @@ func (h *heads) setup(mgr ctrl.Manager) error {
 
 // needsFold reports whether writers or a delete are waiting for the archivist.
 func (h *heads) needsFold(request ctrl.Request) bool {
-	head := store.NewHead(h.kind)
+	head := storage.NewHead(h.kind)
 	err := h.client.Get(context.Background(), request.NamespacedName, head, client.UnsafeDisableDeepCopy)
 	return err == nil && journal.NeedsFold(head.GetState(), records.Limit(head.GetSettings()))
 }
@@ -132,7 +132,7 @@ func (h *heads) load(ctx context.Context, key types.NamespacedName) (v1alpha1.He
 	// The informer is read under the lock, or a slow reader could bring back the memory of a head that is gone.
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	head := store.NewHead(h.kind)
+	head := storage.NewHead(h.kind)
 	err := h.client.Get(ctx, key, head)
 	if apierrors.IsNotFound(err) {
 		delete(h.entities, key)

@@ -15,7 +15,7 @@ import (
 	"github.com/mnemo-operator/mnemo/internal/memorycore/manifest"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/naming"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/records"
-	"github.com/mnemo-operator/mnemo/internal/store"
+	"github.com/mnemo-operator/mnemo/internal/storage"
 )
 
 // recordsPerList bounds memory, since one Record can be as large as a write.
@@ -33,13 +33,13 @@ func (j janitor) tidyRecords(ctx context.Context, head v1alpha1.Head, e *entity,
 		erase := todo.erase || inDoubt && state.ErasedByFold > 0 || journal.HasDelete(state.Journal)
 		err = j.loadRecords(ctx, head, e, erase)
 	case todo.erase:
-		err = j.eraseByName(ctx, head, e.records.ToErase(journal.Folded(state)))
+		err = j.eraseByName(ctx, head, e.records.ToErase(journal.ArchivedSequence(state)))
 	}
 	if err != nil {
 		return fmt.Errorf("going through the Records: %w", err)
 	}
 	e.janitor.recordsInDoubt = false
-	e.records.Erased(journal.Folded(state))
+	e.records.Erased(journal.ArchivedSequence(state))
 	return nil
 }
 
@@ -71,7 +71,7 @@ func (j janitor) loadRecords(ctx context.Context, head v1alpha1.Head, e *entity,
 
 func (j janitor) eraseByName(ctx context.Context, head v1alpha1.Head, sequences []int64) error {
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(store.Parallelism)
+	group.SetLimit(storage.Parallelism)
 	for _, sequence := range sequences {
 		group.Go(func() error {
 			var record v1alpha1.Record
@@ -112,7 +112,7 @@ func (j janitor) eraseFrom(ctx context.Context, head v1alpha1.Head, stored []v1a
 }
 
 // creationsOf returns the creation sequence of each item of a Record that exists.
-func creationsOf(ctx context.Context, snapshot *store.Snapshot, record *v1alpha1.Record) (map[string]int64, error) {
+func creationsOf(ctx context.Context, snapshot *storage.Snapshot, record *v1alpha1.Record) (map[string]int64, error) {
 	created := map[string]int64{}
 	// A Record that is ahead even of a head which was read after it is from a backup. Its commit is lost,
 	// so nothing tells which of its text has been deleted since, and all of it goes.
@@ -137,7 +137,7 @@ func creationsOf(ctx context.Context, snapshot *store.Snapshot, record *v1alpha1
 // prune deletes the Records beyond history.limit, but for those that a retained one descends from.
 func (j janitor) prune(ctx context.Context, head v1alpha1.Head, e *entity) error {
 	state, subject := head.GetState(), naming.Subject(head)
-	surplus := records.Surplus(e.records.Sequences(), records.Limit(head.GetSettings()), journal.Folded(state))
+	surplus := records.Surplus(e.records.Sequences(), records.Limit(head.GetSettings()), journal.ArchivedSequence(state))
 	if len(surplus) == 0 {
 		return nil
 	}

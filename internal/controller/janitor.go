@@ -143,7 +143,7 @@ func (j janitor) rememberErasure(ctx context.Context, head v1alpha1.Head, e *ent
 		return
 	}
 	memory.erasedFold = state.ErasedByFold
-	if root := e.erasingRoot.Load(); root != nil && naming.Fold(*root) <= memory.erasedFold {
+	if root := e.erasingRoot.Load(); root != nil && naming.FoldNumber(*root) <= memory.erasedFold {
 		e.erasingRoot.CompareAndSwap(root, nil)
 	}
 	log.FromContext(ctx).Info("Erased deleted text", "fold", state.ErasedByFold)

@@ -9,7 +9,7 @@ import (
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/naming"
-	"github.com/mnemo-operator/mnemo/internal/store"
+	"github.com/mnemo-operator/mnemo/internal/storage"
 )
 
 // ownedKinds belong to an entity by their owner label.
@@ -47,7 +47,7 @@ func (b base) listOwned(ctx context.Context, entity owner, kind string) ([]metav
 // An object with a UID is spared if it has been created anew, as by a restore.
 func (b base) deleteAll(ctx context.Context, objects []metav1.PartialObjectMetadata) error {
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(store.Parallelism)
+	group.SetLimit(storage.Parallelism)
 	for _, object := range objects {
 		group.Go(func() error {
 			var same client.Preconditions

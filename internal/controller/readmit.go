@@ -16,7 +16,7 @@ import (
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
-	"github.com/mnemo-operator/mnemo/internal/store"
+	"github.com/mnemo-operator/mnemo/internal/storage"
 )
 
 // readmitPeriod is how often a head is sent again while the cluster has no webhook configuration.
@@ -35,7 +35,7 @@ func setupReadmission(mgr ctrl.Manager, b base, kind v1alpha1.EntityKind) error 
 		return head.GetState().Restoring || isLeftOver(head)
 	})
 	return ctrl.NewControllerManagedBy(mgr).Named(kind.Resource()+"-readmission").WithOptions(b.sharedWorkers(4, shortBackoff, nil)).
-		For(store.NewHead(kind), builder.WithPredicates(wanted)).Complete(readmission{b, kind})
+		For(storage.NewHead(kind), builder.WithPredicates(wanted)).Complete(readmission{b, kind})
 }
 
 // slimHead prepares a head for the informer. The signs of a restore are read before managedFields is dropped,
@@ -56,7 +56,7 @@ func isLeftOver(head v1alpha1.Head) bool {
 }
 
 func (r readmission) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
-	head := store.NewHead(r.kind)
+	head := storage.NewHead(r.kind)
 	if err := r.client.Get(ctx, request.NamespacedName, head); err != nil {
 		return ctrl.Result{}, client.IgnoreNotFound(err)
 	}
@@ -67,7 +67,7 @@ func (r readmission) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 		return ctrl.Result{}, nil
 	}
 	// The answer is read into an empty head, since the informer's shows a mark that may not be stored.
-	stored := store.NewHead(r.kind)
+	stored := storage.NewHead(r.kind)
 	stored.SetNamespace(request.Namespace)
 	stored.SetName(request.Name)
 	if err := r.client.Patch(ctx, stored, client.RawPatch(types.MergePatchType, []byte("{}"))); err != nil {

@@ -66,10 +66,8 @@ func (v verifier) pinnedContracts(ctx context.Context, head v1alpha1.Head) (memo
 		return nil, nil
 	}
 	contracts, err := v.Contracts.For(ctx, m.Namespace, m.State, m.Spec)
-	for _, pin := range memories.Pins(m.State) {
-		if err == nil {
-			_, err = contracts.Pinned(pin)
-		}
+	if err == nil {
+		_, err = contracts.AllPinned(m.State)
 	}
 	return contracts, err
 }

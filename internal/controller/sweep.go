@@ -14,7 +14,7 @@ import (
 	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/naming"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/upkeep"
-	"github.com/mnemo-operator/mnemo/internal/store"
+	"github.com/mnemo-operator/mnemo/internal/storage"
 )
 
 // sweepMemory is what the last sweep saw.
@@ -31,7 +31,7 @@ type sweepMemory struct {
 
 // hasWork reports whether a Page can be unused.
 func (m *sweepMemory) hasWork(head v1alpha1.Head) bool {
-	return m.fold != naming.Fold(head.GetState().Root) || len(m.unusedSince) > 0
+	return m.fold != naming.FoldNumber(head.GetState().Root) || len(m.unusedSince) > 0
 }
 
 // due is when to do that work. A sweep lists Pages, so it runs four times in a grace period and not after every fold.
@@ -59,7 +59,7 @@ func (j janitor) sweep(ctx context.Context, head v1alpha1.Head, e *entity, todo 
 	if todo.erase {
 		rule.Clean = j.cleanPages(ctx, head, e)
 	}
-	next := sweepMemory{at: now, fold: naming.Fold(rule.State.Root), used: used, unusedSince: map[string]time.Time{}}
+	next := sweepMemory{at: now, fold: naming.FoldNumber(rule.State.Root), used: used, unusedSince: map[string]time.Time{}}
 	var expired, ahead []metav1.PartialObjectMetadata
 	for name, page := range unused {
 		since, seen := memory.unusedSince[name]
@@ -89,7 +89,7 @@ func (j janitor) sweep(ctx context.Context, head v1alpha1.Head, e *entity, todo 
 // cleanPages names the Pages that the last erasing fold left in use, as far as this leader can tell.
 func (j janitor) cleanPages(ctx context.Context, head v1alpha1.Head, e *entity) sets.Set[string] {
 	clean, root := sets.New[string](), e.erasingRoot.Load()
-	if root == nil || naming.Fold(*root) < head.GetState().ErasedByFold {
+	if root == nil || naming.FoldNumber(*root) < head.GetState().ErasedByFold {
 		return clean
 	}
 	tree := j.Store.Snapshot(head).Archive()
@@ -131,7 +131,7 @@ func (j janitor) deleteStrays(ctx context.Context, head v1alpha1.Head, e *entity
 	}
 	state := current.GetState()
 	strays := slices.DeleteFunc(slices.Clone(pages), func(page metav1.PartialObjectMetadata) bool {
-		return naming.Fold(page.Name) <= naming.Fold(state.Root) || journal.MayComeIntoUse(state, page.Name)
+		return naming.FoldNumber(page.Name) <= naming.FoldNumber(state.Root) || journal.MayComeIntoUse(state, page.Name)
 	})
 	if len(strays) > 0 {
 		log.FromContext(ctx).Info("Deleting Pages that a backup took after its head", "count", len(strays))
@@ -141,12 +141,12 @@ func (j janitor) deleteStrays(ctx context.Context, head v1alpha1.Head, e *entity
 
 // reread gets head from the API server, and fails if it is another object by now.
 func (b base) reread(ctx context.Context, head v1alpha1.Head) (v1alpha1.Head, error) {
-	current, err := b.Store.Head(ctx, store.RefOf(head))
+	current, err := b.Store.Head(ctx, storage.RefOf(head))
 	if err != nil {
 		return nil, err
 	}
 	if current.GetUID() != head.GetUID() {
-		return nil, store.ErrSuperseded
+		return nil, journal.ErrSuperseded
 	}
 	return current, nil
 }

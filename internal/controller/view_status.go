@@ -12,7 +12,7 @@ import (
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/view"
-	"github.com/mnemo-operator/mnemo/internal/store"
+	"github.com/mnemo-operator/mnemo/internal/storage"
 )
 
 // viewWriter is what the two reconcilers of Views share.
@@ -85,7 +85,7 @@ func reasonOf(err error) v1alpha1.Reason {
 	if err == nil {
 		return ""
 	}
-	return store.AsRefusal(err).Reason
+	return storage.AsRefusal(err).Reason
 }
 
 // viewConditions returns Ready, and after it Reconciling or Stalled if that is false.

@@ -10,8 +10,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
-	"github.com/mnemo-operator/mnemo/internal/edit"
-	"github.com/mnemo-operator/mnemo/internal/version"
+	"github.com/mnemo-operator/mnemo/internal/plugin/edit"
 	"github.com/mnemo-operator/mnemo/pkg/client"
 )
 
@@ -22,6 +21,8 @@ type Options struct {
 	Transcript string
 	// ReadOnly leaves out the tools that write.
 	ReadOnly bool
+	// Version is the release that the server reports.
+	Version string
 }
 
 const instructions = `Mnemo keeps memories that last across conversations and may be shared with other agents.
@@ -44,7 +45,7 @@ func Serve(ctx context.Context, c *client.Client, options Options, in io.ReadClo
 	if err := s.prepare(ctx); err != nil {
 		return err
 	}
-	tools := sdk.NewServer(&sdk.Implementation{Name: "mnemo", Title: "Mnemo", Version: version.String()}, &sdk.ServerOptions{Instructions: instructions})
+	tools := sdk.NewServer(&sdk.Implementation{Name: "mnemo", Title: "Mnemo", Version: s.Version}, &sdk.ServerOptions{Instructions: instructions})
 	s.addReads(tools)
 	if !s.ReadOnly {
 		s.addWrites(tools)

@@ -5,9 +5,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
-	"github.com/mnemo-operator/mnemo/internal/etcdmeter"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/budget"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/value"
+	"github.com/mnemo-operator/mnemo/internal/storage/etcdmeter"
 )
 
 // headChange is what the etcd budget must know of a write to a head.

@@ -12,7 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"github.com/mnemo-operator/mnemo/internal/memorycore/manifest"
-	"github.com/mnemo-operator/mnemo/internal/store"
+	"github.com/mnemo-operator/mnemo/internal/storage"
 )
 
 // ensureName does for generateName what the API server would do only after admission.
@@ -47,7 +47,7 @@ var unowned = []string{"f:requests", "f:state", "f:expected", "f:capture"}
 func disown(entries, before []metav1.ManagedFieldsEntry, v *verdict) error {
 	kept, changed := []metav1.ManagedFieldsEntry{}, false
 	for _, entry := range entries {
-		if entry.Manager == store.Untracked {
+		if entry.Manager == storage.Untracked {
 			changed = true
 			continue
 		}

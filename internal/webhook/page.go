@@ -7,11 +7,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
-	"github.com/mnemo-operator/mnemo/internal/archive"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/naming"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
-	"github.com/mnemo-operator/mnemo/internal/store"
+	"github.com/mnemo-operator/mnemo/internal/storage"
+	"github.com/mnemo-operator/mnemo/internal/storage/archive"
 )
 
 func (s *server) admitPage(ctx context.Context, request admission.Request, _ *verdict) error {
@@ -44,7 +44,7 @@ func isIntact(page *v1alpha1.Page) bool {
 // checkUnused refuses to delete a Page that a live head uses. An altered Page may go, to make room for its backup.
 func (s *server) checkUnused(ctx context.Context, namespace string, page *v1alpha1.Page) error {
 	subject := page.Spec.Subject
-	head, err := s.Store.Head(ctx, store.Ref{Kind: subject.Kind, Namespace: namespace, Name: subject.Name})
+	head, err := s.Store.Head(ctx, storage.Ref{Kind: subject.Kind, Namespace: namespace, Name: subject.Name})
 	switch {
 	case apierrors.IsNotFound(err):
 		return nil

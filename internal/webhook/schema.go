@@ -5,7 +5,6 @@ import (
 	"errors"
 	"reflect"
 	"slices"
-	"sync"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
@@ -16,11 +15,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
-	"github.com/mnemo-operator/mnemo/internal/install"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
 )
-
-var schemas = sync.OnceValues(install.Schemas)
 
 // authored is the part of any object that is stored much as its writer sent it.
 type authored struct {
@@ -43,7 +39,7 @@ type authored struct {
 // string, a null and an absent field are all the same. The API server has already applied defaults
 // and dropped the nulls that it forgives. It also forgives a stored field that a stricter schema no
 // longer allows, but Mnemo's schemas never become stricter.
-func checkSchema(request admission.Request, v *verdict) error {
+func (s *server) checkSchema(request admission.Request, v *verdict) error {
 	submitted, old, err := objects[authored](request)
 	if err != nil {
 		return err
@@ -52,7 +48,7 @@ func checkSchema(request admission.Request, v *verdict) error {
 	if submitted == nil || request.SubResource != "" || reflect.DeepEqual(submitted, old) {
 		return nil
 	}
-	byKind, err := schemas()
+	byKind, err := s.Schemas()
 	if err != nil {
 		return err
 	}

@@ -5,9 +5,9 @@ import (
 	"errors"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
-	"github.com/mnemo-operator/mnemo/internal/capture"
-	"github.com/mnemo-operator/mnemo/internal/capture/queue"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/view"
+	"github.com/mnemo-operator/mnemo/internal/query"
+	"github.com/mnemo-operator/mnemo/internal/query/queue"
 )
 
 // maxHeldBytes is the size of the largest View whose refusal is held back. Larger ones would take too much memory.
@@ -20,7 +20,7 @@ const maxHeldBytes = 16 << 10
 func (s *server) answerInline(ctx context.Context, inline *v1alpha1.View, bytes int, v *verdict) error {
 	captured, err := s.Capturer.Capture(ctx, inline, view.Options{MaxBytes: view.MaxEntryBytes, Expected: inline.Expected})
 	if errors.Is(err, queue.ErrFull) && bytes <= maxHeldBytes {
-		held, cancel := context.WithTimeout(ctx, capture.Patience)
+		held, cancel := context.WithTimeout(ctx, query.Patience)
 		defer cancel()
 		<-held.Done()
 	}

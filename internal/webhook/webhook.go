@@ -12,17 +12,17 @@ import (
 	"github.com/go-logr/logr"
 	"gomodules.xyz/jsonpatch/v2"
 	admissionv1 "k8s.io/api/admission/v1"
+	"k8s.io/kube-openapi/pkg/validation/spec"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
-	"github.com/mnemo-operator/mnemo/internal/capture"
-	"github.com/mnemo-operator/mnemo/internal/contractcache"
-	"github.com/mnemo-operator/mnemo/internal/etcdmeter"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
-	"github.com/mnemo-operator/mnemo/internal/metrics"
-	"github.com/mnemo-operator/mnemo/internal/store"
+	"github.com/mnemo-operator/mnemo/internal/query"
+	"github.com/mnemo-operator/mnemo/internal/storage"
+	"github.com/mnemo-operator/mnemo/internal/storage/contractcache"
+	"github.com/mnemo-operator/mnemo/internal/storage/etcdmeter"
 )
 
 // patience is below the timeoutSeconds of the webhook configurations,
@@ -31,14 +31,18 @@ const patience = 25 * time.Second
 
 // Options is what admission depends on.
 type Options struct {
-	Store      *store.Store
+	Store      *storage.Store
 	Contracts  *contractcache.Cache
-	Capturer   *capture.Capturer
+	Capturer   *query.Capturer
 	Meter      *etcdmeter.Meter
 	Namespaces Namespaces
 	// Manager is the manager's own user name.
 	Manager        string
 	MaxEntityBytes int64
+	// Schemas returns the OpenAPI schema of each CRD, by kind.
+	Schemas func() (map[string]*spec.Schema, error)
+	// Answered is told of each call. The reason is empty if the write was allowed.
+	Answered func(resource string, took time.Duration, reason v1alpha1.Reason)
 }
 
 type server struct {
@@ -101,13 +105,13 @@ func (s *server) hook(log logr.Logger, resource string, admit admitFunc) *admiss
 		began := time.Now()
 		v, err := s.decide(ctx, resource, admit, request)
 		if err != nil {
-			refused := store.AsRefusal(err)
+			refused := storage.AsRefusal(err)
 			logRefusal(log, refused, err)
-			metrics.Admitted(resource, time.Since(began), refused.Reason)
+			s.Answered(resource, time.Since(began), refused.Reason)
 			return admission.Response{AdmissionResponse: admissionv1.AdmissionResponse{Result: new(refused.Status())}}
 		}
 		log.V(1).Info("Admitted a write")
-		metrics.Admitted(resource, time.Since(began), "")
+		s.Answered(resource, time.Since(began), "")
 		response := admission.ValidationResponse(true, "").WithWarnings(v.warnings...)
 		response.Result.Code, response.Patches = http.StatusOK, v.patch
 		return response
@@ -119,7 +123,7 @@ func (s *server) decide(ctx context.Context, resource string, admit admitFunc, r
 	if err := admit(ctx, request, &v); err != nil {
 		return v, err
 	}
-	if err := checkSchema(request, &v); err != nil {
+	if err := s.checkSchema(request, &v); err != nil {
 		return v, err
 	}
 	return v, s.checkBudget(resource, request, v.change)

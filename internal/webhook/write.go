@@ -9,7 +9,7 @@ import (
 	"github.com/mnemo-operator/mnemo/internal/memorycore/memories"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/naming"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/transcript"
-	"github.com/mnemo-operator/mnemo/internal/store"
+	"github.com/mnemo-operator/mnemo/internal/storage"
 )
 
 // write looks up what the spec and the requests refer to, and has the core apply them to state.
@@ -68,7 +68,7 @@ func (s *server) writeTranscript(ctx context.Context, w *headWrite, head *v1alph
 }
 
 // gather collects what a write to either kind needs.
-func (s *server) gather(ctx context.Context, w *headWrite, snapshot *store.Snapshot) (journal.Input, error) {
+func (s *server) gather(ctx context.Context, w *headWrite, snapshot *storage.Snapshot) (journal.Input, error) {
 	in := journal.Input{
 		Subject: naming.Subject(snapshot.Head), State: snapshot.State, Requests: w.head.GetRequests(),
 		Now: s.now(), User: w.UserInfo.Username, MaxEntityBytes: s.MaxEntityBytes,

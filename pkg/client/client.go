@@ -5,8 +5,8 @@ import (
 
 	"k8s.io/client-go/rest"
 
-	"github.com/mnemo-operator/mnemo/internal/capture"
-	"github.com/mnemo-operator/mnemo/internal/store"
+	"github.com/mnemo-operator/mnemo/internal/query"
+	"github.com/mnemo-operator/mnemo/internal/storage"
 )
 
 const defaultCacheBytes = 128 << 20
@@ -14,11 +14,13 @@ const defaultCacheBytes = 128 << 20
 // A Client is a connection to a cluster that runs Mnemo. It is safe for concurrent use.
 // Its handles share a cache of Pages, and their concurrent writes to one entity share patches.
 type Client struct {
-	config  *rest.Config
-	store   *store.Store
+	config *rest.Config
+	// api is for Views, Records and watches. Entities are read and written through store.
+	api     rest.Interface
+	store   *storage.Store
 	senders *senders
 	// capturer holds the search indexes, and the sources of WithSource.
-	capturer *capture.Capturer
+	capturer *query.Capturer
 	// window is nil outside a window. Whatever is made from a Client calls checkOpen before it acts.
 	window *window
 }
@@ -46,9 +48,13 @@ func New(config *rest.Config, options ...Option) (*Client, error) {
 	for _, option := range options {
 		option(&s)
 	}
-	connection, err := store.New(config, s.cacheBytes)
+	api, err := storage.Connect(config)
 	if err != nil {
 		return nil, err
 	}
-	return &Client{config: rest.CopyConfig(config), store: connection, senders: newSenders(connection), capturer: capture.New(connection, s.cacheBytes)}, nil
+	store := storage.New(api, s.cacheBytes)
+	return &Client{
+		config: rest.CopyConfig(config), api: api, store: store,
+		senders: newSenders(store), capturer: query.New(store, s.cacheBytes),
+	}, nil
 }

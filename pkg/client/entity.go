@@ -2,7 +2,6 @@ package client
 
 import (
 	"context"
-	"errors"
 	"sync"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -10,7 +9,7 @@ import (
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
-	"github.com/mnemo-operator/mnemo/internal/store"
+	"github.com/mnemo-operator/mnemo/internal/storage"
 )
 
 // A Ref names a Memories or a Transcript. It is a plain value that can be stored.
@@ -39,7 +38,7 @@ func basisOf(head v1alpha1.Head) Basis {
 // entity is what the handles of Memories and Transcripts have in common.
 type entity struct {
 	client *Client
-	ref    store.Ref
+	ref    storage.Ref
 	id     string
 
 	mu sync.Mutex
@@ -51,14 +50,14 @@ type entity struct {
 
 // entityOf returns a handle for a head that was just read or created.
 func (c *Client) entityOf(head v1alpha1.Head) *entity {
-	return &entity{client: c, ref: store.RefOf(head), id: head.GetState().ID}
+	return &entity{client: c, ref: storage.RefOf(head), id: head.GetState().ID}
 }
 
 func (c *Client) open(ctx context.Context, kind v1alpha1.EntityKind, ref Ref) (*entity, error) {
 	if ref.Namespace == "" || ref.Name == "" {
 		return nil, refusal.Invalid("ref", "needs a namespace and a name")
 	}
-	wanted := entity{client: c, ref: store.Ref{Kind: kind, Namespace: ref.Namespace, Name: ref.Name}, id: ref.ID}
+	wanted := entity{client: c, ref: storage.Ref{Kind: kind, Namespace: ref.Namespace, Name: ref.Name}, id: ref.ID}
 	head, err := wanted.head(ctx)
 	if err != nil {
 		return nil, err
@@ -73,12 +72,12 @@ func (c *Client) ensure(ctx context.Context, ref Ref, fresh v1alpha1.Head) (*ent
 	if e, err := c.open(ctx, kind, ref); !apierrors.IsNotFound(err) || ref.ID != "" {
 		return e, err
 	}
-	request, err := c.store.Create(store.Ref{Kind: kind, Namespace: ref.Namespace, Name: ref.Name}, fresh)
+	request, err := c.store.Create(storage.Ref{Kind: kind, Namespace: ref.Namespace, Name: ref.Name}, fresh)
 	if err != nil {
 		return nil, refusal.Invalid("spec", "%v", err)
 	}
 	if err := request.Do(ctx).Error(); err != nil && !apierrors.IsAlreadyExists(err) {
-		return nil, explainWebhook(store.Refused(err))
+		return nil, explainWebhook(storage.Refused(err))
 	}
 	return c.open(ctx, kind, ref)
 }
@@ -88,7 +87,7 @@ func (e *entity) Ref() Ref { return Ref{Namespace: e.ref.Namespace, Name: e.ref.
 
 // Basis reads the entity's current basis.
 func (e *entity) Basis(ctx context.Context) (basis Basis, err error) {
-	err = e.read(ctx, func(s *store.Snapshot) error {
+	err = e.read(ctx, func(s *storage.Snapshot) error {
 		basis = basisOf(s.Head)
 		return nil
 	})
@@ -151,8 +150,8 @@ func (e *entity) checkIsOwn(head v1alpha1.Head) error {
 	return nil
 }
 
-// read is a current read: it calls f with a new Snapshot, as often as that is superseded. Its errors are public.
-func (e *entity) read(ctx context.Context, f func(*store.Snapshot) error) error {
+// read is a current read: it calls f with a new Snapshot, and again if that is superseded. Its errors are public.
+func (e *entity) read(ctx context.Context, f func(*storage.Snapshot) error) error {
 	if err := e.usable(); err != nil {
 		return err
 	}
@@ -160,8 +159,8 @@ func (e *entity) read(ctx context.Context, f func(*store.Snapshot) error) error 
 }
 
 // readStored is read for what an uncertain write cannot change: receipts, and messages already seen.
-func (e *entity) readStored(ctx context.Context, f func(*store.Snapshot) error) error {
-	for {
+func (e *entity) readStored(ctx context.Context, f func(*storage.Snapshot) error) error {
+	return journal.Reread(func() error {
 		head, err := e.head(ctx)
 		if err != nil {
 			return err
@@ -169,8 +168,6 @@ func (e *entity) readStored(ctx context.Context, f func(*store.Snapshot) error) 
 		if err := journal.CheckUsable(head.GetState()); err != nil {
 			return err
 		}
-		if err := f(e.client.store.Snapshot(head)); !errors.Is(err, store.ErrSuperseded) {
-			return err
-		}
-	}
+		return f(e.client.store.Snapshot(head))
+	})
 }

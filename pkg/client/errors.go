@@ -7,8 +7,9 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
-	"github.com/mnemo-operator/mnemo/internal/store"
+	"github.com/mnemo-operator/mnemo/internal/storage"
 )
 
 // One error for each reason of a [RefusedError]. Test for them with [errors.Is].
@@ -93,7 +94,7 @@ func public(err error) error {
 	if _, done := errors.AsType[*RefusedError](err); err == nil || done {
 		return err
 	}
-	if r, ok := errors.AsType[*refusal.Error](store.Refused(err)); ok {
+	if r, ok := errors.AsType[*refusal.Error](storage.Refused(err)); ok {
 		refused := &RefusedError{Reason: r.Reason, Field: r.Field, Message: r.Message, Receipt: r.Receipt.DeepCopy()}
 		if err.Error() == r.Error() {
 			return refused
@@ -108,7 +109,7 @@ func public(err error) error {
 		return markedError{err, ErrNotFound}
 	case apierrors.IsForbidden(err):
 		return markedError{err, ErrForbidden}
-	case apierrors.IsTooManyRequests(err), errors.Is(err, store.ErrSuperseded):
+	case apierrors.IsTooManyRequests(err), errors.Is(err, journal.ErrSuperseded):
 		return markedError{err, ErrBusy}
 	case apierrors.IsInvalid(err), apierrors.IsBadRequest(err):
 		return markedError{err, ErrInvalid}
@@ -118,8 +119,8 @@ func public(err error) error {
 	return err
 }
 
-func errGone(ref store.Ref) error {
+func errGone(ref storage.Ref) error {
 	return apierrors.NewNotFound(v1alpha1.GroupVersion.WithResource(ref.Kind.Resource()).GroupResource(), ref.Name)
 }
 
-func errDeleting(ref store.Ref) error { return fmt.Errorf("%w: it is being deleted", errGone(ref)) }
+func errDeleting(ref storage.Ref) error { return fmt.Errorf("%w: it is being deleted", errGone(ref)) }

@@ -2,18 +2,11 @@ package client
 
 import (
 	"context"
-	"encoding/json"
-	"fmt"
 	"io"
-
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/backup"
-	"github.com/mnemo-operator/mnemo/internal/memorycore/contract"
-	"github.com/mnemo-operator/mnemo/internal/memorycore/memories"
-	"github.com/mnemo-operator/mnemo/internal/memorycore/naming"
-	"github.com/mnemo-operator/mnemo/internal/store"
+	"github.com/mnemo-operator/mnemo/internal/storage"
 )
 
 // An Inventory says what was exported, restored or verified.
@@ -40,8 +33,8 @@ func inventoryOf(head v1alpha1.Head, counts backup.Counts) Inventory {
 // A delete removes old Pages at once. If the entity is too large for the Client's cache,
 // a delete during the export can therefore end it with [ErrBusy]; see [WithCacheBytes].
 func (e *entity) Export(ctx context.Context, w io.Writer) (Inventory, error) {
-	var snapshot *store.Snapshot
-	err := e.read(ctx, func(s *store.Snapshot) error {
+	var snapshot *storage.Snapshot
+	err := e.read(ctx, func(s *storage.Snapshot) error {
 		snapshot = s
 		return s.Prefetch(ctx)
 	})
@@ -75,8 +68,8 @@ func (c contextWriter) Write(p []byte) (int, error) {
 // Verify reads every Page from the API server, past the cache, and makes each check of [Client.Restore]:
 // digests, ids, values against the contract, receipts and counts. Damage is [ErrCorrupt], and is named.
 func (e *entity) Verify(ctx context.Context) (inventory Inventory, err error) {
-	err = e.read(ctx, func(s *store.Snapshot) error {
-		contracts, err := e.client.contracts(ctx, e.ref.Namespace, s.State.Contract)
+	err = e.read(ctx, func(s *storage.Snapshot) error {
+		contracts, err := e.client.store.Contracts(ctx, e.ref.Namespace, s.State.Contract)
 		if err != nil {
 			return err
 		}
@@ -87,29 +80,4 @@ func (e *entity) Verify(ctx context.Context) (inventory Inventory, err error) {
 		return err
 	})
 	return inventory, err
-}
-
-// contracts holds the built-in contract, and the one with the pin's name if the namespace has it.
-func (c *Client) contracts(ctx context.Context, namespace string, pin *v1alpha1.PinnedContract) (memories.Contracts, error) {
-	found := memories.Contracts{contract.Named(nil): contract.BuiltIn()}
-	if pin == nil || found[contract.Reference(*pin)] != nil {
-		return found, nil
-	}
-	name := naming.Contract(pin.Key, pin.Version)
-	result := c.store.REST().Get().Namespace(namespace).Resource("contentcontracts").Name(name).Do(ctx)
-	if err := result.Error(); apierrors.IsNotFound(err) {
-		return found, nil
-	} else if err != nil {
-		return nil, err
-	}
-	var object v1alpha1.ContentContract
-	body, _ := result.Raw() // Its error is the one above.
-	err := json.Unmarshal(body, &object)
-	if err == nil {
-		found[contract.Reference(*pin)], err = contract.Compile(object.Spec)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("ContentContract %q: %w", name, err)
-	}
-	return found, nil
 }

@@ -5,9 +5,9 @@ import (
 	"encoding/json"
 	"fmt"
 
-	"github.com/mnemo-operator/mnemo/internal/capture"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/value"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/view"
+	"github.com/mnemo-operator/mnemo/internal/query"
 )
 
 // A Source is your own data as a source of Views. A spec names it under external, and [Client.WithSource] supplies it.
@@ -41,7 +41,7 @@ func (c *Client) WithSource(name string, source Source) *Client {
 // adapter checks and copies what a Source returns.
 type adapter struct{ Source }
 
-var _ capture.External = adapter{}
+var _ query.External = adapter{}
 
 func (a adapter) Read(ctx context.Context, key string) (view.Item, bool, error) {
 	entry, found, err := a.Source.Read(ctx, key)

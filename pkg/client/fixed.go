@@ -10,7 +10,7 @@ import (
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
-	"github.com/mnemo-operator/mnemo/internal/store"
+	"github.com/mnemo-operator/mnemo/internal/storage"
 )
 
 // An Operation names a fixed request for the life of its entity. Within a [Client.Window], leave ContextID empty.
@@ -36,7 +36,7 @@ func (e *entity) Receipt(ctx context.Context, op Operation) (receipt Receipt, fo
 }
 
 func (e *entity) lookUp(ctx context.Context, op Operation) (stored journal.StoredReceipt, found bool, err error) {
-	err = e.readStored(ctx, func(s *store.Snapshot) (err error) {
+	err = e.readStored(ctx, func(s *storage.Snapshot) (err error) {
 		stored, found, err = s.Receipt(ctx, op)
 		return err
 	})
@@ -112,7 +112,7 @@ func (e *entity) sendFixed(ctx context.Context, p prepared) (Receipt, error) {
 // replayed finds the receipt of a request that was accepted without a new commit.
 func (e *entity) replayed(ctx context.Context, head v1alpha1.Head, op Operation) (Receipt, error) {
 	stored, found, err := e.client.store.Snapshot(head).Receipt(ctx, op)
-	if errors.Is(err, store.ErrSuperseded) {
+	if errors.Is(err, journal.ErrSuperseded) {
 		stored, found, err = e.lookUp(ctx, op)
 	}
 	if err == nil && !found {

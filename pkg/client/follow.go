@@ -19,7 +19,7 @@ import (
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
-	"github.com/mnemo-operator/mnemo/internal/store"
+	"github.com/mnemo-operator/mnemo/internal/storage"
 )
 
 var (
@@ -31,7 +31,7 @@ var (
 // and each commit is in the journal of the version that it made, so no Page is read but for a baseline.
 type follower[E any] struct {
 	entity   *entity
-	baseline func(context.Context, *store.Snapshot, Event) (E, error)
+	baseline func(context.Context, *storage.Snapshot, Event) (E, error)
 	commit   func(v1alpha1.Head, v1alpha1.Commit, Event) (E, error)
 
 	yield func(E, error) bool
@@ -61,7 +61,7 @@ func (f *follower[E]) run(ctx context.Context) error {
 		err := f.listAndWatch(ctx)
 		_, own := errors.AsType[finalError](err)
 		passing := !own && f.uid != "" && (!isDefinite(err) || isBusy(err))
-		if !passing && !errors.Is(err, errRelist) && !errors.Is(err, store.ErrSuperseded) {
+		if !passing && !errors.Is(err, errRelist) && !errors.Is(err, journal.ErrSuperseded) {
 			return err
 		}
 		if f.sequence != before {
@@ -82,7 +82,7 @@ func (e finalError) Unwrap() error { return e.error }
 
 func (f *follower[E]) request() *rest.Request {
 	ref := f.entity.ref
-	return f.entity.client.store.REST().Get().Namespace(ref.Namespace).Resource(ref.Kind.Resource()).
+	return f.entity.client.api.Get().Namespace(ref.Namespace).Resource(ref.Kind.Resource()).
 		Param("fieldSelector", fields.OneTermEqualSelector("metadata.name", ref.Name).String())
 }
 
@@ -103,7 +103,7 @@ func (f *follower[E]) list(ctx context.Context) (v1alpha1.Head, string, error) {
 	if len(list.Items) == 0 {
 		return nil, "", errGone(f.entity.ref)
 	}
-	head := store.NewHead(f.entity.ref.Kind)
+	head := storage.NewHead(f.entity.ref.Kind)
 	return head, list.Metadata.ResourceVersion, json.Unmarshal(list.Items[0], head)
 }
 

@@ -3,7 +3,7 @@ package client_test
 import (
 	"testing"
 
-	"github.com/mnemo-operator/mnemo/internal/testenv"
+	"github.com/mnemo-operator/mnemo/internal/testing/testenv"
 )
 
 var env testenv.Env

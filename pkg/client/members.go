@@ -10,7 +10,7 @@ import (
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/view"
-	"github.com/mnemo-operator/mnemo/internal/store"
+	"github.com/mnemo-operator/mnemo/internal/storage"
 )
 
 // Include appends members in order, and ignores those that the View has. Only the new ones are checked:
@@ -90,8 +90,8 @@ func (v *View) patch(ctx context.Context, next *v1alpha1.View, expected *ViewBas
 	if err != nil {
 		return err
 	}
-	request := v.client.store.REST().Patch(types.JSONPatchType).MaxRetries(0).Namespace(v.namespace).Resource("views").Name(v.name)
-	if err = store.Refused(request.Body(body).Do(ctx).Error()); err == nil || isDefinite(err) {
+	request := v.client.api.Patch(types.JSONPatchType).MaxRetries(0).Namespace(v.namespace).Resource("views").Name(v.name)
+	if err = storage.Refused(request.Body(body).Do(ctx).Error()); err == nil || isDefinite(err) {
 		return err
 	}
 	return uncertain(explainWebhook(err))

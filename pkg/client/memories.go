@@ -12,7 +12,7 @@ import (
 	"github.com/mnemo-operator/mnemo/internal/memorycore/naming"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/value"
-	"github.com/mnemo-operator/mnemo/internal/store"
+	"github.com/mnemo-operator/mnemo/internal/storage"
 )
 
 // Memories is a handle on one collection, whose metadata has the type M; see [Value].
@@ -71,7 +71,7 @@ func (m *Memories[M]) ReadKey(ctx context.Context, key string) (Item[M], error) 
 }
 
 func (m *Memories[M]) readItem(ctx context.Context, id, name string) (item Item[M], err error) {
-	err = m.read(ctx, func(s *store.Snapshot) error {
+	err = m.read(ctx, func(s *storage.Snapshot) error {
 		stored, found, err := s.Item(ctx, id)
 		switch {
 		case err != nil:
@@ -122,7 +122,7 @@ func (m *Memories[M]) Values(ctx context.Context) iter.Seq2[Value[M], error] {
 }
 
 func (m *Memories[M]) readAll(ctx context.Context) (basis Basis, items []memories.Item, err error) {
-	err = m.read(ctx, func(s *store.Snapshot) (err error) {
+	err = m.read(ctx, func(s *storage.Snapshot) (err error) {
 		basis = basisOf(s.Head)
 		items, err = itemsInOrder(ctx, s)
 		return err
@@ -131,7 +131,7 @@ func (m *Memories[M]) readAll(ctx context.Context) (basis Basis, items []memorie
 }
 
 // itemsInOrder reads every item, and sorts them from the archive's order of ids into that of creation.
-func itemsInOrder(ctx context.Context, s *store.Snapshot) ([]memories.Item, error) {
+func itemsInOrder(ctx context.Context, s *storage.Snapshot) ([]memories.Item, error) {
 	if err := s.Prefetch(ctx); err != nil {
 		return nil, err
 	}

@@ -14,7 +14,7 @@ import (
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
-	"github.com/mnemo-operator/mnemo/internal/store"
+	"github.com/mnemo-operator/mnemo/internal/storage"
 )
 
 // An outcome is what one accepted request did. The callers of a patch share its memory, and must not change it.
@@ -29,7 +29,7 @@ type outcome struct {
 }
 
 // exchange sends one patch. Its error is ErrUncertain unless the patch was definitely not executed.
-func exchange(ctx context.Context, s *store.Store, ref store.Ref, waiters []*waiter) (v1alpha1.Head, error) {
+func exchange(ctx context.Context, s *storage.Store, ref storage.Ref, waiters []*waiter) (v1alpha1.Head, error) {
 	requests := make([]v1alpha1.Request, len(waiters))
 	for i, w := range waiters {
 		requests[i] = w.request
@@ -84,7 +84,10 @@ func settle(waiters []*waiter, head v1alpha1.Head, err error) (again []*waiter) 
 		accept(waiters, head)
 		return nil
 	}
-	index, own := blame(err)
+	index, own := -1, err
+	if refused, ok := errors.AsType[*refusal.Error](err); ok {
+		index, own = refused.Blame()
+	}
 	switch {
 	case index == 0:
 		waiters[0].answer <- answer{err: own}
@@ -104,22 +107,6 @@ func settle(waiters []*waiter, head v1alpha1.Head, err error) (again []*waiter) 
 		w.answer <- answer{err: err}
 	}
 	return nil
-}
-
-// blame returns the index of the request that a refusal names, or -1, and the refusal as that request's own.
-func blame(err error) (int, error) {
-	refused, ok := errors.AsType[*refusal.Error](err)
-	if !ok {
-		return -1, err
-	}
-	var index int
-	if _, unnamed := fmt.Sscanf(refused.Field, "requests[%d]", &index); unnamed != nil {
-		return -1, err
-	}
-	own := *refused
-	_, own.Field, _ = strings.Cut(own.Field, "]")
-	own.Field = strings.TrimPrefix(own.Field, ".")
-	return index, &own
 }
 
 // accept gives each waiter its part of a patch that committed. It goes backwards,

@@ -8,8 +8,9 @@ import (
 	"sync/atomic"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
-	"github.com/mnemo-operator/mnemo/internal/store"
+	"github.com/mnemo-operator/mnemo/internal/storage"
 )
 
 // A Range reads a fixed run of messages. It does not grow with later appends, and can only be narrowed.
@@ -20,11 +21,11 @@ type Range struct {
 	ref    RangeRef
 	basis  Basis
 	// snapshot is replaced when its Pages are swept. Messages never change, so any later one will do.
-	snapshot *atomic.Pointer[store.Snapshot]
+	snapshot *atomic.Pointer[storage.Snapshot]
 }
 
-func newRange(e *entity, s *store.Snapshot, ref RangeRef) *Range {
-	r := &Range{entity: e, ref: ref, basis: basisOf(s.Head), snapshot: new(atomic.Pointer[store.Snapshot])}
+func newRange(e *entity, s *storage.Snapshot, ref RangeRef) *Range {
+	r := &Range{entity: e, ref: ref, basis: basisOf(s.Head), snapshot: new(atomic.Pointer[storage.Snapshot])}
 	r.snapshot.Store(s)
 	return r
 }
@@ -113,9 +114,17 @@ func (r *Range) Messages(ctx context.Context) iter.Seq2[StoredMessage, error] {
 	return func(yield func(StoredMessage, error) bool) {
 		next, err := r.ref.Start, r.entity.client.checkOpen()
 		for err == nil && next < r.ref.End() {
-			if next, err = r.scan(ctx, next, yield); errors.Is(err, store.ErrSuperseded) {
-				err = r.catchUp(ctx)
-			}
+			// Attempts are counted for one index, so a read that gets any further has all of them again.
+			from := next
+			err = journal.Reread(func() (err error) {
+				if next, err = r.scan(ctx, next, yield); !errors.Is(err, journal.ErrSuperseded) {
+					return err
+				}
+				if err := r.catchUp(ctx); err != nil || next > from {
+					return err
+				}
+				return journal.ErrSuperseded
+			})
 		}
 		if err != nil {
 			yield(StoredMessage{}, public(err))
@@ -146,7 +155,7 @@ func (r *Range) scan(ctx context.Context, next int64, yield func(StoredMessage, 
 }
 
 func (r *Range) catchUp(ctx context.Context) error {
-	return r.entity.readStored(ctx, func(s *store.Snapshot) error {
+	return r.entity.readStored(ctx, func(s *storage.Snapshot) error {
 		if s.Head.GetUID() != r.snapshot.Load().Head.GetUID() && s.State.RestoredAt < r.basis.Sequence {
 			return refusal.New(v1alpha1.ReasonBasisConflict, "", "Transcript %q has been restored to sequence %d since it was read at %d; read it again",
 				r.entity.ref.Name, s.State.RestoredAt, r.basis.Sequence)

@@ -16,7 +16,7 @@ import (
 	"github.com/mnemo-operator/mnemo/internal/memorycore/records"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/value"
-	"github.com/mnemo-operator/mnemo/internal/store"
+	"github.com/mnemo-operator/mnemo/internal/storage"
 )
 
 // A Recorder builds a host's call tree from Custom Records. It is safe for concurrent use.
@@ -94,7 +94,7 @@ func (r *Recorder) create(ctx context.Context, parent string, step Step) (v1alph
 	if w := r.records.client.window; w != nil {
 		record.Spec.Origin = &v1alpha1.Origin{ContextID: w.contextID}
 	}
-	created, err := r.send(ctx, r.records.client.store.REST().Post(), record)
+	created, err := r.send(ctx, r.records.client.api.Post(), record)
 	if !apierrors.IsAlreadyExists(err) {
 		return created, err
 	}
@@ -116,7 +116,7 @@ func (r *Recorder) amend(ctx context.Context, name string, change func(*v1alpha1
 		}
 		record.Spec.Custom = cmp.Or(record.Spec.Custom, &v1alpha1.Custom{})
 		change(record.Spec.Custom)
-		if record, err = r.send(ctx, r.records.client.store.REST().Put().Name(name), record); !apierrors.IsConflict(err) {
+		if record, err = r.send(ctx, r.records.client.api.Put().Name(name), record); !apierrors.IsConflict(err) {
 			return record, public(err)
 		}
 	}
@@ -130,7 +130,7 @@ func (r *Recorder) send(ctx context.Context, request *rest.Request, record v1alp
 	kind := v1alpha1.GroupVersion.WithKind("Record")
 	record.SetGroupVersionKind(kind)
 	err = request.Namespace(r.records.namespace).Resource("records").MaxRetries(0).Body([]byte(value.Marshal(record))).Do(ctx).Into(&stored)
-	if err = store.Refused(err); err != nil && !isDefinite(err) {
+	if err = storage.Refused(err); err != nil && !isDefinite(err) {
 		return v1alpha1.Record{}, uncertain(explainWebhook(err))
 	}
 	stored.SetGroupVersionKind(kind)

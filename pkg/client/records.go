@@ -78,7 +78,7 @@ func (r *Records) list(ctx context.Context, options metav1.ListOptions) ([]v1alp
 		}
 		options.Limit = recordsPerList
 		var page v1alpha1.RecordList
-		err := r.client.store.REST().Get().Namespace(r.namespace).Resource("records").
+		err := r.client.api.Get().Namespace(r.namespace).Resource("records").
 			SpecificallyVersionedParams(&options, metav1.ParameterCodec, metav1.SchemeGroupVersion).Do(ctx).Into(&page)
 		if err != nil {
 			return nil, err
@@ -107,7 +107,7 @@ func (s *recordSource) Get(name string) (record v1alpha1.Record, found bool, err
 	if err := s.records.check(); err != nil || len(validation.IsDNS1123Subdomain(name)) > 0 {
 		return record, false, err
 	}
-	err = s.records.client.store.REST().Get().Namespace(s.records.namespace).Resource("records").Name(name).Do(s.ctx).Into(&record)
+	err = s.records.client.api.Get().Namespace(s.records.namespace).Resource("records").Name(name).Do(s.ctx).Into(&record)
 	if apierrors.IsNotFound(err) {
 		return record, false, nil
 	}

@@ -12,11 +12,11 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
-	"github.com/mnemo-operator/mnemo/internal/archive"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/backup"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
-	"github.com/mnemo-operator/mnemo/internal/store"
+	"github.com/mnemo-operator/mnemo/internal/storage"
+	"github.com/mnemo-operator/mnemo/internal/storage/archive"
 )
 
 // ErrExists means that a restore did nothing, because an entity of that kind and name exists.
@@ -83,8 +83,8 @@ type restoration struct {
 	warnings []string
 }
 
-func (r *restoration) target() store.Ref {
-	return store.Ref{Kind: r.header.Kind, Namespace: r.ref.Namespace, Name: r.ref.Name}
+func (r *restoration) target() storage.Ref {
+	return storage.Ref{Kind: r.header.Kind, Namespace: r.ref.Namespace, Name: r.ref.Name}
 }
 
 func (r *restoration) subject() v1alpha1.Subject {
@@ -136,7 +136,7 @@ func (r *restoration) prepare(ctx context.Context, builder *archive.Builder) err
 	if r.ref.ID != "" && r.ref.ID != r.header.ID {
 		return refusal.New(v1alpha1.ReasonBasisConflict, "id", "the export is of entity %s, not %s", r.header.ID, r.ref.ID)
 	}
-	contracts, err := r.client.contracts(ctx, r.ref.Namespace, r.header.Contract)
+	contracts, err := r.client.store.Contracts(ctx, r.ref.Namespace, r.header.Contract)
 	if err != nil {
 		return err
 	}
@@ -166,7 +166,7 @@ func (r *restoration) checkPendingContract(ctx context.Context) error {
 	if pin == nil {
 		return nil
 	}
-	contracts, err := r.client.contracts(ctx, r.ref.Namespace, pin)
+	contracts, err := r.client.store.Contracts(ctx, r.ref.Namespace, pin)
 	if err != nil {
 		return err
 	}

@@ -11,7 +11,7 @@ import (
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
-	"github.com/mnemo-operator/mnemo/internal/store"
+	"github.com/mnemo-operator/mnemo/internal/storage"
 )
 
 func (r *restoration) create(ctx context.Context, state *v1alpha1.State, dryRun bool) error {
@@ -31,7 +31,7 @@ func (r *restoration) create(ctx context.Context, state *v1alpha1.State, dryRun 
 	for _, warning := range result.Warnings() {
 		r.warnings = append(r.warnings, warning.Text)
 	}
-	return explainWebhook(store.Refused(result.Error()))
+	return explainWebhook(storage.Refused(result.Error()))
 }
 
 func (r *restoration) awaitVerified(ctx context.Context) (head v1alpha1.Head, err error) {

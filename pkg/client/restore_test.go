@@ -17,8 +17,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
-	"github.com/mnemo-operator/mnemo/internal/operator"
-	"github.com/mnemo-operator/mnemo/internal/testenv"
+	"github.com/mnemo-operator/mnemo/internal/manager"
+	"github.com/mnemo-operator/mnemo/internal/testing/testenv"
 	"github.com/mnemo-operator/mnemo/pkg/client"
 )
 
@@ -260,7 +260,7 @@ func TestTheRestorerRoleSufficesAndTheEditorRoleDoesNot(t *testing.T) {
 
 func TestARestorePastTheEntityLimitIsRefused(t *testing.T) {
 	good, s := largeExport(t), newSite(t)
-	env.Reconfigure(t, func(o *operator.Options) { o.MaxEntityBytes = 100_000 })
+	env.Reconfigure(t, func(o *manager.Options) { o.MaxEntityBytes = 100_000 })
 	if _, err := s.Restore(t.Context(), s.ref("alice"), strings.NewReader(good)); !errors.Is(err, client.ErrTooLarge) {
 		t.Errorf("got %v", err)
 	}

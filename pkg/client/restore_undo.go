@@ -13,7 +13,7 @@ import (
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/naming"
-	"github.com/mnemo-operator/mnemo/internal/store"
+	"github.com/mnemo-operator/mnemo/internal/storage"
 )
 
 // undo removes what a restore made before it failed with cause. If the entity turns out to be
@@ -56,7 +56,7 @@ func (r *restoration) deleteHead(ctx context.Context, head v1alpha1.Head) error 
 	if err != nil {
 		return err
 	}
-	err = r.client.store.REST().Delete().Namespace(r.ref.Namespace).Resource(r.header.Kind.Resource()).Name(r.ref.Name).Body(body).Do(ctx).Error()
+	err = r.client.api.Delete().Namespace(r.ref.Namespace).Resource(r.header.Kind.Resource()).Name(r.ref.Name).Body(body).Do(ctx).Error()
 	if err != nil {
 		return err
 	}
@@ -81,10 +81,10 @@ func (r *restoration) deletePages(ctx context.Context, rival v1alpha1.Head) erro
 		}
 	}
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(store.Parallelism)
+	group.SetLimit(storage.Parallelism)
 	for name := range unused {
 		group.Go(func() error {
-			err := r.client.store.REST().Delete().Namespace(r.ref.Namespace).Resource("pages").Name(name).Do(ctx).Error()
+			err := r.client.api.Delete().Namespace(r.ref.Namespace).Resource("pages").Name(name).Do(ctx).Error()
 			if apierrors.IsNotFound(err) {
 				return nil
 			}

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
-	"github.com/mnemo-operator/mnemo/internal/store"
+	"github.com/mnemo-operator/mnemo/internal/storage"
 )
 
 const (
@@ -23,11 +23,11 @@ const (
 // senders keeps one patch in flight for each head. Requests that arrive meanwhile share the next one,
 // since concurrent patches would only make the API server retry each other's.
 type senders struct {
-	store *store.Store
+	store *storage.Store
 
 	mu sync.Mutex
 	// queues has an entry for each head whose goroutine is running.
-	queues map[store.Ref]*queue
+	queues map[storage.Ref]*queue
 }
 
 type queue struct {
@@ -59,12 +59,12 @@ type patch struct {
 	cancel  context.CancelFunc
 }
 
-func newSenders(s *store.Store) *senders {
-	return &senders{store: s, queues: map[store.Ref]*queue{}}
+func newSenders(s *storage.Store) *senders {
+	return &senders{store: s, queues: map[storage.Ref]*queue{}}
 }
 
 // submit queues a request and waits for its own answer.
-func (s *senders) submit(ctx context.Context, ref store.Ref, p prepared) (outcome, error) {
+func (s *senders) submit(ctx context.Context, ref storage.Ref, p prepared) (outcome, error) {
 	w := &waiter{prepared: p, ctx: ctx, answer: make(chan answer, 1), alone: p.resourceVersion != ""}
 	s.mu.Lock()
 	q := s.queues[ref]
@@ -106,7 +106,7 @@ func (s *senders) abandon(w *waiter) (outcome, error) {
 	return outcome{}, uncertain(w.ctx.Err())
 }
 
-func (s *senders) drain(ref store.Ref, q *queue) {
+func (s *senders) drain(ref storage.Ref, q *queue) {
 	for {
 		// The patch belongs to no one caller, so it has a context of its own.
 		ctx, cancel := context.WithTimeout(context.Background(), patchTimeout)
@@ -151,7 +151,7 @@ func (s *senders) linger(q *queue, length int) {
 }
 
 // take moves the requests of the next patch off the queue. If there are none, it removes the queue.
-func (s *senders) take(ref store.Ref, q *queue, cancel context.CancelFunc) []*waiter {
+func (s *senders) take(ref storage.Ref, q *queue, cancel context.CancelFunc) []*waiter {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	live := slices.DeleteFunc(q.waiters, func(w *waiter) bool { return w.ctx.Err() != nil })

@@ -8,7 +8,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/mnemo-operator/mnemo/internal/testenv"
+	"github.com/mnemo-operator/mnemo/internal/testing/testenv"
 	"github.com/mnemo-operator/mnemo/pkg/client"
 )
 

@@ -6,7 +6,7 @@ import (
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/transcript"
-	"github.com/mnemo-operator/mnemo/internal/store"
+	"github.com/mnemo-operator/mnemo/internal/storage"
 )
 
 // Transcript is a handle on one conversation. It holds no content, and is safe for concurrent use.
@@ -49,7 +49,7 @@ func (t *Transcript) ActiveSegment(ctx context.Context) (*Range, error) {
 }
 
 func (t *Transcript) rangeFrom(ctx context.Context, start func(*v1alpha1.State) int64) (r *Range, err error) {
-	err = t.read(ctx, func(s *store.Snapshot) error {
+	err = t.read(ctx, func(s *storage.Snapshot) error {
 		from := start(s.State)
 		r = newRange(t.entity, s, RangeRef{ID: t.id, Start: from, Count: s.State.Count - from})
 		return nil
@@ -91,7 +91,7 @@ func (t *Transcript) Last(ctx context.Context, role Role) (StoredMessage, error)
 // Segments lists the segments in order. They cover every message, and the last is the active one.
 func (t *Transcript) Segments(ctx context.Context) ([]RangeRef, error) {
 	var segments []RangeRef
-	err := t.read(ctx, func(s *store.Snapshot) error {
+	err := t.read(ctx, func(s *storage.Snapshot) error {
 		segments = nil
 		var start int64
 		for next, err := range s.SegmentStarts(ctx) {

@@ -12,7 +12,7 @@ import (
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/view"
-	"github.com/mnemo-operator/mnemo/internal/store"
+	"github.com/mnemo-operator/mnemo/internal/storage"
 )
 
 // A View is a handle on one stored View. It holds no content, and is safe for concurrent use.
@@ -54,10 +54,10 @@ func EnsureView(ctx context.Context, c *Client, ref Ref, spec v1alpha1.ViewSpec)
 		Spec:       spec,
 	})
 	if err == nil {
-		err = c.store.REST().Post().Namespace(ref.Namespace).Resource("views").Body(body).Do(ctx).Error()
+		err = c.api.Post().Namespace(ref.Namespace).Resource("views").Body(body).Do(ctx).Error()
 	}
 	if err != nil && !apierrors.IsAlreadyExists(err) {
-		return nil, public(explainWebhook(store.Refused(err)))
+		return nil, public(explainWebhook(storage.Refused(err)))
 	}
 	return OpenView(ctx, c, ref)
 }
@@ -70,7 +70,7 @@ func (v *View) get(ctx context.Context) (*v1alpha1.View, error) {
 		return nil, err
 	}
 	var stored v1alpha1.View
-	if err := v.client.store.REST().Get().Namespace(v.namespace).Resource("views").Name(v.name).Do(ctx).Into(&stored); err != nil {
+	if err := v.client.api.Get().Namespace(v.namespace).Resource("views").Name(v.name).Do(ctx).Into(&stored); err != nil {
 		return nil, err
 	}
 	if v.uid != "" && stored.UID != v.uid {

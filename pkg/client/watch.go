@@ -10,7 +10,7 @@ import (
 	"github.com/mnemo-operator/mnemo/internal/memorycore/records"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/transcript"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/value"
-	"github.com/mnemo-operator/mnemo/internal/store"
+	"github.com/mnemo-operator/mnemo/internal/storage"
 )
 
 // An Event is a baseline, or one commit that changed the entity.
@@ -72,7 +72,7 @@ func (m *Memories[M]) follow(ctx context.Context, projected bool) iter.Seq2[Memo
 		}
 		return v
 	}
-	baseline := func(ctx context.Context, s *store.Snapshot, event Event) (MemoriesEvent[M], error) {
+	baseline := func(ctx context.Context, s *storage.Snapshot, event Event) (MemoriesEvent[M], error) {
 		stored, err := itemsInOrder(ctx, s)
 		if err != nil {
 			return MemoriesEvent[M]{}, err
@@ -133,7 +133,7 @@ func (t *Transcript) Observe(ctx context.Context) iter.Seq2[TranscriptEvent, err
 }
 
 func (t *Transcript) follow(ctx context.Context, projected bool) iter.Seq2[TranscriptEvent, error] {
-	baseline := func(_ context.Context, s *store.Snapshot, event Event) (TranscriptEvent, error) {
+	baseline := func(_ context.Context, s *storage.Snapshot, event Event) (TranscriptEvent, error) {
 		all := TranscriptEvent{Event: event, Range: RangeRef{ID: t.id, Count: s.State.Count}}
 		if !projected {
 			all.Snapshot = newRange(t.entity, s, all.Range)

@@ -29,9 +29,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+	"github.com/mnemo-operator/mnemo/internal/manager"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/naming"
-	"github.com/mnemo-operator/mnemo/internal/operator"
-	"github.com/mnemo-operator/mnemo/internal/testenv"
+	"github.com/mnemo-operator/mnemo/internal/testing/testenv"
 	"github.com/mnemo-operator/mnemo/pkg/client"
 )
 
@@ -174,7 +174,7 @@ func TestAWatcherSeesEveryCommitOnceInOrderBesideStuckAndPanickingOnes(t *testin
 	}
 	var head v1alpha1.Memories
 	s.ok(nil, env.Client.Get(t.Context(), types.NamespacedName{Namespace: s.namespace, Name: "alice"}, &head))
-	if folds, connections := naming.Fold(head.State.Root), link.opened.Load(); folds < 2 || connections < 2 {
+	if folds, connections := naming.FoldNumber(head.State.Root), link.opened.Load(); folds < 2 || connections < 2 {
 		t.Errorf("the watch crossed only %d folds and %d connections", folds, connections)
 	}
 	if got := <-panicked; got != "the consumer's own" {
@@ -326,7 +326,7 @@ func TestTheSourceWakesAControllerForCommitsAlone(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
 	m := s.memories("alice", v1alpha1.MemoriesSpec{})
-	informers := try(cache.New(env.Config(), cache.Options{Scheme: operator.NewScheme(), DefaultNamespaces: map[string]cache.Config{s.namespace: {}}})).must(t)
+	informers := try(cache.New(env.Config(), cache.Options{Scheme: manager.NewScheme(), DefaultNamespaces: map[string]cache.Config{s.namespace: {}}})).must(t)
 	go func() { _ = informers.Start(t.Context()) }()
 	var mu sync.Mutex
 	var woken []string

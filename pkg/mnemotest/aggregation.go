@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 
-	"github.com/mnemo-operator/mnemo/internal/controlplane"
+	"github.com/mnemo-operator/mnemo/internal/localcluster/controlplane"
 )
 
 // enableAggregation restarts an API server with a front proxy, unless it has one. The files of both go into dir.

@@ -13,7 +13,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"sync"
 	"testing"
 
@@ -23,20 +22,15 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 
-	"github.com/mnemo-operator/mnemo/api/v1alpha1"
-	"github.com/mnemo-operator/mnemo/internal/controlplane"
-	"github.com/mnemo-operator/mnemo/internal/local"
-	"github.com/mnemo-operator/mnemo/internal/operator"
-	"github.com/mnemo-operator/mnemo/internal/store"
+	"github.com/mnemo-operator/mnemo/internal/localcluster"
+	"github.com/mnemo-operator/mnemo/internal/localcluster/controlplane"
+	"github.com/mnemo-operator/mnemo/internal/manager"
 )
 
 // An Env is a running Mnemo. It is safe for parallel tests, each in its own [Env.Namespace].
-type Env struct {
-	cluster local.Cluster
-	manager *local.Manager
-	dir     string
-	plane   *controlplane.ControlPlane // Nil when the caller owns the control plane.
-}
+type Env localcluster.Sandbox
+
+func (e *Env) sandbox() *localcluster.Sandbox { return (*localcluster.Sandbox)(e) }
 
 // Start starts a control plane with Mnemo, and stops it when the test ends.
 func Start(t testing.TB) *Env {
@@ -55,15 +49,11 @@ func Start(t testing.TB) *Env {
 
 // New starts a control plane with Mnemo that runs until [Env.Stop]. The context bounds only the start.
 func New(ctx context.Context) (*Env, error) {
-	dir, err := os.MkdirTemp("", "mnemotest-")
-	if err != nil {
-		return nil, err
-	}
-	env := &Env{dir: dir}
-	if env.plane, err = controlplane.Start(ctx, controlplane.Options{Dir: dir, NoFsync: true}); err != nil {
+	env := new(Env)
+	if _, err := env.sandbox().Start(ctx, controlplane.Options{NoFsync: true}); err != nil {
 		return nil, errors.Join(err, env.Stop())
 	}
-	return env.start(ctx, env.plane)
+	return env.runManager(ctx)
 }
 
 // Install adds Mnemo to an environment that has been started. Call [Env.Stop] before stopping that.
@@ -75,16 +65,19 @@ func Install(ctx context.Context, environment *envtest.Environment) (*Env, error
 		return nil, errors.New("the envtest.Environment has not been started; call its Start first")
 	}
 	if environment.ControlPlane.Etcd == nil || environment.ControlPlane.Etcd.URL == nil {
-		return nil, errors.New("the envtest.Environment uses an existing cluster, whose Mnemo this would replace; turn UseExistingCluster off")
+		return nil, errors.New("the envtest.Environment uses an existing cluster, whose Mnemo this would replace; " +
+			"turn UseExistingCluster off")
 	}
-	dir, err := os.MkdirTemp("", "mnemotest-")
+	env := new(Env)
+	dir, err := env.sandbox().Dir()
 	if err != nil {
 		return nil, err
 	}
 	if err := enableAggregation(ctx, environment.ControlPlane.GetAPIServer(), dir); err != nil {
-		return nil, errors.Join(fmt.Errorf("restarting kube-apiserver: %w", err), os.RemoveAll(dir))
+		return nil, errors.Join(fmt.Errorf("restarting kube-apiserver: %w", err), env.Stop())
 	}
-	return (&Env{dir: dir}).start(ctx, borrowed{environment})
+	env.sandbox().Borrow(borrowed{environment})
+	return env.runManager(ctx)
 }
 
 // Binaries returns a folder with etcd, kube-apiserver and kubectl, for the
@@ -93,10 +86,10 @@ func Binaries(ctx context.Context) (string, error) {
 	return controlplane.Binaries(ctx, os.Stderr)
 }
 
-func (e *Env) start(ctx context.Context, cluster local.Cluster) (_ *Env, err error) {
-	e.cluster = cluster
-	if e.manager, err = local.Install(ctx, cluster, filepath.Join(e.dir, "webhook"), operator.DefaultOptions()); err == nil {
-		err = e.manager.Start(ctx)
+func (e *Env) runManager(ctx context.Context) (*Env, error) {
+	installed, err := e.sandbox().Install(ctx, manager.DefaultOptions())
+	if err == nil {
+		err = installed.Start(ctx)
 	}
 	if err != nil {
 		return nil, errors.Join(err, e.Stop())
@@ -105,24 +98,15 @@ func (e *Env) start(ctx context.Context, cluster local.Cluster) (_ *Env, err err
 }
 
 // Stop ends everything that the Env started and deletes its files.
-func (e *Env) Stop() error {
-	var err error
-	if e.manager != nil {
-		err = e.manager.Stop()
-	}
-	if e.plane != nil {
-		err = errors.Join(err, e.plane.Stop())
-	}
-	return errors.Join(err, os.RemoveAll(e.dir))
-}
+func (e *Env) Stop() error { return e.sandbox().Stop() }
 
 // Config returns the configuration of an administrator, whom RBAC never refuses.
-func (e *Env) Config() *rest.Config { return e.cluster.Config() }
+func (e *Env) Config() *rest.Config { return e.sandbox().Cluster().Config() }
 
 // ConfigFor returns the configuration of any user, who has only what RBAC grants.
 // Use it to run your controller with its real role.
 func (e *Env) ConfigFor(user string, groups ...string) (*rest.Config, error) {
-	return e.cluster.ConfigFor(user, groups...)
+	return e.sandbox().Cluster().ConfigFor(user, groups...)
 }
 
 // Namespace creates a namespace for one test and returns its name.
@@ -133,19 +117,14 @@ func (e *Env) Namespace(t testing.TB) string {
 		t.Fatal(err)
 	}
 	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "test-"}}
-	if namespace, err = c.CoreV1().Namespaces().Create(t.Context(), namespace, metav1.CreateOptions{}); err != nil {
+	namespace, err = c.CoreV1().Namespaces().Create(t.Context(), namespace, metav1.CreateOptions{})
+	if err != nil {
 		t.Fatalf("creating a namespace: %v", err)
 	}
 	return namespace.Name
 }
 
-// Fold moves the commits of a Memories or Transcript from its head into Pages now,
-// as the manager would later. The content stays the same and the resourceVersion moves.
-func (e *Env) Fold(ctx context.Context, kind v1alpha1.EntityKind, namespace, name string) error {
-	return e.manager.Fold(ctx, store.Ref{Kind: kind, Namespace: namespace, Name: name})
-}
-
-// borrowed is the caller's envtest.Environment as a [local.Cluster].
+// borrowed is the caller's envtest.Environment as a [localcluster.Cluster].
 type borrowed struct{ environment *envtest.Environment }
 
 func (b borrowed) Config() *rest.Config { return rest.CopyConfig(b.environment.Config) }

@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
-	"github.com/mnemo-operator/mnemo/internal/store"
+	"github.com/mnemo-operator/mnemo/internal/storage"
 	mnemo "github.com/mnemo-operator/mnemo/pkg/client"
 )
 
@@ -70,7 +70,7 @@ func (b *bench) bulk(ctx context.Context, verb string, ref mnemo.Ref, input []by
 }
 
 func (b *bench) checkCount(ctx context.Context, ref mnemo.Ref, want int) error {
-	head, err := b.store.Head(ctx, store.Ref{Kind: v1alpha1.KindMemories, Namespace: ref.Namespace, Name: ref.Name})
+	head, err := b.store.Head(ctx, storage.Ref{Kind: v1alpha1.KindMemories, Namespace: ref.Namespace, Name: ref.Name})
 	if err == nil && head.GetState().Count != int64(want) {
 		return fmt.Errorf("%s has %d items and should have %d", ref.Name, head.GetState().Count, want)
 	}

@@ -17,9 +17,9 @@ import (
 	"k8s.io/client-go/util/connrotation"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/mnemo-operator/mnemo/internal/controlplane"
-	"github.com/mnemo-operator/mnemo/internal/operator"
-	"github.com/mnemo-operator/mnemo/internal/store"
+	"github.com/mnemo-operator/mnemo/internal/localcluster/controlplane"
+	"github.com/mnemo-operator/mnemo/internal/manager"
+	"github.com/mnemo-operator/mnemo/internal/storage"
 	mnemo "github.com/mnemo-operator/mnemo/pkg/client"
 )
 
@@ -33,10 +33,11 @@ type bench struct {
 	options
 	dir     string
 	plane   *controlplane.ControlPlane
-	manager *manager
+	manager *managerProcess
 
 	objects client.Client
-	store   *store.Store
+	api     rest.Interface
+	store   *storage.Store
 	client  *mnemo.Client
 
 	text    *text
@@ -55,16 +56,17 @@ func (b *bench) start(ctx context.Context) (err error) {
 	}
 	config := b.plane.Config()
 	config.QPS = -1
-	scheme := operator.NewScheme()
+	scheme := manager.NewScheme()
 	if err := errors.Join(apiextensionsv1.AddToScheme(scheme), controlplane.WriteKubeconfig(b.kubeconfig(), config, namespace)); err != nil {
 		return err
 	}
 	if b.objects, err = client.New(config, client.Options{Scheme: scheme}); err != nil {
 		return err
 	}
-	if b.store, err = store.New(config, 64<<20); err != nil {
+	if b.api, err = storage.Connect(config); err != nil {
 		return err
 	}
+	b.store = storage.New(b.api, 64<<20)
 	if b.client, err = mnemo.New(config); err != nil {
 		return err
 	}
@@ -124,7 +126,7 @@ func (b *bench) installBare(ctx context.Context) error {
 	}
 	body := []byte(`{"apiVersion":"bench.mnemo.dev/v1","kind":"Bare","metadata":{"name":"bare"}}`)
 	timeout := wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, time.Minute, true, func(ctx context.Context) (bool, error) {
-		err = send(ctx, b.store.REST().Post().AbsPath(bares).Body(body))
+		err = send(ctx, b.api.Post().AbsPath(bares).Body(body))
 		return err == nil, nil
 	})
 	return errors.Join(timeout, err)
@@ -134,11 +136,11 @@ func (b *bench) installBare(ctx context.Context) error {
 func (b *bench) barePatch(ctx context.Context) error {
 	b.serial++
 	patch := fmt.Appendf(nil, `[{"op":"add","path":"/n","value":%d}]`, b.serial)
-	return send(ctx, b.store.REST().Patch(types.JSONPatchType).AbsPath(bares, "bare").Body(patch))
+	return send(ctx, b.api.Patch(types.JSONPatchType).AbsPath(bares, "bare").Body(patch))
 }
 
 func (b *bench) bareGet(ctx context.Context) error {
-	return send(ctx, b.store.REST().Get().AbsPath(bares, "bare"))
+	return send(ctx, b.api.Get().AbsPath(bares, "bare"))
 }
 
 func send(ctx context.Context, request *rest.Request) error { return request.Do(ctx).Error() }

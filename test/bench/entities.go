@@ -59,7 +59,7 @@ func (b *bench) appliedMemories(ctx context.Context) (*collection, error) {
 	}
 	name := c.Ref().Name
 	manifest := fmt.Appendf(nil, `{"apiVersion":%q,"kind":"Memories","metadata":{"name":%q,"labels":{"app":"bench"}}}`, v1alpha1.GroupVersion, name)
-	return c, send(ctx, b.store.REST().Patch(types.ApplyPatchType).Namespace(namespace).Resource("memories").Name(name).Param("fieldManager", "bench").Body(manifest))
+	return c, send(ctx, b.api.Patch(types.ApplyPatchType).Namespace(namespace).Resource("memories").Name(name).Param("fieldManager", "bench").Body(manifest))
 }
 
 // largeMemories is the same at full size. A restored archive has empty buffers, which would make the

@@ -8,13 +8,13 @@ import (
 	"path/filepath"
 	"syscall"
 
-	"github.com/mnemo-operator/mnemo/internal/controlplane"
-	"github.com/mnemo-operator/mnemo/internal/local"
-	"github.com/mnemo-operator/mnemo/internal/operator"
+	"github.com/mnemo-operator/mnemo/internal/localcluster"
+	"github.com/mnemo-operator/mnemo/internal/localcluster/controlplane"
+	"github.com/mnemo-operator/mnemo/internal/manager"
 )
 
-// manager is the released program with its default options and its own rights.
-type manager struct {
+// managerProcess is the released program with its default options and its own rights.
+type managerProcess struct {
 	args []string
 	// profileAddress is empty unless the run takes profiles.
 	profileAddress string
@@ -24,7 +24,7 @@ type manager struct {
 }
 
 func (b *bench) installManager(ctx context.Context) error {
-	installed, err := local.Install(ctx, b.plane, filepath.Join(b.dir, "webhook"), operator.DefaultOptions())
+	installed, err := localcluster.Install(ctx, b.plane, filepath.Join(b.dir, "webhook"), manager.DefaultOptions())
 	if err != nil {
 		return err
 	}
@@ -32,7 +32,7 @@ func (b *bench) installManager(ctx context.Context) error {
 	if err := controlplane.WriteKubeconfig(kubeconfig, installed.Config, ""); err != nil {
 		return err
 	}
-	m := &manager{args: []string{
+	m := &managerProcess{args: []string{
 		"--kubeconfig", kubeconfig, "--cert-dir", installed.Options.CertDir, "--webhook-address", installed.Options.WebhookAddress,
 	}}
 	if b.profiles != "" {
@@ -65,14 +65,14 @@ func (b *bench) restartManager(ctx context.Context) error {
 		_ = cmd.Wait() // Its log says more than its status.
 		exit()
 	}()
-	if err := local.AwaitAdmission(exited, b.plane.Config(), namespace); err != nil {
+	if err := localcluster.AwaitAdmission(exited, b.plane.Config(), namespace); err != nil {
 		output, _ := os.ReadFile(log.Name())
 		return fmt.Errorf("%w; the manager wrote:\n%s", err, output)
 	}
 	return nil
 }
 
-func (m *manager) stop() {
+func (m *managerProcess) stop() {
 	if m.cmd != nil {
 		_ = m.cmd.Process.Signal(syscall.SIGTERM) // Fails only if it has exited.
 		<-m.exited.Done()

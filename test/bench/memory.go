@@ -91,7 +91,7 @@ func (b *bench) deleteEntities(ctx context.Context) error {
 
 var peakResident = regexp.MustCompile(`VmHWM:\s*(\d+) kB`)
 
-func (m *manager) peakMiB() (float64, error) {
+func (m *managerProcess) peakMiB() (float64, error) {
 	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", m.cmd.Process.Pid))
 	if err != nil {
 		return 0, err

@@ -49,7 +49,7 @@ func (b *bench) profiled(ctx context.Context, r row) error {
 	return errors.Join(err, b.manager.saveProfile(ctx, "heap?gc=1", base+".manager.heap"))
 }
 
-func (m *manager) saveProfile(ctx context.Context, profile, path string) error {
+func (m *managerProcess) saveProfile(ctx context.Context, profile, path string) error {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+m.profileAddress+"/debug/pprof/"+profile, nil)
 	if err != nil {
 		return err

@@ -8,7 +8,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
-	"github.com/mnemo-operator/mnemo/internal/store"
+	"github.com/mnemo-operator/mnemo/internal/storage"
 	mnemo "github.com/mnemo-operator/mnemo/pkg/client"
 )
 
@@ -87,7 +87,7 @@ func (b *bench) pageBytes(ctx context.Context) error {
 		{"The same for messages", v1alpha1.KindTranscript, long.Ref(), atMost(2)},
 		{"The same for items with a receipt each", v1alpha1.KindMemories, large.Ref(), anyRatio},
 	} {
-		head, err := b.store.Head(ctx, store.Ref{Kind: subject.kind, Namespace: namespace, Name: subject.ref.Name})
+		head, err := b.store.Head(ctx, storage.Ref{Kind: subject.kind, Namespace: namespace, Name: subject.ref.Name})
 		if err != nil {
 			return err
 		}

@@ -10,10 +10,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+	"github.com/mnemo-operator/mnemo/internal/manager"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
-	"github.com/mnemo-operator/mnemo/internal/operator"
-	"github.com/mnemo-operator/mnemo/internal/store"
-	"github.com/mnemo-operator/mnemo/internal/testenv"
+	"github.com/mnemo-operator/mnemo/internal/storage"
+	"github.com/mnemo-operator/mnemo/internal/testing/testenv"
 )
 
 // wantTheWayOut checks that a namespace with no room can still replay, delete and erase, and that another can write.
@@ -32,7 +32,7 @@ func (n *tenant) wantTheWayOut(reason v1alpha1.Reason) {
 
 	large := &v1alpha1.MemoryApply{ObjectMeta: n.named("remember")}
 	large.Spec.Memories, large.Spec.Changes = "alice", change(v1alpha1.ActionCreate, "", text(500, 0)).Changes
-	if err := store.Refused(n.env.Client.Create(n.Context(), large)); !refusal.Is(err, reason) {
+	if err := storage.Refused(n.env.Client.Create(n.Context(), large)); !refusal.Is(err, reason) {
 		n.Errorf("got %v for another command, want %s: the namespace has had room all along", err, reason)
 	}
 }
@@ -70,14 +70,14 @@ func TestPastItsShareOfTheStoredBytesANamespaceCanOnlyDelete(t *testing.T) {
 	for i := range 10 {
 		n.must(custom(-i - 1))
 	}
-	env.Reconfigure(t, func(o *operator.Options) { o.Etcd.Stored = 4 << 20 })
+	env.Reconfigure(t, func(o *manager.Options) { o.Etcd.Stored = 4 << 20 })
 	if more := n.repeatUntil(v1alpha1.ReasonTooLarge, "--etcd-stored-bytes", custom); more < 3 || more > 5 {
 		t.Errorf("%d more Records of 200 KiB fitted, want about three quarters of 4 MiB in all", more)
 	}
 	if err := n.send("alice", change(v1alpha1.ActionCreate, "", text(200, 0))); !refusal.Is(err, v1alpha1.ReasonTooLarge) {
 		t.Errorf("got %v for a write to a head, want TooLarge", err)
 	}
-	env.Reconfigure(t, func(o *operator.Options) { o.Etcd.Stored = 3<<20 + 512<<10 })
+	env.Reconfigure(t, func(o *manager.Options) { o.Etcd.Stored = 3<<20 + 512<<10 })
 	n.wantTheWayOut(v1alpha1.ReasonTooLarge)
 
 	n.kubectl.Run("delete", "records", "--field-selector=spec.type=Custom")
@@ -85,7 +85,7 @@ func TestPastItsShareOfTheStoredBytesANamespaceCanOnlyDelete(t *testing.T) {
 }
 
 func TestUpdatingOneLargeItemAgainAndAgainIsBusyAndStillTakesDeletes(t *testing.T) {
-	env.Reconfigure(t, func(o *operator.Options) { o.Etcd.Replaced = 8 << 20 })
+	env.Reconfigure(t, func(o *manager.Options) { o.Etcd.Replaced = 8 << 20 })
 	n := newTenantWithSecrets(t)
 	heavy := &v1alpha1.Memories{ObjectMeta: n.named("heavy")}
 	heavy.Annotations = map[string]string{"ballast": text(150, 0)}
@@ -110,7 +110,7 @@ func TestUpdatingOneLargeItemAgainAndAgainIsBusyAndStillTakesDeletes(t *testing.
 }
 
 func TestABusyNamespaceWritesAgainOnceTheWindowHasPassed(t *testing.T) {
-	env.Reconfigure(t, func(o *operator.Options) { o.Etcd.Replaced, o.Etcd.Window = 1<<20, 4*time.Second })
+	env.Reconfigure(t, func(o *manager.Options) { o.Etcd.Replaced, o.Etcd.Window = 1<<20, 4*time.Second })
 	n := newTenant(t, &env)
 	n.write(change(v1alpha1.ActionCreate, "large", text(400, -1)))
 	update := func(i int) error { return n.send("alice", change(v1alpha1.ActionUpdate, "large", text(400, i))) }
@@ -120,7 +120,7 @@ func TestABusyNamespaceWritesAgainOnceTheWindowHasPassed(t *testing.T) {
 
 func TestLargeLiveViewsSlowDownAndLeaveRoomForWriters(t *testing.T) {
 	const limit, viewBytes = 64 << 20, 200 << 10
-	env.Reconfigure(t, func(o *operator.Options) { o.Etcd.Replaced = limit })
+	env.Reconfigure(t, func(o *manager.Options) { o.Etcd.Replaced = limit })
 	n := newTenant(t, &env)
 	n.write(change(v1alpha1.ActionCreate, "", text(viewBytes>>10, 0)))
 	for i := range 10 {

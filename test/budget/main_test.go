@@ -12,8 +12,8 @@ import (
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
-	"github.com/mnemo-operator/mnemo/internal/store"
-	"github.com/mnemo-operator/mnemo/internal/testenv"
+	"github.com/mnemo-operator/mnemo/internal/storage"
+	"github.com/mnemo-operator/mnemo/internal/testing/testenv"
 )
 
 var env testenv.Env
@@ -26,16 +26,15 @@ type tenant struct {
 	env       *testenv.Env
 	kubectl   *testenv.Kubectl
 	namespace string
-	store     *store.Store
+	store     *storage.Store
 }
 
 func newTenant(t *testing.T, env *testenv.Env) *tenant {
 	t.Helper()
 	n := &tenant{T: t, env: env, namespace: env.Namespace(t)}
 	n.kubectl = env.Kubectl(t, n.namespace)
-	var err error
-	n.store, err = store.New(env.Config(), 1<<20)
-	n.must(errors.Join(err, n.create("alice")))
+	n.store = storage.New(testenv.API(t, env.Config()), 1<<20)
+	n.must(n.create("alice"))
 	return n
 }
 
@@ -55,7 +54,7 @@ func (n *tenant) create(name string) error {
 }
 
 func (n *tenant) send(name string, request v1alpha1.Request) error {
-	_, err := n.store.Patch(n.Context(), store.Ref{Kind: v1alpha1.KindMemories, Namespace: n.namespace, Name: name}, "", []v1alpha1.Request{request})
+	_, err := n.store.Patch(n.Context(), storage.Ref{Kind: v1alpha1.KindMemories, Namespace: n.namespace, Name: name}, "", []v1alpha1.Request{request})
 	return err
 }
 
@@ -75,7 +74,7 @@ func (n *tenant) write(request v1alpha1.Request) {
 func (n *tenant) repeatUntil(reason v1alpha1.Reason, flag string, write func(i int) error) (successes int) {
 	n.Helper()
 	testenv.Eventually(n, func() error {
-		err := store.Refused(write(successes))
+		err := storage.Refused(write(successes))
 		switch {
 		case err == nil:
 			successes++

@@ -14,8 +14,8 @@ import (
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
-	"github.com/mnemo-operator/mnemo/internal/store"
-	"github.com/mnemo-operator/mnemo/internal/testenv"
+	"github.com/mnemo-operator/mnemo/internal/storage"
+	"github.com/mnemo-operator/mnemo/internal/testing/testenv"
 )
 
 // etcdFileBytes is the size that etcd holds against its quota. It never falls, so etcd raised no alarm if it is below.
@@ -42,7 +42,7 @@ type tally struct {
 func (c *tally) note(kind string, err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	switch err = store.Refused(err); {
+	switch err = storage.Refused(err); {
 	case err == nil:
 		c.outcomes[kind+" stored"]++
 	case refusal.Is(err, v1alpha1.ReasonTooLarge):

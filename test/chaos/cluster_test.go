@@ -16,9 +16,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/mnemo-operator/mnemo/internal/controlplane"
-	"github.com/mnemo-operator/mnemo/internal/local"
-	"github.com/mnemo-operator/mnemo/internal/testenv"
+	"github.com/mnemo-operator/mnemo/internal/localcluster"
+	"github.com/mnemo-operator/mnemo/internal/localcluster/controlplane"
+	"github.com/mnemo-operator/mnemo/internal/testing/testenv"
 )
 
 const etcdMembers = 3
@@ -103,7 +103,7 @@ func startCluster(t *testing.T) *cluster {
 	check(t, err)
 	t.Cleanup(func() { _ = service.Close() })
 	go balance(t.Context(), service, addresses)
-	check(t, local.AwaitAdmission(t.Context(), c.Config(), "default"))
+	check(t, localcluster.AwaitAdmission(t.Context(), c.Config(), "default"))
 	return c
 }
 

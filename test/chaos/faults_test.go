@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	ctrlclient "sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/mnemo-operator/mnemo/internal/testenv"
+	"github.com/mnemo-operator/mnemo/internal/testing/testenv"
 )
 
 // A disturbance is what a fault works with.

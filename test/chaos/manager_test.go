@@ -16,7 +16,7 @@ import (
 	"k8s.io/klog/v2"
 	ctrl "sigs.k8s.io/controller-runtime"
 
-	"github.com/mnemo-operator/mnemo/internal/operator"
+	"github.com/mnemo-operator/mnemo/internal/manager"
 )
 
 // A managerRole is one replica. It prints a line each time it renews the Lease. A line of
@@ -56,7 +56,7 @@ func (r managerRole) play() error {
 	logger := logr.FromSlogHandler(slog.NewTextHandler(os.Stderr, nil))
 	ctrl.SetLogger(logger)
 	klog.SetLogger(logger)
-	options := operator.DefaultOptions()
+	options := manager.DefaultOptions()
 	options.WebhookAddress, options.CertDir, options.LeaderElection, options.PageGrace = r.Address, r.CertDir, true, time.Second
-	return operator.Run(ctrl.SetupSignalHandler(), config, options)
+	return manager.Run(ctrl.SetupSignalHandler(), config, options)
 }

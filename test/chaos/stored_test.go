@@ -8,11 +8,12 @@ import (
 	"testing"
 
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/client-go/rest"
 	ctrlclient "sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
-	"github.com/mnemo-operator/mnemo/internal/store"
-	"github.com/mnemo-operator/mnemo/internal/testenv"
+	"github.com/mnemo-operator/mnemo/internal/storage"
+	"github.com/mnemo-operator/mnemo/internal/testing/testenv"
 )
 
 // written finds the ID of the write that a stored text comes from.
@@ -20,10 +21,10 @@ var written = regexp.MustCompile(`text\(([^)]+)\)`)
 
 // checkStored looks at the objects themselves, once the leader has had time to tidy up.
 func (w *workload) checkStored(t *testing.T, result outcome) {
-	s, err := store.New(w.cluster.Config(), 1<<20)
-	check(t, err)
+	api := testenv.API(t, w.cluster.Config())
+	s := storage.New(api, 1<<20)
 	testenv.Eventually(t, func() error { return w.checkPages(t.Context(), s) })
-	testenv.Eventually(t, func() error { return w.checkErased(t.Context(), s, result.deleted()) })
+	testenv.Eventually(t, func() error { return w.checkErased(t.Context(), api, result.deleted()) })
 	for entity, h := range w.own.handles {
 		if _, err := h.Verify(t.Context()); err != nil {
 			t.Errorf("verifying %s: %v", entities[entity], err)
@@ -31,10 +32,10 @@ func (w *workload) checkStored(t *testing.T, result outcome) {
 	}
 }
 
-func (w *workload) checkPages(ctx context.Context, s *store.Store) error {
+func (w *workload) checkPages(ctx context.Context, s *storage.Store) error {
 	used, stored := sets.New[string](), sets.New[string]()
 	for entity, name := range entities {
-		ref := store.Ref{Kind: v1alpha1.KindMemories, Namespace: w.namespace, Name: name}
+		ref := storage.Ref{Kind: v1alpha1.KindMemories, Namespace: w.namespace, Name: name}
 		if isTranscript(entity) {
 			ref.Kind = v1alpha1.KindTranscript
 		}
@@ -80,9 +81,9 @@ func (o outcome) deleted() sets.Set[string] {
 	return writes
 }
 
-func (w *workload) checkErased(ctx context.Context, s *store.Store, deleted sets.Set[string]) error {
+func (w *workload) checkErased(ctx context.Context, api rest.Interface, deleted sets.Set[string]) error {
 	for _, resource := range []string{"memories", "pages", "records"} {
-		objects, err := s.REST().Get().Namespace(w.namespace).Resource(resource).DoRaw(ctx)
+		objects, err := api.Get().Namespace(w.namespace).Resource(resource).DoRaw(ctx)
 		if err != nil {
 			return err
 		}

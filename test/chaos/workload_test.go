@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/mnemo-operator/mnemo/internal/testenv"
+	"github.com/mnemo-operator/mnemo/internal/testing/testenv"
 	"github.com/mnemo-operator/mnemo/pkg/client"
 )
 

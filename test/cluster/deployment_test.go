@@ -18,11 +18,11 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/mnemo-operator/mnemo/internal/controlplane"
 	"github.com/mnemo-operator/mnemo/internal/dataapi"
-	"github.com/mnemo-operator/mnemo/internal/install"
-	"github.com/mnemo-operator/mnemo/internal/local"
-	"github.com/mnemo-operator/mnemo/internal/testenv"
+	"github.com/mnemo-operator/mnemo/internal/localcluster"
+	"github.com/mnemo-operator/mnemo/internal/localcluster/controlplane"
+	"github.com/mnemo-operator/mnemo/internal/manager/install"
+	"github.com/mnemo-operator/mnemo/internal/testing/testenv"
 )
 
 const systemNamespace = "mnemo-system"
@@ -125,7 +125,7 @@ func (d *deployment) route(t *testing.T, r *replica, namespace string) {
 	if d.kubectl.Run("get", "apiservice", dataapi.APIService, "--ignore-not-found") != "" {
 		d.kubectl.Run("patch", "apiservice", dataapi.APIService, "-p", `{"spec":{"service":{"port":`+port+`}}}`)
 	}
-	must(t, local.AwaitAdmission(t.Context(), d.Config(), namespace))
+	must(t, localcluster.AwaitAdmission(t.Context(), d.Config(), namespace))
 }
 
 // trusting returns a client that trusts only the manager's own authority, for the name of one of its Services.

@@ -16,8 +16,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
-	"github.com/mnemo-operator/mnemo/internal/install"
-	"github.com/mnemo-operator/mnemo/internal/local"
+	"github.com/mnemo-operator/mnemo/internal/localcluster"
+	"github.com/mnemo-operator/mnemo/internal/manager/install"
 )
 
 func TestInstall(t *testing.T) {
@@ -136,7 +136,7 @@ func testDefaultInstall(t *testing.T, d *deployment) {
 		d.route(t, follower, "default")
 		must(t, leader.Signal(syscall.SIGTERM))
 		must(t, leader.Exit(t))
-		must(t, local.AwaitAdmission(ctx, d.Config(), "default"))
+		must(t, localcluster.AwaitAdmission(ctx, d.Config(), "default"))
 		applySamples(t, d.Kubectl(t, "default"))
 		if holder() == first {
 			t.Error("the Lease has not changed hands")

@@ -13,7 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
-	"github.com/mnemo-operator/mnemo/internal/operator"
+	"github.com/mnemo-operator/mnemo/internal/manager"
 )
 
 func TestTheManagerDoesNotQueueWithTheServiceAccountsThatWaitForIt(t *testing.T) {
@@ -53,7 +53,7 @@ func TestAPermissionThatTheManagerLacksIsLoggedAndNotCalledBusy(t *testing.T) {
 		role.Rules = whole
 		must(t, env.Client.Update(ctx, role))
 	}()
-	env.Reconfigure(t, func(*operator.Options) {}) // A new manager has no Page in its cache.
+	env.Reconfigure(t, func(*manager.Options) {}) // A new manager has no Page in its cache.
 
 	keyed := remembering("Eats marzipan.")
 	keyed.Changes[0].Key = "sweets"

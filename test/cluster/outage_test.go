@@ -15,8 +15,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
-	"github.com/mnemo-operator/mnemo/internal/operator"
-	"github.com/mnemo-operator/mnemo/internal/testenv"
+	"github.com/mnemo-operator/mnemo/internal/manager"
+	"github.com/mnemo-operator/mnemo/internal/testing/testenv"
 )
 
 func TestWithTheWebhookDownWritesFailAndReadsWork(t *testing.T) {
@@ -42,7 +42,7 @@ func TestWithTheWebhookDownWritesFailAndReadsWork(t *testing.T) {
 
 func TestANamespaceThatIsNoLongerServedIsReadOnly(t *testing.T) {
 	ctx, head := t.Context(), newEntity(t).head
-	env.Reconfigure(t, func(o *operator.Options) { o.Namespaces = []string{"default"} })
+	env.Reconfigure(t, func(o *manager.Options) { o.Namespaces = []string{"default"} })
 	wantError(t, env.Client.Patch(ctx, head, sending(t, remembering("Likes cake."))), "does not serve the namespace")
 	wantError(t, env.Client.Delete(ctx, head), "does not serve the namespace")
 	awaitShown(t, env.Kubectl(t, head.Namespace), "pages", "Likes tea.")

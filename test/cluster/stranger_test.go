@@ -22,8 +22,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
-	"github.com/mnemo-operator/mnemo/internal/controlplane"
-	"github.com/mnemo-operator/mnemo/internal/testenv"
+	"github.com/mnemo-operator/mnemo/internal/localcluster/controlplane"
+	"github.com/mnemo-operator/mnemo/internal/testing/testenv"
 )
 
 const reviewPath = "/apis/data.mnemo.dev/v1alpha1/webhooks/views/review"

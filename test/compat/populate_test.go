@@ -8,13 +8,13 @@ import (
 	"strings"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
-	"github.com/mnemo-operator/mnemo/internal/archive"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/memories"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/naming"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/transcript"
-	"github.com/mnemo-operator/mnemo/internal/store"
-	"github.com/mnemo-operator/mnemo/internal/testenv"
+	"github.com/mnemo-operator/mnemo/internal/storage"
+	"github.com/mnemo-operator/mnemo/internal/storage/archive"
+	"github.com/mnemo-operator/mnemo/internal/testing/testenv"
 	"github.com/mnemo-operator/mnemo/pkg/client"
 )
 
@@ -127,9 +127,8 @@ func (s site) populate() {
 // foldSmall makes a first fold into Pages so small that a few entries take several levels. Readers do not depend on their size.
 func (s site) foldSmall(kind v1alpha1.EntityKind, name string) {
 	t, ctx := s.t, s.t.Context()
-	manager, err := store.New(s.env.Manager.Config, 1<<20)
-	check(t, err)
-	head, err := manager.Head(ctx, store.Ref{Kind: kind, Namespace: s.namespace, Name: name})
+	manager := storage.New(testenv.API(t, s.env.Manager.Config), 1<<20)
+	head, err := manager.Head(ctx, storage.Ref{Kind: kind, Namespace: s.namespace, Name: name})
 	check(t, err)
 	commits := head.GetState().Journal
 	testenv.Eventually(t, func() error {

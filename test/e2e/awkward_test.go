@@ -15,8 +15,8 @@ import (
 	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/naming"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
-	"github.com/mnemo-operator/mnemo/internal/store"
-	"github.com/mnemo-operator/mnemo/internal/testenv"
+	"github.com/mnemo-operator/mnemo/internal/storage"
+	"github.com/mnemo-operator/mnemo/internal/testing/testenv"
 	"github.com/mnemo-operator/mnemo/pkg/client"
 )
 
@@ -171,7 +171,7 @@ func checkLargestWrite(t *testing.T, seed int, text awkwardText) {
 }
 
 // wantWhole checks that the entity's last commit is recorded and folded, and that its export restores to the same content.
-func (w *world) wantWhole(ref store.Ref) {
+func (w *world) wantWhole(ref storage.Ref) {
 	w.t.Helper()
 	head := w.settle(ref)
 	w.Run("get", "record", naming.Record(naming.Subject(head), head.GetState().Sequence))

@@ -9,8 +9,8 @@ import (
 	"testing"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
-	"github.com/mnemo-operator/mnemo/internal/store"
-	"github.com/mnemo-operator/mnemo/internal/testenv"
+	"github.com/mnemo-operator/mnemo/internal/storage"
+	"github.com/mnemo-operator/mnemo/internal/testing/testenv"
 )
 
 func readData(t *testing.T, path ...string) []byte {
@@ -22,7 +22,7 @@ func readData(t *testing.T, path ...string) []byte {
 	return data
 }
 
-func (w *world) wantSmallHead(ref store.Ref) {
+func (w *world) wantSmallHead(ref storage.Ref) {
 	w.t.Helper()
 	w.settle(ref)
 	head := w.Run("get", "--raw", "/apis/mnemo.dev/v1alpha1/namespaces/"+ref.Namespace+"/"+ref.Kind.Resource()+"/"+ref.Name)

@@ -17,8 +17,8 @@ import (
 	ctrlclient "sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
-	"github.com/mnemo-operator/mnemo/internal/install"
-	"github.com/mnemo-operator/mnemo/internal/testenv"
+	"github.com/mnemo-operator/mnemo/internal/manager/install"
+	"github.com/mnemo-operator/mnemo/internal/testing/testenv"
 )
 
 func TestForceKeepsAnObjectThatTheAPIServerWouldCallInvalid(t *testing.T) {
@@ -192,9 +192,9 @@ func (w *world) submit(group string, m mutation, apply bool) error {
 	if err != nil {
 		return err
 	}
-	request, path := w.store.REST().Post(), fmt.Sprintf("/apis/%s/v1alpha1/namespaces/%s/%s", group, w.namespace, m.resource)
+	request, path := testenv.API(w.t, env.Config()).Post(), fmt.Sprintf("/apis/%s/v1alpha1/namespaces/%s/%s", group, w.namespace, m.resource)
 	if apply {
-		request, path = w.store.REST().Patch(types.ApplyPatchType), path+"/"+name
+		request, path = testenv.API(w.t, env.Config()).Patch(types.ApplyPatchType), path+"/"+name
 	}
 	return request.AbsPath(path).Param("dryRun", "All").Param("fieldManager", "test").Body(body).Do(w.t.Context()).Error()
 }

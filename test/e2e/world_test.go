@@ -16,8 +16,8 @@ import (
 	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/memories"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
-	"github.com/mnemo-operator/mnemo/internal/store"
-	"github.com/mnemo-operator/mnemo/internal/testenv"
+	"github.com/mnemo-operator/mnemo/internal/storage"
+	"github.com/mnemo-operator/mnemo/internal/testing/testenv"
 )
 
 // world is one test's namespace. It reads content straight from heads and Pages.
@@ -25,9 +25,9 @@ type world struct {
 	*testenv.Kubectl
 	t         *testing.T
 	namespace string
-	store     *store.Store
+	store     *storage.Store
 	// alice is a Memories and chat a Transcript, once the test has created them.
-	alice, chat store.Ref
+	alice, chat storage.Ref
 }
 
 func newWorld(t *testing.T) *world {
@@ -40,14 +40,11 @@ func newWorld(t *testing.T) *world {
 func serialWorld(t *testing.T) *world {
 	t.Helper()
 	namespace := env.Namespace(t)
-	s, err := store.New(env.Config(), 16<<20)
-	if err != nil {
-		t.Fatal(err)
-	}
+	s := storage.New(testenv.API(t, env.Config()), 16<<20)
 	return &world{
 		Kubectl: env.Kubectl(t, namespace), t: t, namespace: namespace, store: s,
-		alice: store.Ref{Kind: v1alpha1.KindMemories, Namespace: namespace, Name: "alice"},
-		chat:  store.Ref{Kind: v1alpha1.KindTranscript, Namespace: namespace, Name: "chat"},
+		alice: storage.Ref{Kind: v1alpha1.KindMemories, Namespace: namespace, Name: "alice"},
+		chat:  storage.Ref{Kind: v1alpha1.KindTranscript, Namespace: namespace, Name: "chat"},
 	}
 }
 
@@ -58,7 +55,7 @@ func manifestOf(kind, name, spec string) string {
 func aliceWith(spec string) string { return manifestOf("Memories", "alice", spec) }
 func chatWith(spec string) string  { return manifestOf("Transcript", "chat", spec) }
 
-func (w *world) head(ref store.Ref) v1alpha1.Head {
+func (w *world) head(ref storage.Ref) v1alpha1.Head {
 	w.t.Helper()
 	head, err := w.store.Head(w.t.Context(), ref)
 	if err != nil {
@@ -68,7 +65,7 @@ func (w *world) head(ref store.Ref) v1alpha1.Head {
 }
 
 // await waits for a condition and returns its message.
-func (w *world) await(ref store.Ref, kind string, status metav1.ConditionStatus) (message string) {
+func (w *world) await(ref storage.Ref, kind string, status metav1.ConditionStatus) (message string) {
 	w.t.Helper()
 	testenv.Eventually(w.t, func() error {
 		conditions := w.head(ref).GetStatus().Conditions
@@ -82,7 +79,7 @@ func (w *world) await(ref store.Ref, kind string, status metav1.ConditionStatus)
 }
 
 // settle waits until the manager has nothing left to write to the head.
-func (w *world) settle(ref store.Ref) v1alpha1.Head {
+func (w *world) settle(ref storage.Ref) v1alpha1.Head {
 	w.t.Helper()
 	w.await(ref, v1alpha1.ConditionReady, metav1.ConditionTrue)
 	testenv.Eventually(w.t, func() error {
@@ -95,7 +92,7 @@ func (w *world) settle(ref store.Ref) v1alpha1.Head {
 }
 
 // write sends requests as one patch, and waits out a full journal.
-func (w *world) write(ref store.Ref, requests ...v1alpha1.Request) (head v1alpha1.Head) {
+func (w *world) write(ref storage.Ref, requests ...v1alpha1.Request) (head v1alpha1.Head) {
 	w.t.Helper()
 	testenv.Eventually(w.t, func() (err error) {
 		head, err = w.store.Patch(w.t.Context(), ref, "", requests)
@@ -108,7 +105,7 @@ func (w *world) write(ref store.Ref, requests ...v1alpha1.Request) (head v1alpha
 }
 
 // patch sends requests, written as JSON, with kubectl.
-func (w *world) patch(ref store.Ref, requests string) error {
+func (w *world) patch(ref storage.Ref, requests string) error {
 	_, _, err := w.Try(`[{"op":"add","path":"/requests","value":[`+requests+`]}]`,
 		"patch", ref.Kind.Resource(), ref.Name, "--type=json", "--patch-file=/dev/stdin")
 	return err
@@ -122,7 +119,7 @@ func (w *world) tryApply(manifest string, flags ...string) error {
 // items are alice's, in creation order.
 func (w *world) items() (items []memories.Item) {
 	w.t.Helper()
-	err := w.store.Read(w.t.Context(), w.alice, func(s *store.Snapshot) error {
+	err := w.store.Read(w.t.Context(), w.alice, func(s *storage.Snapshot) error {
 		items = nil
 		for item, err := range s.Items(w.t.Context()) {
 			if err != nil {
@@ -141,7 +138,7 @@ func (w *world) items() (items []memories.Item) {
 
 func (w *world) messages() (messages []v1alpha1.Message) {
 	w.t.Helper()
-	err := w.store.Read(w.t.Context(), w.chat, func(s *store.Snapshot) error {
+	err := w.store.Read(w.t.Context(), w.chat, func(s *storage.Snapshot) error {
 		messages = nil
 		for m, err := range s.Messages(w.t.Context(), 0, s.State.Count) {
 			if err != nil {

@@ -14,8 +14,8 @@ import (
 	ctrlclient "sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
-	"github.com/mnemo-operator/mnemo/internal/store"
-	"github.com/mnemo-operator/mnemo/internal/testenv"
+	"github.com/mnemo-operator/mnemo/internal/storage"
+	"github.com/mnemo-operator/mnemo/internal/testing/testenv"
 	"github.com/mnemo-operator/mnemo/pkg/client"
 )
 
@@ -91,7 +91,7 @@ func wholeIf(whole bool, err error) (int, error) {
 	return 0, err
 }
 
-func viewOf(ref store.Ref, selection v1alpha1.Select) v1alpha1.ViewSpec {
+func viewOf(ref storage.Ref, selection v1alpha1.Select) v1alpha1.ViewSpec {
 	source, named := v1alpha1.ViewSource{Name: "source", Select: &selection}, &v1alpha1.SourceReference{Name: ref.Name}
 	if ref.Kind == v1alpha1.KindMemories {
 		source.Memories = named
@@ -101,7 +101,7 @@ func viewOf(ref store.Ref, selection v1alpha1.Select) v1alpha1.ViewSpec {
 	return v1alpha1.ViewSpec{Sources: []v1alpha1.ViewSource{source}}
 }
 
-func (s *site) readsOf(ref store.Ref) map[string]read {
+func (s *site) readsOf(ref storage.Ref) map[string]read {
 	ctx, named := s.Context(), client.Ref{Namespace: s.namespace, Name: ref.Name}
 	capture := func(selection v1alpha1.Select) read {
 		return func() (int, error) {
@@ -150,7 +150,7 @@ func TestEveryReadIsWholeOrNamesTheDamagedPage(t *testing.T) {
 			t.Parallel()
 			s := newSite(t)
 			s.archive()
-			for _, ref := range []store.Ref{s.alice, s.chat} {
+			for _, ref := range []storage.Ref{s.alice, s.chat} {
 				refused := map[string]bool{}
 				for page, err := range s.store.Snapshot(s.head(ref)).Archive().Pages(t.Context()) {
 					s.must(err)
@@ -219,7 +219,7 @@ func TestTheManagerNamesADamagedPageAndResumesOnceItIsBack(t *testing.T) {
 		view := &v1alpha1.View{ObjectMeta: s.named("all"), Spec: viewOf(s.alice, v1alpha1.Select{All: true})}
 		inline := view.DeepCopy()
 		inline.Spec.Mode = "Inline"
-		s.wantRefusal(store.Refused(env.Client.Create(t.Context(), inline, ctrlclient.DryRunAll)), v1alpha1.ReasonCorrupt, s.page)
+		s.wantRefusal(storage.Refused(env.Client.Create(t.Context(), inline, ctrlclient.DryRunAll)), v1alpha1.ReasonCorrupt, s.page)
 		s.must(env.Client.Create(t.Context(), view))
 		s.command("patient", deleting("key-1"))
 		for what, message := range map[string]string{

@@ -14,7 +14,7 @@ import (
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/naming"
-	"github.com/mnemo-operator/mnemo/internal/testenv"
+	"github.com/mnemo-operator/mnemo/internal/testing/testenv"
 )
 
 func TestADeleteErasesWhatABackupTookAfterItsHead(t *testing.T) {
@@ -110,7 +110,7 @@ func TestDeletesInQuickSuccessionShareAFold(t *testing.T) {
 	}
 	s.awaitFold(s.alice)
 	took := time.Since(start)
-	if folds := naming.Fold(s.head(s.alice).GetState().Root) - 1; folds > int64(took/time.Second)+1 {
+	if folds := naming.FoldNumber(s.head(s.alice).GetState().Root) - 1; folds > int64(took/time.Second)+1 {
 		t.Errorf("%d deletes made %d folds in %s", count, folds, took)
 	}
 }

@@ -15,11 +15,11 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
-	"github.com/mnemo-operator/mnemo/internal/controlplane"
+	"github.com/mnemo-operator/mnemo/internal/localcluster/controlplane"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
-	"github.com/mnemo-operator/mnemo/internal/store"
-	"github.com/mnemo-operator/mnemo/internal/testenv"
+	"github.com/mnemo-operator/mnemo/internal/storage"
+	"github.com/mnemo-operator/mnemo/internal/testing/testenv"
 	"github.com/mnemo-operator/mnemo/pkg/client"
 )
 
@@ -42,8 +42,8 @@ type site struct {
 	*testing.T
 	kubectl     *testenv.Kubectl
 	namespace   string
-	store       *store.Store
-	alice, chat store.Ref
+	store       *storage.Store
+	alice, chat storage.Ref
 }
 
 func newSite(t *testing.T) *site {
@@ -51,12 +51,11 @@ func newSite(t *testing.T) *site {
 	namespace := env.Namespace(t)
 	s := &site{
 		T: t, kubectl: env.Kubectl(t, namespace), namespace: namespace,
-		alice: store.Ref{Kind: v1alpha1.KindMemories, Namespace: namespace, Name: "alice"},
-		chat:  store.Ref{Kind: v1alpha1.KindTranscript, Namespace: namespace, Name: "chat"},
+		alice: storage.Ref{Kind: v1alpha1.KindMemories, Namespace: namespace, Name: "alice"},
+		chat:  storage.Ref{Kind: v1alpha1.KindTranscript, Namespace: namespace, Name: "chat"},
 	}
-	var err error
-	s.store, err = store.New(env.Config(), 1<<20)
-	s.must(errors.Join(err,
+	s.store = storage.New(testenv.API(t, env.Config()), 1<<20)
+	s.must(errors.Join(
 		env.Client.Create(t.Context(), &v1alpha1.Memories{ObjectMeta: s.named("alice")}),
 		env.Client.Create(t.Context(), &v1alpha1.Transcript{ObjectMeta: s.named("chat")})))
 	s.await(s.alice, v1alpha1.ConditionReady, "Serving")
@@ -94,20 +93,20 @@ func (s *site) wantItems(count int) {
 	}
 }
 
-func (s *site) head(ref store.Ref) v1alpha1.Head {
+func (s *site) head(ref storage.Ref) v1alpha1.Head {
 	s.Helper()
 	head, err := s.store.Head(s.Context(), ref)
 	s.must(err)
 	return head
 }
 
-func (s *site) try(ref store.Ref, requests ...v1alpha1.Request) error {
+func (s *site) try(ref storage.Ref, requests ...v1alpha1.Request) error {
 	_, err := s.store.Patch(s.Context(), ref, "", requests)
 	return err
 }
 
 // write waits out a full journal.
-func (s *site) write(ref store.Ref, requests ...v1alpha1.Request) {
+func (s *site) write(ref storage.Ref, requests ...v1alpha1.Request) {
 	s.Helper()
 	testenv.Eventually(s, func() error {
 		err := s.try(ref, requests...)
@@ -118,7 +117,7 @@ func (s *site) write(ref store.Ref, requests ...v1alpha1.Request) {
 	})
 }
 
-func (s *site) awaitFold(ref store.Ref) {
+func (s *site) awaitFold(ref storage.Ref) {
 	s.Helper()
 	testenv.Eventually(s, func() error {
 		if journal.NeedsFold(s.head(ref).GetState(), 0) {
@@ -129,7 +128,7 @@ func (s *site) awaitFold(ref store.Ref) {
 }
 
 // await waits until a condition has a reason, and returns its message.
-func (s *site) await(ref store.Ref, kind, reason string) (message string) {
+func (s *site) await(ref storage.Ref, kind, reason string) (message string) {
 	s.Helper()
 	testenv.Eventually(s, func() error {
 		conditions := s.head(ref).GetStatus().Conditions

@@ -20,10 +20,10 @@ import (
 	ctrlclient "sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+	"github.com/mnemo-operator/mnemo/internal/manager"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/value"
-	"github.com/mnemo-operator/mnemo/internal/operator"
-	"github.com/mnemo-operator/mnemo/internal/store"
-	"github.com/mnemo-operator/mnemo/internal/testenv"
+	"github.com/mnemo-operator/mnemo/internal/storage"
+	"github.com/mnemo-operator/mnemo/internal/testing/testenv"
 )
 
 // observedManager is a manager whose clock a test can put forward, and whose requests it can see and obstruct.
@@ -50,7 +50,7 @@ func observeManager(t *testing.T, e *testenv.Env) *observedManager {
 	}, 10*time.Millisecond)
 
 	plain := e.Manager.Config
-	e.Reconfigure(t, func(o *operator.Options) {
+	e.Reconfigure(t, func(o *manager.Options) {
 		o.Clock, e.Manager.Config = m.clock, rest.CopyConfig(plain)
 		e.Manager.Config.Wrap(func(next http.RoundTripper) http.RoundTripper { return observedTransport{m, next} })
 	})
@@ -121,7 +121,7 @@ func (m *observedManager) hurry(t *testing.T, step time.Duration, check func() e
 }
 
 // checkSettled passes once the manager has folded the head and said that nothing is left to do for it.
-func (s *site) checkSettled(ref store.Ref) error {
+func (s *site) checkSettled(ref storage.Ref) error {
 	var head unstructured.Unstructured
 	head.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind(string(ref.Kind)))
 	s.must(env.Client.Get(s.Context(), types.NamespacedName{Namespace: ref.Namespace, Name: ref.Name}, &head))

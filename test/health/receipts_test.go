@@ -8,8 +8,8 @@ import (
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
-	"github.com/mnemo-operator/mnemo/internal/cli"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
+	"github.com/mnemo-operator/mnemo/internal/plugin"
 )
 
 func fixedUpdates(from, count int) []v1alpha1.Request {
@@ -29,7 +29,7 @@ func (s *site) plugin(stdin string, args ...string) string {
 	s.Helper()
 	var out, said strings.Builder
 	streams := genericiooptions.IOStreams{In: strings.NewReader(stdin), Out: &out, ErrOut: &said}
-	if cli.Run(s.Context(), append(args, "--kubeconfig", s.kubectl.Kubeconfig), streams) != 0 {
+	if plugin.Run(s.Context(), "test", append(args, "--kubeconfig", s.kubectl.Kubeconfig), streams) != 0 {
 		s.Fatal(said.String())
 	}
 	return out.String()

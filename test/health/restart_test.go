@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
-	"github.com/mnemo-operator/mnemo/internal/testenv"
+	"github.com/mnemo-operator/mnemo/internal/testing/testenv"
 )
 
 func TestCommandsRunOnceAndInOrderAcrossRestarts(t *testing.T) {

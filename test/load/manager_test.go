@@ -10,9 +10,9 @@ import (
 	"strconv"
 	"testing"
 
-	"github.com/mnemo-operator/mnemo/internal/controlplane"
-	"github.com/mnemo-operator/mnemo/internal/local"
-	"github.com/mnemo-operator/mnemo/internal/testenv"
+	"github.com/mnemo-operator/mnemo/internal/localcluster"
+	"github.com/mnemo-operator/mnemo/internal/localcluster/controlplane"
+	"github.com/mnemo-operator/mnemo/internal/testing/testenv"
 )
 
 // maxPeakMiB leaves a margin below the 1 GiB at which the manager's Pod is killed.
@@ -44,7 +44,7 @@ func startCluster(t *testing.T) cluster {
 		"--kubeconfig", kubeconfig, "--cert-dir", options.CertDir, "--webhook-address", options.WebhookAddress)
 	cmd.Env = append(os.Environ(), "GOGC=100", "GOMEMLIMIT="+deployedMemoryLimit(t))
 	manager := testenv.Spawn(t, cmd)
-	if err := local.AwaitAdmission(t.Context(), env.Config(), "default"); err != nil {
+	if err := localcluster.AwaitAdmission(t.Context(), env.Config(), "default"); err != nil {
 		t.Fatalf("%v; the manager wrote:\n%s", err, manager.Output())
 	}
 	return cluster{env, manager}

@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
-	"github.com/mnemo-operator/mnemo/internal/testenv"
+	"github.com/mnemo-operator/mnemo/internal/testing/testenv"
 	mnemo "github.com/mnemo-operator/mnemo/pkg/client"
 )
 
@@ -138,6 +138,6 @@ func (c cluster) storeSecrets(t *testing.T, n tenant) {
 
 // holds reports whether some object of a resource in the namespace holds a text.
 func (n tenant) holds(ctx context.Context, resource, text string) (bool, error) {
-	objects, err := n.store.REST().Get().Namespace(n.namespace).Resource(resource).DoRaw(ctx)
+	objects, err := n.api.Get().Namespace(n.namespace).Resource(resource).DoRaw(ctx)
 	return bytes.Contains(objects, []byte(text)), err
 }

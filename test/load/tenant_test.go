@@ -10,14 +10,15 @@ import (
 
 	"github.com/google/uuid"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/backup"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/contract"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/memories"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/value"
-	"github.com/mnemo-operator/mnemo/internal/store"
-	"github.com/mnemo-operator/mnemo/internal/testenv"
+	"github.com/mnemo-operator/mnemo/internal/storage"
+	"github.com/mnemo-operator/mnemo/internal/testing/testenv"
 	mnemo "github.com/mnemo-operator/mnemo/pkg/client"
 )
 
@@ -26,16 +27,16 @@ type tenant struct {
 	namespace string
 	client    *mnemo.Client
 	// store sends each request once, where a client would resend it after Busy.
-	store *store.Store
+	store *storage.Store
+	api   rest.Interface
 }
 
 func (c cluster) newTenant(t *testing.T) tenant {
 	t.Helper()
 	client, err := mnemo.New(c.Config())
 	must(t, err)
-	connection, err := store.New(c.Config(), 1)
-	must(t, err)
-	return tenant{c.Namespace(t), client, connection}
+	api := testenv.API(t, c.Config())
+	return tenant{c.Namespace(t), client, storage.New(api, 1), api}
 }
 
 func (n tenant) ref(name string) mnemo.Ref { return mnemo.Ref{Namespace: n.namespace, Name: name} }
@@ -78,19 +79,19 @@ func selecting(name string, times int, rule v1alpha1.Select) v1alpha1.ViewSpec {
 // createView stores a View, or for the mode Inline returns its capture.
 func (n tenant) createView(ctx context.Context, mode v1alpha1.ViewMode, spec v1alpha1.ViewSpec) (v1alpha1.View, error) {
 	spec.Mode = mode
-	request := n.store.REST().Post().MaxRetries(0).Namespace(n.namespace).Resource("views")
+	request := n.api.Post().MaxRetries(0).Namespace(n.namespace).Resource("views")
 	if mode == v1alpha1.ViewInline {
 		request.Param("dryRun", metav1.DryRunAll)
 	}
 	var answer v1alpha1.View
 	submitted := &v1alpha1.View{ObjectMeta: metav1.ObjectMeta{GenerateName: "view-"}, Spec: spec}
 	err := request.Body(submitted).Do(ctx).Into(&answer)
-	return answer, store.Refused(err)
+	return answer, storage.Refused(err)
 }
 
 // write sends changes to a Memories once.
 func (n tenant) write(ctx context.Context, name string, changes ...v1alpha1.Change) error {
-	ref := store.Ref{Kind: v1alpha1.KindMemories, Namespace: n.namespace, Name: name}
+	ref := storage.Ref{Kind: v1alpha1.KindMemories, Namespace: n.namespace, Name: name}
 	_, err := n.store.Patch(ctx, ref, "", []v1alpha1.Request{{Changes: changes}})
 	return err
 }
@@ -105,7 +106,7 @@ func (n tenant) awaitCapture(t *testing.T, name string) v1alpha1.Capture {
 	var stored v1alpha1.View
 	testenv.Within(t, 3*time.Minute, func() error {
 		stored = v1alpha1.View{}
-		err := n.store.REST().Get().Namespace(n.namespace).Resource("views").Name(name).Do(t.Context()).Into(&stored)
+		err := n.api.Get().Namespace(n.namespace).Resource("views").Name(name).Do(t.Context()).Into(&stored)
 		if err == nil && stored.Status.Basis == nil {
 			return fmt.Errorf("the View has no capture: %+v", stored.Status.Conditions)
 		}
@@ -122,6 +123,6 @@ func (n tenant) captureLive(t *testing.T, spec v1alpha1.ViewSpec) v1alpha1.Captu
 	must(t, err)
 	captured := n.awaitCapture(t, created.Name)
 	t.Logf("a Live View showed %d entries after %s", captured.Count, time.Since(began))
-	must(t, n.store.REST().Delete().Namespace(n.namespace).Resource("views").Name(created.Name).Do(t.Context()).Error())
+	must(t, n.api.Delete().Namespace(n.namespace).Resource("views").Name(created.Name).Do(t.Context()).Error())
 	return captured
 }

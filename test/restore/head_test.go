@@ -8,8 +8,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
-	"github.com/mnemo-operator/mnemo/internal/store"
-	"github.com/mnemo-operator/mnemo/internal/testenv"
+	"github.com/mnemo-operator/mnemo/internal/storage"
+	"github.com/mnemo-operator/mnemo/internal/testing/testenv"
 )
 
 const (
@@ -17,8 +17,8 @@ const (
 	oneMore       = `{"requests":[{"changes":[{"action":"create","value":{"content":"more"}}]}]}`
 )
 
-func (s site) ref(name string) store.Ref {
-	return store.Ref{Kind: v1alpha1.KindMemories, Namespace: s.namespace, Name: name}
+func (s site) ref(name string) storage.Ref {
+	return storage.Ref{Kind: v1alpha1.KindMemories, Namespace: s.namespace, Name: name}
 }
 
 func TestAHeadThatAdmissionNeverSawIsVerified(t *testing.T) {
@@ -35,8 +35,7 @@ func TestAHeadThatAdmissionNeverSawIsVerified(t *testing.T) {
 		}
 	}
 
-	heads, err := store.New(env.Config(), 1<<20)
-	source.check(err)
+	heads := storage.New(testenv.API(t, env.Config()), 1<<20)
 	running, stopped := newSite(t), newSite(t)
 	source.withoutWebhooks(func() {
 		running.restore(saved, false, "Memories")
@@ -44,7 +43,7 @@ func TestAHeadThatAdmissionNeverSawIsVerified(t *testing.T) {
 		env.StopManager(t)
 		stopped.restore(saved, false, "Memories")
 		// Views and the Go client read heads through the store, which must not wait for the mark.
-		err := heads.Read(t.Context(), stopped.ref("young"), func(*store.Snapshot) error { return nil })
+		err := heads.Read(t.Context(), stopped.ref("young"), func(*storage.Snapshot) error { return nil })
 		if err == nil || !strings.Contains(err.Error(), "being restored") {
 			t.Errorf("a read of a head that is not verified: %v", err)
 		}

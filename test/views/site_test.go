@@ -24,12 +24,12 @@ import (
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
-	"github.com/mnemo-operator/mnemo/internal/capture"
-	"github.com/mnemo-operator/mnemo/internal/contractcache"
 	"github.com/mnemo-operator/mnemo/internal/controller"
-	"github.com/mnemo-operator/mnemo/internal/operator"
-	"github.com/mnemo-operator/mnemo/internal/store"
-	"github.com/mnemo-operator/mnemo/internal/testenv"
+	"github.com/mnemo-operator/mnemo/internal/manager"
+	"github.com/mnemo-operator/mnemo/internal/query"
+	"github.com/mnemo-operator/mnemo/internal/storage"
+	"github.com/mnemo-operator/mnemo/internal/storage/contractcache"
+	"github.com/mnemo-operator/mnemo/internal/testing/testenv"
 )
 
 var env testenv.Env
@@ -102,18 +102,18 @@ func (c *controllers) start() {
 		})
 	})
 	mgr, err := ctrl.NewManager(cfg, ctrl.Options{
-		Scheme:     operator.NewScheme(),
+		Scheme:     manager.NewScheme(),
 		Cache:      cache.Options{DefaultNamespaces: c.namespaces},
 		Controller: config.Controller{SkipNameValidation: new(true)},
 		Metrics:    metricsserver.Options{BindAddress: "0"},
 	})
 	must(c.t, err)
-	pages, err := store.New(cfg, 16<<20)
-	must(c.t, err)
+	pages := storage.New(testenv.API(c.t, cfg), 16<<20)
 	must(c.t, controller.Setup(mgr, controller.Options{
 		Store: pages, Contracts: contractcache.New(mgr.GetClient(), mgr.GetAPIReader()),
 		// This Capturer has no queue, so that it is the controller's workers that get stuck.
-		Capturer: capture.New(pages, 16<<20), PageGrace: time.Hour, Clock: c.clock,
+		Capturer: query.New(pages, 16<<20), PageGrace: time.Hour, Clock: c.clock,
+		Recorded: func(v1alpha1.Commit) {},
 		BookView: func(_, name string, bytes int) error {
 			if book := c.book.Load(); book != nil {
 				return (*book)(name, bytes)

@@ -3,7 +3,6 @@ package commands
 import (
 	"cmp"
 	"encoding/json"
-	"fmt"
 	"strings"
 
 	"github.com/google/uuid"
@@ -71,18 +70,16 @@ type Verdict struct {
 // Judge decides about the refusal of a batch of n commands. Only the first can be refused for good:
 // a later one was judged on effects that were not committed, and shared the write's limits.
 func Judge(refused *refusal.Error, n int) Verdict {
-	var index int
-	_, err := fmt.Sscanf(refused.Field, "requests[%d]", &index)
-	switch named := err == nil; {
-	case named && index > 1:
+	// Request 0 is the guard, so the first command is request 1.
+	switch index, own := refused.Blame(); {
+	case index > 1:
 		return Verdict{Prefix: min(index, n) - 1}
-	case named && index == 1 && !isTransient(refused.Reason):
-		final := *refused
-		final.Field = "spec" + strings.TrimPrefix(refused.Field, "requests[1]")
-		return Verdict{Final: &final}
-	case !named && refused.Reason == v1alpha1.ReasonTooLarge && n == 1:
+	case index == 1 && !isTransient(refused.Reason):
+		own.Field = strings.TrimSuffix("spec."+own.Field, ".")
+		return Verdict{Final: own}
+	case index < 0 && refused.Reason == v1alpha1.ReasonTooLarge && n == 1:
 		return Verdict{Final: refused}
-	case !named && refused.Reason == v1alpha1.ReasonTooLarge:
+	case index < 0 && refused.Reason == v1alpha1.ReasonTooLarge:
 		return Verdict{Prefix: n / 2}
 	}
 	return Verdict{}

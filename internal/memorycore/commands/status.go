@@ -10,7 +10,6 @@ import (
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
-	"github.com/mnemo-operator/mnemo/internal/memorycore/naming"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/value"
 )
@@ -96,7 +95,7 @@ func explain(c v1alpha1.Command, cause *refusal.Error) string {
 			"its namespace has used its share of --etcd-window-bytes, or its Ready condition says why"
 	case v1alpha1.ReasonCorrupt:
 		shown.Field, shown.Message = "", fmt.Sprintf("the target's %s is missing or damaged; restore it from a backup",
-			strings.TrimSpace("Page "+naming.PageIn(cause.Message)))
+			strings.TrimSpace("Page "+cause.Page))
 	case v1alpha1.ReasonOperationConflict:
 		if c.GetSettings().Operation == nil {
 			shown.Field, shown.Message = "metadata.name", "was used for a different request to this target; use a new name"

@@ -10,8 +10,8 @@ import (
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
 )
 
-// Folded is the sequence up to which the archive holds the entity.
-func Folded(state *v1alpha1.State) int64 {
+// ArchivedSequence is the sequence up to which the archive holds the entity.
+func ArchivedSequence(state *v1alpha1.State) int64 {
 	if len(state.Journal) == 0 {
 		return state.Sequence
 	}
@@ -64,14 +64,14 @@ func ApplyFold(subject v1alpha1.Subject, state *v1alpha1.State, fold v1alpha1.Fo
 	if fold.From != state.Root || !naming.IsPageOf(subject, fold.Root) {
 		return nil, refusal.New(v1alpha1.ReasonBasisConflict, "from", "the root is now %q; fold again from there", state.Root)
 	}
-	if fold.Commits < 1 || int(fold.Commits) > len(state.Journal) || naming.Fold(fold.Root) != naming.Fold(state.Root)+1 {
+	if fold.Commits < 1 || int(fold.Commits) > len(state.Journal) || naming.FoldNumber(fold.Root) != naming.FoldNumber(state.Root)+1 {
 		return nil, refusal.Invalid("", "is not the next fold of a journal of %d commits", len(state.Journal))
 	}
 	next := *state
 	next.Root, next.Journal = fold.Root, state.Journal[fold.Commits:]
 	next.Unrecorded = max(state.Unrecorded, fold.Unrecorded)
 	if HasDelete(state.Journal[:fold.Commits]) {
-		next.ErasedByFold = naming.Fold(fold.Root)
+		next.ErasedByFold = naming.FoldNumber(fold.Root)
 	}
 	return &next, nil
 }
@@ -82,5 +82,5 @@ func ApplyFold(subject v1alpha1.Subject, state *v1alpha1.State, fold v1alpha1.Fo
 // A fold starts from the current root and needs a commit, so only the very next fold can be under way, and only
 // while the journal is not empty. Any other Page of a later fold is from a backup that read it after its head.
 func MayComeIntoUse(state *v1alpha1.State, page string) bool {
-	return naming.Fold(page) == naming.Fold(state.Root)+1 && len(state.Journal) > 0
+	return naming.FoldNumber(page) == naming.FoldNumber(state.Root)+1 && len(state.Journal) > 0
 }

@@ -27,7 +27,7 @@ func stateWith(actions ...v1alpha1.Action) *v1alpha1.State {
 func TestAFoldKeepsLaterCommitsAndAppliesOnce(t *testing.T) {
 	fold := v1alpha1.Fold{From: page(4), Root: page(5), Commits: 2}
 	state, err := journal.ApplyFold(subject, stateWith("create", "update", "delete"), fold)
-	if err != nil || state.Root != page(5) || journal.Folded(state) != 12 || state.Sequence != 13 || state.ErasedByFold != 0 {
+	if err != nil || state.Root != page(5) || journal.ArchivedSequence(state) != 12 || state.Sequence != 13 || state.ErasedByFold != 0 {
 		t.Fatalf("got %+v, %v", state, err)
 	}
 	if _, err := journal.ApplyFold(subject, state, fold); !refusal.Is(err, v1alpha1.ReasonBasisConflict) {

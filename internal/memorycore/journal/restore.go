@@ -81,7 +81,7 @@ func CheckRestoredBytes(state *v1alpha1.State, maxEntityBytes int64) error {
 }
 
 func checkJournal(kind v1alpha1.EntityKind, state *v1alpha1.State) error {
-	sequence := Folded(state)
+	sequence := ArchivedSequence(state)
 	for i, commit := range state.Journal {
 		steps := int64(len(commit.Changes))
 		if len(commit.Messages) > 0 || commit.StartSegment != nil {

@@ -130,7 +130,7 @@ func (c *collection) fold() {
 		return
 	}
 	c.archive = c.entries()
-	root := naming.Page(subject, naming.Fold(c.state.Root)+1, "")
+	root := naming.Page(subject, naming.FoldNumber(c.state.Root)+1, "")
 	state, err := journal.ApplyFold(subject, c.state, v1alpha1.Fold{From: c.state.Root, Root: root, Commits: int32(len(c.state.Journal))})
 	c.must(err)
 	c.state = state

@@ -13,6 +13,39 @@ import (
 // Contracts holds compiled contracts by reference.
 type Contracts map[v1alpha1.ContractReference]*contract.Contract
 
+// LoadContracts returns the built-in contract, and those of refs that exist. Find is given each other reference with
+// the name of its ContentContract, and returns nil if there is none. Use the result through Pinned or AllPinned,
+// since a contract of the right name may have other checks than a collection has pinned.
+func LoadContracts(
+	refs []v1alpha1.ContractReference, find func(ref v1alpha1.ContractReference, name string) (*contract.Contract, error),
+) (Contracts, error) {
+	loaded := Contracts{contract.Named(nil): contract.BuiltIn()}
+	for _, ref := range refs {
+		if loaded[ref] != nil || contract.CheckReference(ref) != nil {
+			continue
+		}
+		found, err := find(ref, naming.Contract(ref.Key, ref.Version))
+		if err != nil {
+			return nil, err
+		}
+		loaded[ref] = found
+	}
+	return loaded, nil
+}
+
+// AllPinned returns the contracts that a write to this state must pass.
+func (cs Contracts) AllPinned(state *v1alpha1.State) ([]*contract.Contract, error) {
+	var all []*contract.Contract
+	for _, pin := range Pins(state) {
+		c, err := cs.Pinned(pin)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, c)
+	}
+	return all, nil
+}
+
 // Pinned returns the contract with exactly the pinned checks.
 func (cs Contracts) Pinned(pin v1alpha1.PinnedContract) (*contract.Contract, error) {
 	c, name := cs[contract.Reference(pin)], naming.Contract(pin.Key, pin.Version)

@@ -52,8 +52,8 @@ func Page(s v1alpha1.Subject, fold int64, data string) string {
 	return fmt.Sprintf("%s-%d-%s", Owner(s), fold, value.Digest(data))
 }
 
-// Fold is the number of the fold that made a Page, and 0 for anything that is not a Page's name.
-func Fold(page string) int64 {
+// FoldNumber is the number of the fold that made a Page, and 0 for anything that is not a Page's name.
+func FoldNumber(page string) int64 {
 	match := pageName.FindStringSubmatch(page)
 	if match == nil {
 		return 0
@@ -62,19 +62,9 @@ func Fold(page string) int64 {
 	return fold
 }
 
-// PageIn returns the first word of a message that is a Page's name, or "".
-func PageIn(message string) string {
-	for word := range strings.FieldsSeq(message) {
-		if Fold(word) > 0 {
-			return word
-		}
-	}
-	return ""
-}
-
 // IsPageOf reports whether page has the form of a name of the entity's Pages.
 func IsPageOf(s v1alpha1.Subject, page string) bool {
-	return Fold(page) > 0 && strings.HasPrefix(page, Owner(s))
+	return FoldNumber(page) > 0 && strings.HasPrefix(page, Owner(s))
 }
 
 // Record names the Record of the commit that reached sequence. Padding makes kubectl list them in order.

@@ -57,7 +57,7 @@ func Shown(spec v1alpha1.RecordSpec) Items {
 func (x *Index) Follow(state *v1alpha1.State, written []v1alpha1.Commit) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	if folded := journal.Folded(state); folded > x.through {
+	if folded := journal.ArchivedSequence(state); folded > x.through {
 		x.from = folded
 	}
 	x.from = max(x.from, state.RestoredAt)
@@ -101,7 +101,7 @@ func (x *Index) addDeletes(commit v1alpha1.Commit) {
 func (x *Index) Load(state *v1alpha1.State, stored map[int64]Items) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	folded := journal.Folded(state)
+	folded := journal.ArchivedSequence(state)
 	maps.DeleteFunc(x.shown, func(sequence int64, _ Items) bool { return sequence <= folded })
 	for sequence, items := range stored {
 		x.add(sequence, items)
@@ -113,7 +113,7 @@ func (x *Index) Load(state *v1alpha1.State, stored map[int64]Items) {
 func (x *Index) Covers(state *v1alpha1.State) bool {
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	return x.loaded >= max(x.from, state.RestoredAt) && max(x.loaded, x.through) >= journal.Folded(state)
+	return x.loaded >= max(x.from, state.RestoredAt) && max(x.loaded, x.through) >= journal.ArchivedSequence(state)
 }
 
 // ToErase lists the Records that may show an item which was deleted up to a sequence.

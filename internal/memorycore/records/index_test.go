@@ -31,7 +31,7 @@ func TestAnIndexThatCoversAStateMissesNothing(t *testing.T) {
 		}
 		toErase := func() (sequences []int64) {
 			for sequence, change := range stored {
-				if at := deletedAt[change.MemoryID]; !change.Erased && sequence < at && at <= journal.Folded(state) {
+				if at := deletedAt[change.MemoryID]; !change.Erased && sequence < at && at <= journal.ArchivedSequence(state) {
 					sequences = append(sequences, sequence)
 				}
 			}
@@ -55,7 +55,7 @@ func TestAnIndexThatCoversAStateMissesNothing(t *testing.T) {
 			"fold, perhaps by another manager": func(*rapid.T) { record(); state.Journal = nil },
 			"new leader":                       func(*rapid.T) { index, followed = new(records.Index), 0 },
 			"erase": func(t *rapid.T) {
-				due, folded := toErase(), journal.Folded(state)
+				due, folded := toErase(), journal.ArchivedSequence(state)
 				if index.Covers(state) {
 					covered += len(due)
 					for sequence := range maps.Keys(stored) {

@@ -18,6 +18,8 @@ type Error struct {
 	Message string
 	// Receipt is the original receipt of an OperationConflict.
 	Receipt *v1alpha1.Receipt
+	// Page names the Page that is missing or damaged, if that is what is Corrupt.
+	Page string
 }
 
 func (e *Error) Error() string {
@@ -75,4 +77,17 @@ func Add(err error, text string) error {
 	longer := *e
 	longer.Message += text
 	return &longer
+}
+
+// Blame tells which of a write's requests is at fault. It returns that request's index, and the refusal as the
+// request would have got it alone: requests[2].changes[0] gives 2, and a refusal of changes[0].
+// If the refusal is of the write as a whole, the index is -1.
+func (e *Error) Blame() (index int, own *Error) {
+	path, field, _ := strings.Cut(e.Field, ".")
+	if _, err := fmt.Sscanf(path, "requests[%d]", &index); err != nil {
+		return -1, e
+	}
+	alone := *e
+	alone.Field = field
+	return index, &alone
 }

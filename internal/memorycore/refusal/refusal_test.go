@@ -28,3 +28,29 @@ func TestARefusedManifestGivesNoToolAReasonToRecreateTheObject(t *testing.T) {
 		t.Errorf("the status is %+v", err.ErrStatus)
 	}
 }
+
+func TestTheDamagedPageSurvivesTheWire(t *testing.T) {
+	sent := &refusal.Error{Reason: v1alpha1.ReasonCorrupt, Message: "is missing", Page: "a-page"}
+	if got, ok := refusal.FromStatus(sent.Status()); !ok || !reflect.DeepEqual(got, sent) {
+		t.Errorf("got %+v from %+v", got, sent.Status())
+	}
+}
+
+func TestARefusalBlamesTheRequestThatItsFieldNames(t *testing.T) {
+	for _, c := range []struct {
+		field string
+		index int
+		own   string
+	}{
+		{"requests[12].changes[0].value", 12, "changes[0].value"},
+		{"requests[0]", 0, ""},
+		{"requests", -1, "requests"},
+		{"spec.items[3]", -1, "spec.items[3]"},
+		{"", -1, ""},
+	} {
+		refused := &refusal.Error{Field: c.field}
+		if index, own := refused.Blame(); index != c.index || own.Field != c.own || refused.Field != c.field {
+			t.Errorf("%q blames request %d, at %q", c.field, index, own.Field)
+		}
+	}
+}

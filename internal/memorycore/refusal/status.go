@@ -9,8 +9,11 @@ import (
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 )
 
-// receiptCause is the type of the cause whose message is the original receipt, as JSON.
-const receiptCause metav1.CauseType = "Receipt"
+// The first cause of a Status is the refusal itself. Further causes, of these types, carry its other fields.
+const (
+	receiptCause metav1.CauseType = "Receipt"
+	pageCause    metav1.CauseType = "Page"
+)
 
 // HTTP status codes, spelled out because the core imports no network package.
 const (
@@ -45,7 +48,7 @@ func (e *Error) Status() metav1.Status {
 			{Type: metav1.CauseType(e.Reason), Field: e.Field, Message: e.Message},
 		}},
 	}
-	if !strings.HasPrefix(e.Field, "requests[") {
+	if index, _ := e.Blame(); index < 0 {
 		// This may be a manifest. On the reason Invalid or the word "immutable",
 		// kubectl apply --force and Flux would delete the object and create it again.
 		status.Message = strings.ReplaceAll(status.Message, "immutable", "unchangeable")
@@ -58,6 +61,9 @@ func (e *Error) Status() metav1.Status {
 	}
 	if receipt, err := json.Marshal(e.Receipt); err == nil && e.Receipt != nil {
 		status.Details.Causes = append(status.Details.Causes, metav1.StatusCause{Type: receiptCause, Message: string(receipt)})
+	}
+	if e.Page != "" {
+		status.Details.Causes = append(status.Details.Causes, metav1.StatusCause{Type: pageCause, Message: e.Page})
 	}
 	return status
 }
@@ -76,6 +82,8 @@ func FromStatus(status metav1.Status) (*Error, bool) {
 		var receipt v1alpha1.Receipt
 		if cause.Type == receiptCause && json.Unmarshal([]byte(cause.Message), &receipt) == nil {
 			e.Receipt = &receipt
+		} else if cause.Type == pageCause {
+			e.Page = cause.Message
 		}
 	}
 	return e, true

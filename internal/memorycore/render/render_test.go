@@ -5,10 +5,10 @@ import (
 	"testing"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
-	"github.com/mnemo-operator/mnemo/internal/corpus"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/render"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/value"
+	"github.com/mnemo-operator/mnemo/internal/testing/corpus"
 )
 
 func plain(role v1alpha1.Role, content string) render.Entry {

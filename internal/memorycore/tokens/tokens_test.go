@@ -6,8 +6,8 @@ import (
 	"testing"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
-	"github.com/mnemo-operator/mnemo/internal/corpus"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/transcript"
+	"github.com/mnemo-operator/mnemo/internal/testing/corpus"
 )
 
 func TestTextCountsInO200kBase(t *testing.T) {

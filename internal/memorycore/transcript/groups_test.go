@@ -9,8 +9,8 @@ import (
 	"testing"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
-	"github.com/mnemo-operator/mnemo/internal/corpus"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/transcript"
+	"github.com/mnemo-operator/mnemo/internal/testing/corpus"
 )
 
 // script writes Responses items as words: user, assistant, reasoning, +id for a call and -id for its result.

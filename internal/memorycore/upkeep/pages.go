@@ -38,7 +38,7 @@ const (
 // The root of fold 5 does not, and a reader may finish with it.
 func (s Sweep) FateOf(page string, unusedFor time.Duration) Fate {
 	switch {
-	case naming.Fold(page) > naming.Fold(s.State.Root):
+	case naming.FoldNumber(page) > naming.FoldNumber(s.State.Root):
 		return Ahead
 	case unusedFor >= s.Grace, s.Erasing && s.mayHoldDeletedText(page):
 		return Delete
@@ -48,5 +48,5 @@ func (s Sweep) FateOf(page string, unusedFor time.Duration) Fate {
 
 func (s Sweep) mayHoldDeletedText(page string) bool {
 	// A backup can bring Pages of folds that the restored entity never made, whose numbers say nothing about their text.
-	return !s.Clean.Has(page) && (naming.Fold(page) <= s.State.ErasedByFold || s.State.RestoredAt > 0)
+	return !s.Clean.Has(page) && (naming.FoldNumber(page) <= s.State.ErasedByFold || s.State.RestoredAt > 0)
 }

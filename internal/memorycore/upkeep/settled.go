@@ -16,7 +16,7 @@ import (
 func Mark(head v1alpha1.Head, pages int, now time.Time) v1alpha1.Settled {
 	return v1alpha1.Settled{
 		UID:          string(head.GetUID()),
-		Fold:         naming.Fold(head.GetState().Root),
+		Fold:         naming.FoldNumber(head.GetState().Root),
 		HistoryLimit: int32(records.Limit(head.GetSettings())),
 		Pages:        int32(pages),
 		Time:         metav1.NewTime(now).Rfc3339Copy(),
@@ -28,7 +28,7 @@ func Mark(head v1alpha1.Head, pages int, now time.Time) v1alpha1.Settled {
 func Describes(mark v1alpha1.Settled, head v1alpha1.Head) bool {
 	state := head.GetState()
 	return mark.UID == string(head.GetUID()) && !state.Restoring && len(state.Journal) == 0 &&
-		mark.Fold == naming.Fold(state.Root) && int(mark.HistoryLimit) == records.Limit(head.GetSettings())
+		mark.Fold == naming.FoldNumber(state.Root) && int(mark.HistoryLimit) == records.Limit(head.GetSettings())
 }
 
 // LastMark is the mark in head's status, or the zero mark. Even when it is outdated, its work stays done.

@@ -47,7 +47,7 @@ func captureOver(t *testing.T, source view.Source, times int, fields, rest strin
 		v.Spec.Sources = append(v.Spec.Sources, v.Spec.Sources[0])
 		v.Spec.Sources[i].Name = fmt.Sprint("s", i)
 	}
-	return view.Capture(v, slices.Repeat([]view.Source{source}, times), view.Options{MaxBytes: view.MaxEntryBytes})
+	return view.Assemble(v, slices.Repeat([]view.Source{source}, times), view.Options{MaxBytes: view.MaxEntryBytes})
 }
 
 func liveHeap() int64 {

@@ -19,8 +19,8 @@ type Options struct {
 	Done <-chan struct{}
 }
 
-// Capture returns the entries of a valid View. The sources are in the order of spec.sources.
-func Capture(v *v1alpha1.View, sources []Source, options Options) (v1alpha1.Capture, error) {
+// Assemble returns the entries of a valid View. The sources are in the order of spec.sources.
+func Assemble(v *v1alpha1.View, sources []Source, options Options) (v1alpha1.Capture, error) {
 	basis := Basis(v, sources)
 	if options.Expected != nil {
 		if err := CheckBasis(*options.Expected, basis); err != nil {

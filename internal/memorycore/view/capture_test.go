@@ -147,7 +147,7 @@ func TestAPlainFilterPassesOverALargeSource(t *testing.T) {
 
 func TestAnOversizeCaptureIsRefusedWithoutReadingItAll(t *testing.T) {
 	source := script(strings.Repeat("word ", 10_000))
-	_, err := view.Capture(parse(t, single(source, "select: {all: true}", "")), []view.Source{source}, view.Options{MaxBytes: 1000})
+	_, err := view.Assemble(parse(t, single(source, "select: {all: true}", "")), []view.Source{source}, view.Options{MaxBytes: 1000})
 	if !refusal.Is(err, v1alpha1.ReasonTooLarge) || !strings.Contains(err.Error(), "more than") || source.reads > 200 {
 		t.Errorf("got %v after %d reads", err, source.reads)
 	}

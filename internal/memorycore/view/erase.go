@@ -69,7 +69,7 @@ func MayHaveDeleted(before, after *v1alpha1.State) bool {
 	for len(unseen) > 0 && unseen[0].Sequence <= before.Sequence {
 		unseen = unseen[1:]
 	}
-	return journal.Folded(after) > before.Sequence || journal.HasDelete(unseen)
+	return journal.ArchivedSequence(after) > before.Sequence || journal.HasDelete(unseen)
 }
 
 // IsCurrent reports whether a View's status has a capture of its current spec.

@@ -8,8 +8,8 @@ import (
 	"testing"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
-	"github.com/mnemo-operator/mnemo/internal/corpus"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/tokens"
+	"github.com/mnemo-operator/mnemo/internal/testing/corpus"
 )
 
 // exchanges pairs the index of each result with that of its call, or -1, and of each reasoning item with that of the

@@ -162,7 +162,7 @@ func tryCapture(t *testing.T, spec string, sources ...view.Source) (v1alpha1.Cap
 	if err := view.Validate(v.Spec); err != nil {
 		return v1alpha1.Capture{}, err
 	}
-	return view.Capture(v, sources, view.Options{})
+	return view.Assemble(v, sources, view.Options{})
 }
 
 func capture(t *testing.T, spec string, sources ...view.Source) v1alpha1.Capture {

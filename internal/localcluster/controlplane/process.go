@@ -1,0 +1,168 @@
+package controlplane
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"syscall"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/rest"
+)
+
+const (
+	startTimeout = 3 * time.Minute
+	stopTimeout  = 10 * time.Second
+)
+
+// errPortTaken means that another process took a port between its choice and its use.
+var errPortTaken = errors.New("address already in use")
+
+// A process is a child that cannot outlive this program.
+type process struct {
+	cmd    *exec.Cmd
+	exited chan struct{}
+	err    error // Set before exited is closed.
+}
+
+// spawn starts cmd in its own process group, so that Ctrl-C reaches only this
+// program, which then stops its children in order.
+func spawn(cmd *exec.Cmd) (*process, error) {
+	p := &process{cmd: cmd, exited: make(chan struct{})}
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	started := make(chan error)
+	go func() {
+		// Linux ties a child to the thread that started it, not to the process.
+		runtime.LockOSThread()
+		defer runtime.UnlockOSThread()
+		release, err := startUntilExit(cmd)
+		started <- err
+		if err != nil {
+			return
+		}
+		p.err = cmd.Wait()
+		release()
+		close(p.exited)
+	}()
+	return p, <-started
+}
+
+func (p *process) running() bool {
+	select {
+	case <-p.exited:
+		return false
+	default:
+		return true
+	}
+}
+
+// kill ends the process and its children at once.
+func (p *process) kill() {
+	if p.running() {
+		_ = syscall.Kill(-p.cmd.Process.Pid, syscall.SIGKILL) // Fails only if it has just exited.
+	}
+	<-p.exited
+}
+
+// A server is a program that can be stopped and started again with the same arguments.
+type server struct {
+	path    string
+	args    []string
+	log     string
+	process *process
+}
+
+func (s *server) start() error {
+	if s.process != nil && s.process.running() {
+		return fmt.Errorf("%s is already running", filepath.Base(s.path))
+	}
+	log, err := os.OpenFile(s.log, os.O_CREATE|os.O_WRONLY|os.O_TRUNC, 0o600)
+	if err != nil {
+		return err
+	}
+	defer log.Close()
+	cmd := exec.Command(s.path, s.args...) //nolint:noctx // A server outlives the call that starts it.
+	cmd.Stdout, cmd.Stderr = log, log
+	// Empty, because etcd takes settings from ETCD_* variables and all of them honour proxy variables.
+	cmd.Env = []string{}
+	p, err := spawn(cmd)
+	if err != nil {
+		return err
+	}
+	s.process = p
+	return nil
+}
+
+func (s *server) kill() {
+	if s != nil && s.process != nil {
+		s.process.kill()
+	}
+}
+
+// terminate lets the server close its files, and kills it if that takes too long.
+func (s *server) terminate() {
+	if s.process == nil {
+		return
+	}
+	_ = s.process.cmd.Process.Signal(syscall.SIGTERM) // Fails only if it has exited.
+	select {
+	case <-s.process.exited:
+	case <-time.After(stopTimeout):
+		s.process.kill()
+	}
+}
+
+// await waits until a GET of path succeeds, and gives up as soon as the server exits.
+func (s *server) await(ctx context.Context, config *rest.Config, path string) error {
+	client, err := rest.HTTPClientFor(config)
+	if err != nil {
+		return err
+	}
+	client.Timeout = 5 * time.Second
+	defer client.CloseIdleConnections()
+	err = wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, startTimeout, true, func(ctx context.Context) (bool, error) {
+		if !s.process.running() {
+			return false, errors.New(s.process.cmd.ProcessState.String())
+		}
+		return answers(ctx, client, config.Host+path), nil
+	})
+	if err != nil && ctx.Err() == nil {
+		return s.failure("did not start", err)
+	}
+	return err
+}
+
+func answers(ctx context.Context, client *http.Client, url string) bool {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
+	if err != nil {
+		return false
+	}
+	response, err := client.Do(request)
+	if err != nil {
+		return false
+	}
+	defer response.Body.Close()
+	return response.StatusCode == http.StatusOK
+}
+
+// failure quotes the end of the server's log, where the cause is.
+func (s *server) failure(what string, cause error) error {
+	log, _ := os.ReadFile(s.log) // Without a log, the cause is still worth reporting.
+	tail := lastLines(string(log))
+	if strings.Contains(tail, errPortTaken.Error()) {
+		cause = errPortTaken
+	}
+	return fmt.Errorf("%s %s: %w; %s ends:\n%s", filepath.Base(s.path), what, cause, s.log, tail)
+}
+
+func lastLines(text string) string {
+	lines := strings.Split(strings.TrimSpace(text), "\n")
+	return strings.Join(lines[max(0, len(lines)-10):], "\n")
+}

@@ -1,0 +1,122 @@
+package metrics
+
+import (
+	"context"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime"
+	toolscache "k8s.io/client-go/tools/cache"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/records"
+	"github.com/mnemo-operator/mnemo/internal/storage"
+)
+
+var (
+	byKind = []string{"kind"}
+
+	entityCount    = prometheus.NewDesc("mnemo_entities", "Number of entities.", byKind, nil)
+	storedBytes    = prometheus.NewDesc("mnemo_stored_bytes", "Size of all entities' items, messages and receipts.", byKind, nil)
+	largestEntity  = prometheus.NewDesc("mnemo_largest_entity_bytes", "Size of the largest entity.", byKind, nil)
+	largestJournal = prometheus.NewDesc("mnemo_largest_journal_bytes", "Size of the largest journal.", byKind, nil)
+	foldLag        = prometheus.NewDesc("mnemo_fold_lag_seconds", "Longest time for which a journal has been due for a fold.", byKind, nil)
+	failing        = prometheus.NewDesc("mnemo_entities_failing", "Entities on which a condition is false.", []string{"kind", "condition"}, nil)
+
+	conditions = []string{v1alpha1.ConditionReady, v1alpha1.ConditionFolded, v1alpha1.ConditionRecorded, v1alpha1.ConditionContractSatisfied, v1alpha1.ConditionErased}
+)
+
+// entities reports what is stored, from the informers of heads. It runs in the leader alone,
+// so that a sum over the replicas counts nothing twice.
+type entities struct {
+	cache cache.Cache
+}
+
+// Start implements manager.Runnable.
+func (e *entities) Start(ctx context.Context) error {
+	for _, kind := range []v1alpha1.EntityKind{v1alpha1.KindMemories, v1alpha1.KindTranscript} {
+		informer, err := e.cache.GetInformer(ctx, storage.NewHead(kind))
+		if err == nil {
+			_, err = informer.AddEventHandler(commitCounter(commits.WithLabelValues(string(kind))))
+		}
+		if err != nil && ctx.Err() == nil {
+			return err
+		}
+	}
+	return export(ctx, e)
+}
+
+// commitCounter counts commits as they are stored. Admission cannot: it also runs
+// for dry runs, and again each time that the API server retries a write.
+func commitCounter(counter prometheus.Counter) toolscache.ResourceEventHandler {
+	count := func(state *v1alpha1.State, after int64) {
+		for _, commit := range state.Journal {
+			if commit.Sequence > max(after, commit.StartSequence, state.RestoredAt) {
+				counter.Inc()
+			}
+		}
+	}
+	return toolscache.ResourceEventHandlerDetailedFuncs{
+		AddFunc: func(object any, existed bool) {
+			if !existed {
+				count(object.(v1alpha1.Head).GetState(), 0)
+			}
+		},
+		UpdateFunc: func(before, object any) {
+			count(object.(v1alpha1.Head).GetState(), before.(v1alpha1.Head).GetState().Sequence)
+		},
+	}
+}
+
+// Describe implements prometheus.Collector.
+func (*entities) Describe(out chan<- *prometheus.Desc) {
+	for _, desc := range []*prometheus.Desc{entityCount, storedBytes, largestEntity, largestJournal, foldLag, failing} {
+		out <- desc
+	}
+}
+
+// Collect implements prometheus.Collector.
+func (e *entities) Collect(out chan<- prometheus.Metric) {
+	e.collect(out, v1alpha1.KindMemories, &v1alpha1.MemoriesList{})
+	e.collect(out, v1alpha1.KindTranscript, &v1alpha1.TranscriptList{})
+}
+
+func (e *entities) collect(out chan<- prometheus.Metric, kind v1alpha1.EntityKind, list client.ObjectList) {
+	gauges := map[*prometheus.Desc]float64{entityCount: 0, storedBytes: 0, largestEntity: 0, largestJournal: 0, foldLag: 0}
+	raise := func(desc *prometheus.Desc, to float64) { gauges[desc] = max(gauges[desc], to) }
+	falseOn := map[string]float64{}
+	err := e.cache.List(context.Background(), list, client.UnsafeDisableDeepCopy)
+	if err == nil {
+		err = meta.EachListItem(list, func(item runtime.Object) error {
+			head := item.(v1alpha1.Head)
+			state := head.GetState()
+			gauges[entityCount]++
+			gauges[storedBytes] += float64(state.Bytes)
+			raise(largestEntity, float64(state.Bytes))
+			raise(largestJournal, float64(journal.Size(state.Journal)))
+			if since, due := journal.FoldDueSince(state, records.Limit(head.GetSettings())); due && !state.Restoring && head.GetDeletionTimestamp() == nil {
+				raise(foldLag, time.Since(since).Seconds())
+			}
+			for _, condition := range conditions {
+				if meta.IsStatusConditionFalse(head.GetStatus().Conditions, condition) {
+					falseOn[condition]++
+				}
+			}
+			return nil
+		})
+	}
+	if err != nil {
+		out <- prometheus.NewInvalidMetric(entityCount, err)
+		return
+	}
+	for desc, value := range gauges {
+		out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, value, string(kind))
+	}
+	for _, condition := range conditions {
+		out <- prometheus.MustNewConstMetric(failing, prometheus.GaugeValue, falseOn[condition], string(kind), condition)
+	}
+}

@@ -1,0 +1,89 @@
+// Package metrics holds Mnemo's Prometheus metrics. Every label takes its values from a fixed set:
+// none holds a name, a namespace, a user or content.
+package metrics
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	ctrl "sigs.k8s.io/controller-runtime"
+	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
+
+	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+	"github.com/mnemo-operator/mnemo/internal/storage"
+	"github.com/mnemo-operator/mnemo/internal/storage/etcdmeter"
+)
+
+var (
+	registered = promauto.With(ctrlmetrics.Registry)
+
+	commits = registered.NewCounterVec(prometheus.CounterOpts{
+		Name: "mnemo_commits_total", Help: "Commits that changed content.",
+	}, []string{"kind"})
+	refusals = registered.NewCounterVec(prometheus.CounterOpts{
+		Name: "mnemo_refusals_total", Help: "Writes that admission refused.",
+	}, []string{"resource", "reason"})
+	admissions = registered.NewHistogramVec(prometheus.HistogramOpts{
+		Name: "mnemo_admission_duration_seconds", Help: "Time that one call of the webhook took.",
+		Buckets: prometheus.ExponentialBuckets(0.00025, 3, 11),
+	}, []string{"resource"})
+	recordLag = registered.NewHistogram(prometheus.HistogramOpts{
+		Name: "mnemo_record_lag_seconds", Help: "Time from a commit to the creation of its Record.",
+		Buckets: prometheus.ExponentialBuckets(0.005, 3, 10),
+	})
+)
+
+// Admitted notes one call of the webhook for a resource. The reason is empty if the write was allowed.
+func Admitted(resource string, took time.Duration, reason v1alpha1.Reason) {
+	admissions.WithLabelValues(resource).Observe(took.Seconds())
+	if reason != "" {
+		refusals.WithLabelValues(resource, string(reason)).Inc()
+	}
+}
+
+// Recorded notes that a commit has just got its Record.
+func Recorded(commit v1alpha1.Commit) {
+	recordLag.Observe(max(time.Since(commit.Time.Time), 0).Seconds())
+}
+
+// Setup adds the metrics that describe one manager, for as long as it runs.
+// The registry is the process's, so only one manager in a process can have them.
+func Setup(mgr ctrl.Manager, pages *storage.Store, meter *etcdmeter.Meter, cacheBytes, maxEntityBytes int64) error {
+	gauge := func(name, help string, read func() float64) prometheus.Collector {
+		return prometheus.NewGaugeFunc(prometheus.GaugeOpts{Name: name, Help: help}, read)
+	}
+	counter := func(name, help string, read func() uint64) prometheus.Collector {
+		return prometheus.NewCounterFunc(prometheus.CounterOpts{Name: name, Help: help}, func() float64 { return float64(read()) })
+	}
+	replica := everyReplica{
+		etcdUsage{meter},
+		gauge("mnemo_entity_limit_bytes", "Size at which an entity refuses to grow.", func() float64 { return float64(maxEntityBytes) }),
+		gauge("mnemo_page_cache_limit_bytes", "Size that the Page cache may reach.", func() float64 { return float64(cacheBytes) }),
+		gauge("mnemo_page_cache_bytes", "Size of the Page cache.", func() float64 { return float64(pages.CachedBytes()) }),
+		counter("mnemo_page_cache_hits_total", "Pages found in the cache.", func() uint64 { return pages.CacheStats().Hits }),
+		counter("mnemo_page_cache_misses_total", "Pages that had to be fetched.", func() uint64 { return pages.CacheStats().Misses }),
+	}
+	return errors.Join(mgr.Add(replica), mgr.Add(&entities{cache: mgr.GetCache()}))
+}
+
+// everyReplica is metrics that a manager has whether it leads or not.
+type everyReplica []prometheus.Collector
+
+func (everyReplica) NeedLeaderElection() bool { return false }
+
+func (r everyReplica) Start(ctx context.Context) error { return export(ctx, r...) }
+
+// export keeps collectors in the registry until the context ends.
+func export(ctx context.Context, collectors ...prometheus.Collector) error {
+	for _, collector := range collectors {
+		if err := ctrlmetrics.Registry.Register(collector); err != nil {
+			return err
+		}
+		defer ctrlmetrics.Registry.Unregister(collector)
+	}
+	<-ctx.Done()
+	return nil
+}

@@ -1,0 +1,58 @@
+package manager
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+
+	authenticationv1 "k8s.io/api/authentication/v1"
+	ctrl "sigs.k8s.io/controller-runtime"
+
+	"github.com/mnemo-operator/mnemo/internal/controller"
+	"github.com/mnemo-operator/mnemo/internal/dataapi"
+	"github.com/mnemo-operator/mnemo/internal/manager/install"
+	"github.com/mnemo-operator/mnemo/internal/manager/metrics"
+	"github.com/mnemo-operator/mnemo/internal/query"
+	"github.com/mnemo-operator/mnemo/internal/storage"
+	"github.com/mnemo-operator/mnemo/internal/storage/contractcache"
+	"github.com/mnemo-operator/mnemo/internal/storage/etcdmeter"
+	"github.com/mnemo-operator/mnemo/internal/webhook"
+)
+
+// wire adds the webhook, the data API and the controllers to the manager.
+// It returns a function that reports whether the manager has listed what it needs to do their work.
+func wire(ctx context.Context, mgr ctrl.Manager, o Options) (hasListed func() bool, err error) {
+	var self authenticationv1.SelfSubjectReview
+	if err := mgr.GetClient().Create(ctx, &self); err != nil {
+		return nil, fmt.Errorf("asking the API server for the manager's user name: %w", err)
+	}
+	api, err := storage.Connect(mgr.GetConfig())
+	if err != nil {
+		return nil, err
+	}
+	pages := storage.New(api, o.CacheBytes)
+	meter := etcdmeter.New(o.Etcd, o.Clock)
+	watches := meter.Watch(api, o.Namespaces, emptyIfForbidden)
+	if o.MetricsAddress != "" {
+		if err := metrics.Setup(mgr, pages, meter, o.CacheBytes, o.MaxEntityBytes); err != nil {
+			return nil, err
+		}
+	}
+	served := newNamespaces(mgr.GetClient(), o.Namespaces)
+	contracts := contractcache.New(mgr.GetClient(), mgr.GetAPIReader())
+	capturer := query.NewShared(pages, o.CacheBytes)
+	admitView := webhook.Setup(mgr, webhook.Options{
+		Store: pages, Contracts: contracts, Capturer: capturer, Meter: meter, Namespaces: served,
+		Manager: self.Status.UserInfo.Username, MaxEntityBytes: o.MaxEntityBytes,
+		Schemas: sync.OnceValues(install.Schemas), Answered: metrics.Admitted,
+	})
+	return watches.HasListed, errors.Join(
+		mgr.Add(watches),
+		dataapi.Setup(mgr, dataapi.Options{AdmitView: admitView}),
+		controller.Setup(mgr, controller.Options{
+			Store: pages, Contracts: contracts, Capturer: capturer, Namespaces: o.Namespaces,
+			PageGrace: o.PageGrace, Clock: o.Clock, BookView: meter.BookView, Recorded: metrics.Recorded,
+		}),
+	)
+}

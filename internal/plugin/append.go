@@ -1,0 +1,83 @@
+package plugin
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/transcript"
+	"github.com/mnemo-operator/mnemo/internal/plugin/edit"
+	"github.com/mnemo-operator/mnemo/internal/plugin/importer"
+	"github.com/mnemo-operator/mnemo/pkg/client"
+)
+
+func newAppend(p *plugin) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "append NAME TEXT",
+		Short: "Append to a transcript",
+		Long: `Append a message to a transcript. With --format, TEXT is the JSON of a message or of an array of
+them, which are appended all or none. A TEXT of - is all of standard input.`,
+		Example: `  kubectl mnemo append support 'Where is my order?' --create
+  kubectl mnemo append support --role assistant 'It ships today.'
+
+  # A provider's message is kept exactly
+  kubectl mnemo append support --format openai-chat '{"role":"assistant","content":null,"refusal":"No."}'`,
+		Args:              arguments(2, 2),
+		ValidArgsFunction: p.completeName("transcripts"),
+	}
+	role, format := choice{value: string(v1alpha1.RoleUser)}, choice{}
+	role.register(cmd, "role", "", "The speaker", "user", "assistant", "system", "developer", "tool")
+	format.register(cmd, "format", "", "Read TEXT as JSON in this format", formatsOf(v1alpha1.KindTranscript)...)
+	cmd.MarkFlagsMutuallyExclusive("role", "format")
+	create := cmd.Flags().Bool("create", false, "Create the transcript if it does not exist")
+	guard, out := guardFlags(cmd), p.output(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		text, err := p.text(cmd.Context(), args[1])
+		if err != nil {
+			return err
+		}
+		messages, err := parseMessages(text, client.Role(role.value), importer.Format(format.value))
+		if err != nil {
+			return err
+		}
+		t, err := p.transcript(cmd.Context(), args[0], *create)
+		if err != nil {
+			return suggestCreate(err, *create)
+		}
+		appended, err := edit.Append(cmd.Context(), t, *guard, messages...)
+		if err != nil {
+			return err
+		}
+		return out.print(appended, func(s *screen) { s.line("%s appended", describeRange(appended.Range)) })
+	}
+	return cmd
+}
+
+func parseMessages(text string, role client.Role, format importer.Format) ([]client.Message, error) {
+	if format == "" {
+		m, err := transcript.Decode(client.Message{Role: role, Content: text})
+		return []client.Message{m}, err
+	}
+	file, err := importer.Parse(strings.NewReader(text), v1alpha1.KindTranscript, format)
+	if err != nil {
+		return nil, err
+	}
+	if len(file.Conversations) > 1 {
+		return nil, errors.New("this is more than one conversation; use kubectl mnemo import")
+	}
+	var messages []client.Message
+	for _, m := range file.Conversations[0] {
+		messages = append(messages, m.Message)
+	}
+	return messages, nil
+}
+
+func describeRange(r v1alpha1.Range) string {
+	if r.Count == 1 {
+		return fmt.Sprintf("message %d", r.Start)
+	}
+	return fmt.Sprintf("messages %d to %d", r.Start, r.Start+r.Count-1)
+}

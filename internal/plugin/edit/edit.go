@@ -1,0 +1,124 @@
+// Package edit holds the single writes that the plugin and the MCP server share.
+package edit
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+	"github.com/mnemo-operator/mnemo/internal/plugin/display"
+	"github.com/mnemo-operator/mnemo/pkg/client"
+)
+
+// The client's types with metadata as exact JSON text.
+type (
+	// Memories is a handle on a collection.
+	Memories = client.Memories[json.RawMessage]
+	// Change is a change to one of its items.
+	Change = client.Change[json.RawMessage]
+	// Item is one of its items.
+	Item = client.Item[json.RawMessage]
+	// Value is what an item holds.
+	Value = client.Value[json.RawMessage]
+)
+
+// Guard is what a writer asks of a write beside its content.
+type Guard struct {
+	// Expected, if set, is the basis that the entity must be at. Without an id it stands for the handle's entity.
+	Expected *display.Basis
+	// Operation, if set, makes the write fixed. It is CONTEXT/POSITION, or a position alone.
+	Operation string
+}
+
+// defaultContext is the contextId of an operation that is given without one.
+const defaultContext = "mnemo"
+
+func (g Guard) operation() client.Operation {
+	if contextID, position, both := strings.Cut(g.Operation, "/"); both {
+		return client.Operation{ContextID: contextID, Position: position}
+	}
+	return client.Operation{ContextID: defaultContext, Position: g.Operation}
+}
+
+func (g Guard) options(entity client.Ref) []client.WriteOption {
+	if g.Expected == nil {
+		return nil
+	}
+	basis := client.Basis{ID: g.Expected.ID, Sequence: g.Expected.Sequence}
+	if basis.ID == "" {
+		basis.ID = entity.ID
+	}
+	return []client.WriteOption{client.Expect(basis)}
+}
+
+// explain says how to settle a write whose outcome is unknown.
+func (g Guard) explain(err error) error {
+	switch {
+	case !errors.Is(err, client.ErrUncertain):
+		return err
+	case g.Operation != "":
+		return fmt.Errorf("%w; send it again with the same operation, and it is stored once", err)
+	}
+	return fmt.Errorf("%w; look whether it is there before sending it again. A write with an operation is always safe to repeat", err)
+}
+
+// Applied is the result of a write to a Memories.
+type Applied struct {
+	// Basis is the collection's after the write.
+	Basis display.Basis `json:"basis"`
+	// Changes lists those that had an effect.
+	Changes []Effect `json:"changes"`
+}
+
+// Effect is a change that had one.
+type Effect struct {
+	Action v1alpha1.Action `json:"action"`
+	ID     string          `json:"id"`
+	Key    string          `json:"key,omitempty"`
+}
+
+// Apply commits changes, all or none.
+func Apply(ctx context.Context, m *Memories, g Guard, changes ...Change) (Applied, error) {
+	if g.Operation != "" {
+		receipt, err := m.ApplyFixed(ctx, g.operation(), changes, g.options(m.Ref())...)
+		return appliedOf(receipt, changes), g.explain(err)
+	}
+	out, err := m.Apply(ctx, changes, g.options(m.Ref())...)
+	applied := Applied{display.BasisOf(out.After), []Effect{}}
+	for _, c := range out.Changes {
+		applied.Changes = append(applied.Changes, Effect{c.Action, c.ID, c.Key})
+	}
+	return applied, g.explain(err)
+}
+
+func appliedOf(receipt client.Receipt, changes []Change) Applied {
+	applied := Applied{display.Basis{ID: receipt.ID, Sequence: receipt.Sequence}, []Effect{}}
+	for _, c := range receipt.Changes {
+		change := changes[c.CommandIndex]
+		applied.Changes = append(applied.Changes, Effect{change.Action, c.MemoryID, change.Key})
+	}
+	return applied
+}
+
+// Appended is the result of a write to a Transcript.
+type Appended struct {
+	// Basis is the transcript's after the write.
+	Basis display.Basis  `json:"basis"`
+	Range v1alpha1.Range `json:"range"`
+}
+
+// Append adds messages, all or none.
+func Append(ctx context.Context, t *client.Transcript, g Guard, messages ...client.Message) (Appended, error) {
+	if g.Operation == "" {
+		out, err := t.Append(ctx, messages, g.options(t.Ref())...)
+		return Appended{display.BasisOf(out.After), v1alpha1.Range{Start: out.Range.Start, Count: out.Range.Count}}, g.explain(err)
+	}
+	receipt, err := t.AppendFixed(ctx, g.operation(), messages, g.options(t.Ref())...)
+	if err != nil {
+		return Appended{}, g.explain(err)
+	}
+	return Appended{display.Basis{ID: receipt.ID, Sequence: receipt.Sequence}, v1alpha1.Range{Start: *receipt.Start, Count: *receipt.Count}}, nil
+}

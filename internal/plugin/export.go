@@ -1,0 +1,100 @@
+package plugin
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/google/renameio/v2"
+	"github.com/schollz/progressbar/v3"
+	"github.com/spf13/cobra"
+	"k8s.io/cli-runtime/pkg/printers"
+
+	"github.com/mnemo-operator/mnemo/internal/plugin/display"
+	"github.com/mnemo-operator/mnemo/pkg/client"
+)
+
+func newExport(p *plugin) *cobra.Command {
+	return &cobra.Command{
+		Use:   "export KIND/NAME [FILE]",
+		Short: "Back up an entity",
+		Long: `Write an entity's content, receipts, labels, annotations and settings, as of one moment, to standard output or to FILE.
+FILE appears whole or not at all, and a new one is readable only by its owner.`,
+		Example:           `  kubectl mnemo export memories/alice alice.json`,
+		Args:              arguments(1, 2),
+		ValidArgsFunction: p.completeEntity,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			e, err := p.entity(cmd.Context(), args[0])
+			if err != nil {
+				return err
+			}
+			if len(args) == 1 || args[1] == "-" {
+				_, err := p.export(cmd.Context(), e, p.Out)
+				return err
+			}
+			inventory, err := p.exportFile(cmd.Context(), e, args[1])
+			if err != nil {
+				return fmt.Errorf("exporting to %s: %w", args[1], err)
+			}
+			return printInventory(&output{to: p.Out}, e.Ref().Name, "exported", inventory)
+		},
+	}
+}
+
+func (p *plugin) exportFile(ctx context.Context, e entity, path string) (client.Inventory, error) {
+	// The rename at the end would replace a device or a link rather than write through it.
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return client.Inventory{}, errNotRegular
+	}
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		path = target
+	}
+	file, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)), renameio.WithPermissions(0o600), renameio.WithExistingPermissions())
+	if err != nil {
+		return client.Inventory{}, err
+	}
+	defer file.Cleanup() //nolint:errcheck // It does nothing after the rename, and before it there is an error to report already.
+	inventory, err := p.export(ctx, e, file)
+	if err != nil {
+		return inventory, err
+	}
+	return inventory, file.CloseAtomicallyReplace()
+}
+
+var errNotRegular = errors.New("it is not a regular file; name one, or leave FILE out and redirect the output")
+
+func (p *plugin) export(ctx context.Context, e entity, to io.Writer) (client.Inventory, error) {
+	if !printers.IsTerminal(to) {
+		bar, done := p.progress("exporting", -1, progressbar.OptionShowBytes(true))
+		defer done()
+		to = io.MultiWriter(to, tally{bar})
+	}
+	escaped := &jsonEscaper{to: to}
+	inventory, err := e.Export(ctx, escaped)
+	if err != nil {
+		return inventory, err
+	}
+	return inventory, escaped.flush(len(escaped.pending))
+}
+
+// jsonEscaper passes on JSON text with the same meaning, but safe for a terminal. It works on whole
+// lines, since a write may end within a character.
+type jsonEscaper struct {
+	to      io.Writer
+	pending []byte
+}
+
+func (j *jsonEscaper) Write(p []byte) (int, error) {
+	j.pending = append(j.pending, p...)
+	return len(p), j.flush(bytes.LastIndexByte(j.pending, '\n') + 1)
+}
+
+func (j *jsonEscaper) flush(length int) error {
+	_, err := io.WriteString(j.to, display.Text(string(j.pending[:length])))
+	j.pending = append(j.pending[:0], j.pending[length:]...)
+	return err
+}

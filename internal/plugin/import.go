@@ -1,0 +1,138 @@
+package plugin
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/schollz/progressbar/v3"
+	"github.com/spf13/cobra"
+
+	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+	"github.com/mnemo-operator/mnemo/internal/plugin/importer"
+	"github.com/mnemo-operator/mnemo/internal/storage"
+)
+
+type imported struct {
+	Kind     v1alpha1.EntityKind `json:"kind"`
+	Format   importer.Format     `json:"format"`
+	DryRun   bool                `json:"dryRun"`
+	Entities []*importer.Target  `json:"entities"`
+}
+
+type importCommand struct {
+	*plugin
+	format, duplicates choice
+	dryRun             bool
+}
+
+func newImport(p *plugin) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "import KIND/NAME FILE",
+		Short: "Import memories or conversations from a file",
+		Long: `Import a file, or standard input for -, and create the entity if need be.
+
+For memories/NAME: JSON, JSON Lines or YAML of {content, metadata, key}, the output of mem0's
+get_all, or the memory.jsonl of the reference MCP memory server.
+
+For transcript/NAME: OpenAI Chat, OpenAI Responses or Anthropic messages, as an array or within
+a request. Several conversations become NAME-0, NAME-1 and so on.
+
+The whole file is checked before anything is written. Run again, an import adds only what is
+missing: the rest after an interruption, or the new end of a file that has grown.`,
+		Example: `  kubectl mnemo import memories/notes notes.yaml --dry-run
+  kubectl mnemo import memories/graph memory.jsonl
+  kubectl mnemo import transcript/chat chats.jsonl --format openai-chat`,
+		Args:              arguments(2, 2),
+		ValidArgsFunction: p.completeEntity,
+	}
+	c := &importCommand{plugin: p, duplicates: choice{value: string(importer.DuplicatesAuto)}}
+	c.format.register(cmd, "format", "", "The file's format, if its shape does not tell",
+		slices.Concat(formatsOf(v1alpha1.KindMemories), formatsOf(v1alpha1.KindTranscript))...)
+	c.duplicates.register(cmd, "duplicates", "", "What to do with keyless entries that are already there; auto adds a few, and stops if most are",
+		string(importer.DuplicatesAuto), string(importer.DuplicatesAdd), string(importer.DuplicatesSkip))
+	cmd.Flags().BoolVar(&c.dryRun, "dry-run", false, "Check the file and say what would change, but write nothing")
+	out := p.output(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		kind, name, err := parseEntity(args[0])
+		if err != nil {
+			return err
+		}
+		result, err := c.run(cmd.Context(), kind, name, args[1])
+		if err != nil {
+			return err
+		}
+		return out.print(result, func(s *screen) {
+			s.table("NAME FORMAT ADDED UPDATED SKIPPED", len(result.Entities), func(i int) []string {
+				t := result.Entities[i]
+				return []string{strings.ToLower(string(kind)) + "/" + t.Name, string(result.Format), strconv.Itoa(t.Added), strconv.Itoa(t.Updated), strconv.Itoa(t.Skipped)}
+			})
+			if c.dryRun {
+				s.line("Dry run: nothing was written.")
+			}
+		})
+	}
+	return cmd
+}
+
+func formatsOf(kind v1alpha1.EntityKind) (names []string) {
+	for _, format := range importer.Formats(kind) {
+		names = append(names, string(format))
+	}
+	return names
+}
+
+func (c *importCommand) run(ctx context.Context, kind v1alpha1.EntityKind, name, path string) (imported, error) {
+	file, plan, err := c.check(ctx, kind, name, path)
+	if err != nil {
+		return imported{}, err
+	}
+	if file.Guessed && plan.Entries() > 0 {
+		c.note("Nothing in the file shows its provider, so it is read as %s; --format chooses another.", file.Format)
+	}
+	result := imported{kind, file.Format, c.dryRun, plan.Targets}
+	if c.dryRun {
+		return result, nil
+	}
+	writer, _, err := c.connect(name)
+	if err != nil {
+		return result, err
+	}
+	bar, done := c.progress("importing", int64(max(plan.Entries(), 1)), progressbar.OptionShowCount())
+	defer done()
+	return result, plan.Run(ctx, writer, func(entries int) { _ = bar.Add(entries) })
+}
+
+func (c *importCommand) check(ctx context.Context, kind v1alpha1.EntityKind, name, path string) (*importer.File, *importer.Plan, error) {
+	in, size, err := c.open(ctx, path)
+	if err != nil {
+		return nil, nil, err
+	}
+	defer in.Close()
+	if path == "-" {
+		path = "standard input"
+	}
+	if size >= 0 { // A spinner would draw over what is being typed.
+		_, done := c.progress("checking", -1)
+		defer done()
+	}
+	file, err := importer.Parse(in, kind, importer.Format(c.format.value))
+	if err != nil {
+		return nil, nil, fmt.Errorf("%s: %w", path, err)
+	}
+	config, namespace, err := c.config()
+	if err != nil {
+		return nil, nil, err
+	}
+	api, err := storage.Connect(config)
+	if err != nil {
+		return nil, nil, err
+	}
+	plan, err := importer.Prepare(ctx, storage.New(api, cacheBytes), storage.Ref{Kind: kind, Namespace: namespace, Name: name}, file, importer.Duplicates(c.duplicates.value))
+	if err != nil {
+		return nil, nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return file, plan, nil
+}

@@ -1,0 +1,211 @@
+package plugin_test
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"k8s.io/client-go/rest"
+
+	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+	"github.com/mnemo-operator/mnemo/internal/plugin/importer"
+	"github.com/mnemo-operator/mnemo/internal/storage"
+	"github.com/mnemo-operator/mnemo/internal/testing/testenv"
+	"github.com/mnemo-operator/mnemo/pkg/client"
+	"github.com/mnemo-operator/mnemo/pkg/mnemotest"
+)
+
+// decode keeps numbers as they are spelt.
+func decode[T any](t testing.TB, text string) (v T) {
+	t.Helper()
+	dec := json.NewDecoder(strings.NewReader(text))
+	dec.UseNumber()
+	if err := dec.Decode(&v); err != nil {
+		t.Fatalf("%v in %.200s", err, text)
+	}
+	return v
+}
+
+type item struct {
+	ID, Key, Content string
+	Metadata         any
+}
+
+func (u *user) items(name string) []item {
+	u.t.Helper()
+	return decode[struct{ Items []item }](u.t, u.run("", "get", name, "-o", "json")).Items
+}
+
+// wantNumbered checks that a collection holds the lines of numbered once each, in order.
+func (u *user) wantNumbered(name string, count int) {
+	u.t.Helper()
+	items := u.items(name)
+	for i, item := range items {
+		if !strings.HasPrefix(item.Content, strconv.Itoa(i+1)+" ") {
+			u.t.Fatalf("item %d is %.20q", i+1, item.Content)
+		}
+	}
+	if len(items) != count {
+		u.t.Fatalf("there are %d items, want %d", len(items), count)
+	}
+}
+
+// threeBatches is a file that takes three requests.
+var threeBatches = numbered(60, `{"content":"# `+strings.Repeat("x", 10_000)+`"}`)
+
+func (u *user) importWith(ctx context.Context, config *rest.Config, progress func(int)) error {
+	file, err := importer.Parse(strings.NewReader(threeBatches), v1alpha1.KindMemories, "")
+	api, storeErr := storage.Connect(config)
+	c, clientErr := client.New(config)
+	if err := errors.Join(err, storeErr, clientErr); err != nil {
+		return err
+	}
+	plan, err := importer.Prepare(ctx, storage.New(api, 1<<24), storage.Ref{Kind: file.Kind, Namespace: u.namespace, Name: "m"}, file, importer.DuplicatesAuto)
+	if err != nil {
+		return err
+	}
+	return plan.Run(ctx, c, progress)
+}
+
+func TestAnInterruptedImportResumes(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	ctx, interrupt := context.WithCancel(t.Context())
+	defer interrupt()
+	if err := u.importWith(ctx, env.Config(), func(int) { interrupt() }); !errors.Is(err, context.Canceled) {
+		t.Fatalf("the first run ended with %v", err)
+	}
+	written := len(u.items("m"))
+	if got := strings.Fields(u.run(threeBatches, "import", "memories/m", "-")); written == 0 || got[len(got)-1] != strconv.Itoa(written) {
+		t.Errorf("after %d items, the second run said %q", written, got)
+	}
+	u.wantNumbered("m", 60)
+}
+
+func TestAnImportSettlesLostResponses(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	config, loseNextResponse := mnemotest.Lossy(env.Config())
+	if err := u.importWith(t.Context(), config, func(int) { loseNextResponse() }); err != nil {
+		t.Fatal(err)
+	}
+	u.wantNumbered("m", 60)
+}
+
+func TestImportsOfOneFileAtOnceStoreItOnce(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	var runs sync.WaitGroup
+	for range 3 {
+		runs.Go(func() {
+			if err := u.importWith(t.Context(), env.Config(), func(int) {}); err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	runs.Wait()
+	u.wantNumbered("m", 60)
+}
+
+func TestUpdatesOfTextAndMetadataAtOnceKeepBoth(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	u.run("", "add", "m", "0", "--create", "--key=k")
+	for round := range 5 {
+		want := strconv.Itoa(round + 1)
+		var runs sync.WaitGroup
+		for _, change := range []string{want, "--metadata=" + want} {
+			runs.Go(func() {
+				if _, stderr, code := u.try(t.Context(), "", "update", "m", "k", change); code != 0 {
+					t.Error(stderr)
+				}
+			})
+		}
+		runs.Wait()
+		if got := u.items("m")[0]; got.Content != want || got.Metadata != json.Number(want) {
+			t.Fatalf("round %s left %+v", want, got)
+		}
+	}
+}
+
+func TestRealConversationsComeBackEqual(t *testing.T) {
+	t.Parallel()
+	paths, _ := filepath.Glob(testenv.Data(t, "chat", "*.jsonl"))
+	if len(paths) == 0 {
+		t.Fatal("there are no conversations")
+	}
+	for _, path := range paths {
+		t.Run(filepath.Base(path), func(t *testing.T) {
+			u := newUser(t)
+			format, _, _ := strings.Cut(filepath.Base(path), ".")
+			u.run("", "import", "transcript/chat", path)
+			text, err := os.ReadFile(path)
+			if err != nil {
+				t.Fatal(err)
+			}
+			for i, line := range strings.Split(strings.TrimSpace(string(text)), "\n") {
+				request := decode[struct {
+					System, Instructions any
+					Messages, Input      []any
+				}](t, line)
+				var want []any
+				for _, prompt := range []any{request.System, request.Instructions} {
+					if prompt != nil && prompt != "" {
+						want = append(want, map[string]any{"role": "system", "content": prompt})
+					}
+				}
+				want = append(append(want, request.Messages...), request.Input...)
+				if diff := cmp.Diff(want, decode[[]any](t, u.run("", "log", fmt.Sprint("chat-", i), "-o", format))); diff != "" {
+					t.Fatalf("line %d: %s", i+1, diff)
+				}
+			}
+		})
+	}
+}
+
+func TestRealMemoriesImportOnce(t *testing.T) {
+	t.Parallel()
+	graph, err := os.ReadFile(testenv.Data(t, "memory", "mcp-memory.jsonl"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	facts := 0
+	for line := range strings.Lines(string(graph)) {
+		facts += max(len(decode[struct{ Observations []string }](t, line).Observations), 1)
+	}
+	u := newUser(t)
+	for name, want := range map[string]int{"mcp-memory.jsonl": facts, "mem0-js-getAll.json": 4} {
+		for range 2 {
+			u.run("", "import", "memories/"+name[:3], testenv.Data(t, "memory", name))
+			if got := len(u.items(name[:3])); got != want {
+				t.Errorf("%s gave %d memories, want %d", name, got, want)
+			}
+		}
+	}
+}
+
+// BenchmarkImport imports files of 100-byte memories into new collections. Run it with -benchtime=1x.
+func BenchmarkImport(b *testing.B) {
+	const text = `"content":"# is a memory of about one hundred bytes, which is what a sentence or two of fact comes to."`
+	for _, shape := range []struct{ name, line string }{{"keyless", `{` + text + `,"metadata":{"n":#}}`}, {"keyed", `{` + text + `,"key":"k#"}`}} {
+		for _, count := range []int{10_000, 100_000} {
+			b.Run(fmt.Sprint(shape.name, "/", count), func(b *testing.B) {
+				file := numbered(count, shape.line)
+				var u *user
+				for b.Loop() {
+					u = newUser(b)
+					u.run(file, "import", "memories/m", "-")
+				}
+				u.wantNumbered("m", count)
+			})
+		}
+	}
+}

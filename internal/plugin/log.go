@@ -1,0 +1,167 @@
+package plugin
+
+import (
+	"context"
+	"errors"
+	"math"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+	"github.com/mnemo-operator/mnemo/internal/plugin/display"
+	"github.com/mnemo-operator/mnemo/pkg/client"
+)
+
+type conversation struct {
+	Basis    display.Basis     `json:"basis"`
+	Messages []display.Message `json:"messages"`
+}
+
+type logCommand struct {
+	*plugin
+	out  *promptOutput
+	name string
+	tail int64
+}
+
+func newLog(p *plugin) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "log NAME",
+		Short: "Read a transcript",
+		Long: `Read a transcript as a conversation, or as the message array of a provider. For a provider, --tail
+leaves out a tool result whose call does not fit. With --follow, JSON is one message a line.`,
+		Example: `  # The last ten messages, and then each new one
+  kubectl mnemo log support --tail 10 --follow
+
+  # As it was sent to the provider
+  kubectl mnemo log support -o openai-chat`,
+		Args:              arguments(1, 1),
+		ValidArgsFunction: p.completeName("transcripts"),
+	}
+	l := &logCommand{plugin: p, out: p.promptOutput(cmd)}
+	cmd.Flags().Int64Var(&l.tail, "tail", -1, "Show only this many messages from the end; -1 shows all")
+	follow := cmd.Flags().BoolP("follow", "f", false, "Go on to show messages as they are appended")
+	cmd.MarkFlagsMutuallyExclusive("follow", "request")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		t, err := p.transcript(cmd.Context(), args[0], false)
+		if err != nil {
+			return err
+		}
+		if l.name = t.Ref().Name; l.tail < 0 {
+			l.tail = math.MaxInt64
+		}
+		if *follow {
+			return untilInterrupted(cmd.Context(), l.follow(cmd.Context(), t))
+		}
+		return l.once(cmd.Context(), t)
+	}
+	return cmd
+}
+
+func (l *logCommand) once(ctx context.Context, t *client.Transcript) error {
+	if l.out.forProvider() && 0 < l.tail && l.tail <= math.MaxInt32 {
+		return l.window(ctx, t.Ref())
+	}
+	all, err := t.Snapshot(ctx)
+	if err != nil {
+		return err
+	}
+	if !l.out.structured() && !l.out.forProvider() {
+		return l.streamAll(ctx, all.Tail(l.tail))
+	}
+	messages, err := all.Tail(l.tail).Collect(ctx)
+	if err != nil {
+		return err
+	}
+	shown, entries := make([]display.Message, len(messages)), make([]client.Entry, len(messages))
+	for i, m := range messages {
+		shown[i], entries[i] = display.MessageOf(m), entryOf(l.name, m)
+	}
+	if l.out.forProvider() {
+		return l.out.printPrompt(entries)
+	}
+	return l.out.print(conversation{display.BasisOf(all.Basis()), shown}, nil)
+}
+
+// window prints the end of a transcript as a View selects it, so that a provider accepts it.
+func (l *logCommand) window(ctx context.Context, ref client.Ref) error {
+	c, _, err := l.connect(ref.Name)
+	if err != nil {
+		return err
+	}
+	capture, err := c.Capture(ctx, ref.Namespace, v1alpha1.ViewSpec{Sources: []v1alpha1.ViewSource{{
+		Name: "transcript", Transcript: &v1alpha1.SourceReference{Name: ref.Name, ID: ref.ID}, Select: &v1alpha1.Select{Last: new(int32(l.tail))},
+	}}})
+	if err != nil {
+		return err
+	}
+	return l.out.printPrompt(capture.Entries)
+}
+
+func (l *logCommand) follow(ctx context.Context, t *client.Transcript) error {
+	var next int64
+	for event, err := range t.Watch(ctx) {
+		switch {
+		case err != nil:
+		case event.Gap && event.Range.End() < next:
+			err = errors.New("the transcript was restored to an earlier state; read it again")
+		case event.Gap:
+			err = l.streamAll(ctx, event.Snapshot.Tail(event.Range.End()-next))
+		case event.Baseline:
+			err = l.streamAll(ctx, event.Snapshot.Tail(l.tail))
+		}
+		for i := 0; err == nil && i < len(event.Messages); i++ {
+			err = l.stream(event.Messages[i])
+		}
+		if err != nil {
+			return err
+		}
+		next = event.Range.End()
+	}
+	return nil
+}
+
+func (l *logCommand) streamAll(ctx context.Context, r *client.Range) error {
+	for m, err := range r.Messages(ctx) {
+		if err == nil {
+			err = l.stream(m)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (l *logCommand) stream(m client.StoredMessage) error {
+	if !l.out.forProvider() {
+		return l.out.stream(display.MessageOf(m), func(s *screen) { showMessage(s, "", m) })
+	}
+	messages, err := l.out.messages(entryOf(l.name, m))
+	for i := 0; err == nil && i < len(messages); i++ {
+		err = l.out.stream(messages[i], nil)
+	}
+	return err
+}
+
+func entryOf(source string, m client.StoredMessage) client.Entry {
+	return client.Entry{Member: client.Member{Source: source, Key: strconv.FormatInt(m.Ref.Index, 10)}, Content: m.Text, Message: &m.Message}
+}
+
+func showMessage(s *screen, indent string, m client.StoredMessage) {
+	s.line("%s[%d] %s", indent, m.Ref.Index, m.Role)
+	text := client.Capture{Entries: []client.Entry{entryOf("", m)}}.Text()
+	if text = strings.TrimPrefix(text, string(m.Role)+": "); text != "" {
+		s.block(indent+"  ", text)
+	}
+}
+
+// untilInterrupted makes an interrupt the normal end of a command that has no other.
+func untilInterrupted(ctx context.Context, err error) error {
+	if ctx.Err() != nil {
+		return nil
+	}
+	return err
+}

@@ -1,0 +1,44 @@
+package plugin
+
+import (
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/mnemo-operator/mnemo/internal/mcp"
+)
+
+func newMCP(p *plugin) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "mcp --memories NAME",
+		Short: "Serve memories to an agent, over MCP on standard input and output",
+		Long: `Serve one collection, and optionally one transcript, to an MCP client. The server acts with your
+Kubernetes credentials. Unless it is read-only, it first creates the entities that are missing.`,
+		Example: `  kubectl mnemo mcp --memories alice --transcript support
+  kubectl mnemo mcp --memories handbook --read-only`,
+		Args:              arguments(0, 0),
+		ValidArgsFunction: cobra.NoFileCompletions,
+	}
+	options := mcp.Options{Version: p.version}
+	cmd.Flags().StringVar(&options.Memories, "memories", "", "The `NAME` of the Memories to serve")
+	cmd.Flags().StringVar(&options.Transcript, "transcript", "", "The `NAME` of a Transcript to serve too")
+	cmd.Flags().BoolVar(&options.ReadOnly, "read-only", false, "Offer no tool that writes")
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("memories", p.completeFlag("memories")))
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("transcript", p.completeFlag("transcripts")))
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if options.Memories == "" {
+			return usageError(cmd, errors.New("--memories is required"))
+		}
+		c, ref, err := p.connect(options.Memories)
+		if err != nil {
+			return err
+		}
+		in, _, err := p.open(cmd.Context(), "-")
+		if err != nil {
+			return err
+		}
+		options.Namespace = ref.Namespace
+		return untilInterrupted(cmd.Context(), mcp.Serve(cmd.Context(), c, options, in, p.Out))
+	}
+	return cmd
+}

@@ -1,0 +1,138 @@
+package plugin
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/render"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/tokens"
+	"github.com/mnemo-operator/mnemo/internal/plugin/display"
+	"github.com/mnemo-operator/mnemo/pkg/client"
+)
+
+type captured struct {
+	Basis   client.ViewBasis `json:"basis"`
+	Entries []display.Entry  `json:"entries"`
+	Tokens  int64            `json:"tokens"`
+	Dropped int64            `json:"dropped"`
+}
+
+func newView(p *plugin) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "view NAME",
+		Short: "Capture a View, or change its members",
+		Long:  "Capture a View from its sources as they are now, whatever its mode, and count its tokens.",
+		Example: `  kubectl mnemo view next-turn
+
+  # The system and messages fields of a request to Anthropic
+  kubectl mnemo view next-turn -o anthropic --request`,
+		Args:              arguments(1, 1),
+		ValidArgsFunction: p.completeName("views"),
+	}
+	out := p.promptOutput(cmd)
+	published := cmd.Flags().Bool("published", false, "Show the capture in the View's status, which needs no access to its sources")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		v, err := p.view(cmd.Context(), args[0])
+		if err != nil {
+			return err
+		}
+		read := v.Capture
+		if *published {
+			read = v.Published
+		}
+		capture, err := read(cmd.Context())
+		if err != nil {
+			return err
+		}
+		return printCapture(out, capture)
+	}
+	cmd.AddCommand(
+		newMembership(p, "include", "Add members to a View", (*client.View).Include),
+		newMembership(p, "exclude", "Take entries out of a View, and delete nothing", (*client.View).Exclude),
+	)
+	return cmd
+}
+
+func (p *plugin) view(ctx context.Context, argument string) (*client.View, error) {
+	c, ref, err := p.connect(strings.TrimPrefix(strings.TrimPrefix(argument, "view/"), "view."+v1alpha1.GroupVersion.Group+"/"))
+	if err != nil {
+		return nil, err
+	}
+	return client.OpenView(ctx, c, ref)
+}
+
+func printCapture(out *promptOutput, capture client.Capture) error {
+	erased := 0
+	for i, e := range capture.Entries {
+		// JSON and YAML have a field for it.
+		if e.Erased && !out.structured() {
+			capture.Entries[i].Content = render.Erased
+			erased++
+		}
+	}
+	switch {
+	case out.forProvider():
+		return out.printPrompt(capture.Entries)
+	case out.value == asText:
+		return out.print(nil, func(s *screen) { s.block("", capture.Text()) })
+	}
+	shown := captured{capture.Basis, display.EntriesOf(capture), capture.Tokens, capture.Dropped}
+	if shown.Tokens == 0 { // Only a View with a budget has counted.
+		for _, e := range capture.Entries {
+			if !e.Erased {
+				shown.Tokens += int64(tokens.Message(*cmp.Or(e.Message, &client.Message{Content: e.Content})))
+			}
+		}
+	}
+	return out.print(shown, func(s *screen) {
+		s.table("SOURCE KEY CONTENT", len(shown.Entries), func(i int) []string {
+			e := shown.Entries[i]
+			return []string{e.Source, e.Key, spoken(e)}
+		})
+		s.line("")
+		summary := plural(len(shown.Entries), "entry", "entries")
+		if erased > 0 {
+			summary += fmt.Sprintf(", %d erased", erased)
+		}
+		summary += ", " + plural(shown.Tokens, "token", "tokens")
+		if shown.Dropped > 0 {
+			summary += fmt.Sprintf("; the budget dropped %d more", shown.Dropped)
+		}
+		s.line("%s", summary)
+	})
+}
+
+func newMembership(p *plugin, verb, short string, change func(*client.View, context.Context, ...client.Member) error) *cobra.Command {
+	return &cobra.Command{
+		Use:               verb + " NAME SOURCE/KEY...",
+		Short:             short,
+		Long:              short + ".\nSOURCE is a name in spec.sources, and KEY a memory's key or id, a message's index or a ConfigMap's key.",
+		Example:           "  kubectl mnemo view " + verb + " next-turn facts/drink chat/0",
+		Args:              arguments(2, math.MaxInt),
+		ValidArgsFunction: p.completeName("views"),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			var members []client.Member
+			for _, argument := range args[1:] {
+				source, key, both := strings.Cut(argument, "/")
+				if !both {
+					return usageError(cmd, fmt.Errorf("%q is not SOURCE/KEY", argument))
+				}
+				members = append(members, client.Member{Source: source, Key: key})
+			}
+			v, err := p.view(cmd.Context(), args[0])
+			if err == nil {
+				err = change(v, cmd.Context(), members...)
+			}
+			if err != nil {
+				return err
+			}
+			return (&output{to: p.Out}).print(nil, func(s *screen) { s.line("%s %sd", plural(len(members), "entry", "entries"), verb) })
+		},
+	}
+}

@@ -1,0 +1,105 @@
+package query
+
+import (
+	"context"
+	"slices"
+
+	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/view"
+)
+
+// checkedBytes bounds the members that a shared Capturer reads to check one write. No stored View could show that much.
+const checkedBytes = 8 * view.MaxEntryBytes
+
+// Check refuses a basis that is not the current one of a valid View. It reads no entry.
+// An external source that c does not know is left for the program that supplies it to check.
+func (c *Capturer) Check(ctx context.Context, v *v1alpha1.View, expected v1alpha1.ViewBasis) error {
+	turn, err := c.checks.Enter(ctx, v.Namespace)
+	if err != nil {
+		return err
+	}
+	defer turn.Leave()
+	sources := make([]view.Source, len(v.Spec.Sources))
+	for i, spec := range v.Spec.Sources {
+		claimed, _ := view.BasisOf(expected, spec.Name)
+		// Only the identity is kept, so that one source is in memory at a time.
+		identity := &listed{id: claimed.ID, version: claimed.Version}
+		if !c.lacks(spec) {
+			source, err := c.openRequired(ctx, v.Namespace, spec)
+			if err != nil {
+				return refusal.At("spec.sources", i, err)
+			}
+			identity.id, identity.version = source.Identity()
+		}
+		sources[i] = identity
+	}
+	return view.CheckBasis(expected, view.Basis(v, sources))
+}
+
+// CheckAdded refuses a member that old lacks and its source does not have. It reads no other entry, and none from
+// a source whose kind reads refuses. A source that is missing, replaced, unknown or being restored is returned in
+// unchecked, and so is one whose members a shared Capturer left unread because those before them were too large.
+func (c *Capturer) CheckAdded(
+	ctx context.Context, old v1alpha1.ViewSpec, v *v1alpha1.View, reads func(view.Kind) bool,
+) (unchecked []error, err error) {
+	added := view.Added(old, v.Spec)
+	if len(added) == 0 {
+		return nil, nil
+	}
+	turn, err := c.checks.Enter(ctx, v.Namespace)
+	if err != nil {
+		return nil, err
+	}
+	defer turn.Leave()
+	check := memberCheck{members: v.Spec.Members, bounded: c.checks != nil}
+	for at, spec := range v.Spec.Sources {
+		own := slices.DeleteFunc(slices.Clone(added), func(i int) bool { return v.Spec.Members[i].Source != spec.Name })
+		if len(own) == 0 {
+			continue
+		}
+		var unusable error
+		err := c.ReadOne(ctx, v.Namespace, spec, func(source view.Source) (err error) {
+			if unusable = view.CheckSource(spec, source); unusable == nil && reads(view.TargetOf(spec).Kind) {
+				unusable, err = check.read(view.NewScope(spec, source), own)
+			}
+			return err
+		})
+		switch {
+		case refusal.Is(err, v1alpha1.ReasonBusy), c.lacks(spec):
+			unchecked = append(unchecked, refusal.At("spec.sources", at, err))
+		case err != nil:
+			return nil, err
+		case unusable != nil:
+			unchecked = append(unchecked, refusal.At("spec.sources", at, unusable))
+		}
+	}
+	return unchecked, nil
+}
+
+// memberCheck reads the members of one View, and counts their bytes.
+type memberCheck struct {
+	members []v1alpha1.Member
+	bounded bool
+	bytes   int
+}
+
+// read reads the members at some places. If it stops early, unread says why.
+func (m *memberCheck) read(scope *view.Scope, places []int) (unread, err error) {
+	for _, i := range places {
+		if m.bounded && m.bytes > checkedBytes {
+			return refusal.New(v1alpha1.ReasonTooLarge, "",
+				"those before spec.members[%d] are more than %d bytes, so only Go can capture the View", i, checkedBytes), nil
+		}
+		item, err := scope.Read(m.members[i].Key)
+		if err != nil {
+			return nil, refusal.At("spec.members", i, err)
+		}
+		m.bytes += item.Size()
+	}
+	return nil, nil
+}
+
+func (c *Capturer) lacks(spec v1alpha1.ViewSource) bool {
+	return spec.External != nil && c.externals[spec.External.Name] == nil
+}

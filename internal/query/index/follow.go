@@ -1,0 +1,101 @@
+package index
+
+import (
+	"context"
+	"strconv"
+	"strings"
+
+	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/memories"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/search"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/transcript"
+	"github.com/mnemo-operator/mnemo/internal/storage"
+	"github.com/mnemo-operator/mnemo/internal/storage/archive"
+)
+
+// outlineBytes is what an Outline takes for each entry, besides a key that the index shares.
+const outlineBytes = 48
+
+// follower is an index with the Outline of what it holds. The two agree after a failure too,
+// so a build that ran out of time goes on at the next search.
+type follower struct {
+	index   *search.Index
+	outline archive.Outline
+}
+
+// follow makes the index hold what the Snapshot holds. It reports its size to grown, whose error stops it.
+func (f *follower) follow(ctx context.Context, snapshot *storage.Snapshot, grown func(bytes int64) error) error {
+	prefix, conversation := layout(snapshot)
+	if f.index == nil {
+		if err := snapshot.Prefetch(ctx); err != nil {
+			return err
+		}
+		f.index = search.New(search.Options{Conversation: conversation})
+	}
+	var err error
+	f.outline, err = snapshot.Diff(ctx, f.outline, prefix, func(changes []journal.Entry) error {
+		if err := apply(f.index, changes); err != nil {
+			return err
+		}
+		return grown(f.index.Bytes() + outlineBytes*f.index.Len())
+	})
+	return err
+}
+
+func layout(snapshot *storage.Snapshot) (prefix string, conversation bool) {
+	if snapshot.Head.EntityKind() == v1alpha1.KindTranscript {
+		return transcript.MessagePrefix, true
+	}
+	return memories.ItemPrefix, false
+}
+
+// text is what is searched of an item or a message.
+type text struct {
+	key      string
+	position int64
+	content  string
+}
+
+func itemText(item memories.Item) text {
+	return text{item.ID, item.CreatedSequence, item.Value.Content}
+}
+
+func messageText(m transcript.Message) text {
+	return text{strconv.FormatInt(m.Index, 10), m.Index, transcript.Derive(m.Message).Text()}
+}
+
+func (t text) putIn(index *search.Index) { index.Put(t.key, t.position, t.content) }
+
+// apply makes all the changes or none.
+func apply(index *search.Index, changes []journal.Entry) error {
+	texts := make([]text, len(changes))
+	for i, entry := range changes {
+		var err error
+		if texts[i], err = parse(entry); err != nil {
+			return err
+		}
+	}
+	for i, t := range texts {
+		if changes[i].Value == "" {
+			index.Remove(t.key)
+		} else {
+			t.putIn(index)
+		}
+	}
+	return nil
+}
+
+// parse gives just the key for an entry that was removed.
+func parse(entry journal.Entry) (text, error) {
+	if entry.Value == "" {
+		entry.Value = "{}"
+	}
+	if id, isItem := strings.CutPrefix(entry.Key, memories.ItemPrefix); isItem {
+		item, err := memories.ParseItem(entry)
+		item.ID = id // the Outline holds these bytes already
+		return itemText(item), err
+	}
+	m, err := transcript.ParseMessage(entry)
+	return messageText(m), err
+}

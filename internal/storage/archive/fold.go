@@ -1,0 +1,177 @@
+package archive
+
+import (
+	"context"
+	"slices"
+
+	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/naming"
+)
+
+// Shape sets the size of Pages. Readers do not depend on it.
+type Shape struct {
+	// LeafBytes bounds a leaf, unless it holds a single larger entry.
+	LeafBytes int64
+	// RootBytes and BufferBytes bound the entries that the root and other inner Pages hold back.
+	RootBytes, BufferBytes int64
+	// Fanout bounds the children of a Page.
+	Fanout int
+}
+
+// DefaultShape has a small root, which every fold rewrites, and few children a Page,
+// so that each child gets many entries at a time.
+var DefaultShape = Shape{LeafBytes: 64 << 10, RootBytes: 16 << 10, BufferBytes: 32 << 10, Fanout: 16}
+
+// Writer makes the Pages of one fold.
+type Writer struct {
+	Subject v1alpha1.Subject
+	Shape   Shape
+	// Save is given each new Page, children before their parents.
+	Save func(Blob) error
+}
+
+func (w Writer) save(fold int64, n *Node) (child, error) {
+	data, err := dataOf(n.encode())
+	if err != nil {
+		return child{}, err
+	}
+	c := child{Page: naming.Page(w.Subject, fold, data)}
+	if n.Height > 0 {
+		c.From = n.Children[0].From
+	} else if len(n.entries) > 0 {
+		c.From = n.entries[0].Key
+	}
+	return c, w.Save(Blob{Name: c.Page, Data: data})
+}
+
+// Fold saves the Pages of an archive that is t with the updates applied in order, and returns its root.
+func (w Writer) Fold(ctx context.Context, t Tree, updates []journal.Entry) (string, error) {
+	f := folder{Writer: w, tree: t, fold: naming.FoldNumber(t.Root) + 1}
+	root, err := t.root(ctx)
+	if err != nil {
+		return "", err
+	}
+	nodes, err := f.apply(ctx, root, journal.Latest(updates), w.Shape.RootBytes)
+	if err != nil {
+		return "", err
+	}
+	if len(nodes) == 0 {
+		nodes = []*Node{{}}
+	}
+	for len(nodes) > 1 || size(nodes[0].entries) > w.Shape.RootBytes {
+		children, err := f.saveAll(nodes)
+		if err != nil {
+			return "", err
+		}
+		nodes = f.splitInner(nodes[0].Height+1, children, nil)
+	}
+	top, err := w.save(f.fold, nodes[0])
+	return top.Page, err
+}
+
+type folder struct {
+	Writer
+	tree Tree
+	fold int64
+}
+
+// apply returns the unsaved nodes that replace n: none if it has become empty, several if it has grown too large.
+func (f folder) apply(ctx context.Context, n *Node, updates []journal.Entry, bufferBytes int64) ([]*Node, error) {
+	entries := merge(n.entries, updates)
+	if n.Height == 0 {
+		return f.splitLeaf(slices.DeleteFunc(entries, func(e journal.Entry) bool { return e.Value == "" })), nil
+	}
+	groups := partition(entries, n.Children)
+	flush := toFlush(groups, bufferBytes)
+	var children []child
+	var kept []journal.Entry
+	for i, c := range n.Children {
+		if !flush[i] {
+			children, kept = append(children, c), append(kept, groups[i]...)
+			continue
+		}
+		replacements, err := f.flush(ctx, n, c, groups[i])
+		if err != nil {
+			return nil, err
+		}
+		children = append(children, replacements...)
+	}
+	return f.splitInner(n.Height, children, kept), nil
+}
+
+func (f folder) flush(ctx context.Context, parent *Node, c child, updates []journal.Entry) ([]child, error) {
+	below, err := f.tree.child(ctx, parent, c.Page)
+	if err != nil {
+		return nil, err
+	}
+	nodes, err := f.apply(ctx, below, updates, f.Shape.BufferBytes)
+	if err != nil {
+		return nil, err
+	}
+	children, err := f.saveAll(nodes)
+	if len(children) > 0 {
+		children[0].From = c.From
+	}
+	return children, err
+}
+
+// toFlush picks the groups that go down a level: every one with an erasure, which must reach each
+// older version on its way to the leaf, and then the heaviest until the rest fit the buffer.
+func toFlush(groups [][]journal.Entry, bufferBytes int64) []bool {
+	flush, sizes := make([]bool, len(groups)), make([]int64, len(groups))
+	var total int64
+	for i, group := range groups {
+		flush[i] = slices.ContainsFunc(group, func(e journal.Entry) bool { return e.Erase || e.Value == "" })
+		if !flush[i] {
+			sizes[i] = size(group)
+			total += sizes[i]
+		}
+	}
+	for total > bufferBytes {
+		heaviest := slices.Index(sizes, slices.Max(sizes))
+		total -= sizes[heaviest]
+		flush[heaviest], sizes[heaviest] = true, 0
+	}
+	return flush
+}
+
+func (f folder) saveAll(nodes []*Node) ([]child, error) {
+	children := make([]child, len(nodes))
+	for i, n := range nodes {
+		var err error
+		if children[i], err = f.save(f.fold, n); err != nil {
+			return nil, err
+		}
+	}
+	return children, nil
+}
+
+// splitLeaf makes leaves of even size, so that each has room for later entries.
+func (f folder) splitLeaf(entries []journal.Entry) []*Node {
+	total := size(entries)
+	target := total / (total/f.Shape.LeafBytes + 1)
+	var leaves []*Node
+	for len(entries) > 0 {
+		count, filled := 1, entries[0].Size()
+		for count < len(entries) && filled < target && filled+entries[count].Size() <= f.Shape.LeafBytes {
+			filled += entries[count].Size()
+			count++
+		}
+		leaves, entries = append(leaves, &Node{entries: entries[:count]}), entries[count:]
+	}
+	return leaves
+}
+
+func (f folder) splitInner(height int, children []child, buffered []journal.Entry) []*Node {
+	var nodes []*Node
+	for left := (len(children) + f.Shape.Fanout - 1) / f.Shape.Fanout; left > 0; left-- {
+		count, held := len(children)/left, len(buffered)
+		if count < len(children) {
+			held = position(buffered, children[count].From)
+		}
+		nodes = append(nodes, &Node{header: header{Height: height, Children: children[:count]}, entries: buffered[:held]})
+		children, buffered = children[count:], buffered[held:]
+	}
+	return nodes
+}

@@ -1,0 +1,148 @@
+// Package archive lays an entity's entries out in immutable Pages.
+//
+// The Pages form a copy-on-write search tree whose inner Pages also buffer recent entries (a Bε-tree).
+// A small fold rewrites only the root. Entries move down a level in bulk, when a buffer fills,
+// so scattered updates and receipts share the cost of each rewritten Page, and a lookup reads one Page a level.
+package archive
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"sort"
+	"strings"
+
+	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/value"
+)
+
+// maxHeight is far above any real tree's, and bounds recursion through Pages made by hand.
+const maxHeight = 32
+
+// Node is a parsed Page. It never changes, so it can be cached and shared.
+type Node struct {
+	header
+	// entries are sorted by key. In an inner node they are newer than anything below it.
+	entries []journal.Entry
+}
+
+// header is the first line of a Page. Each further line is ["key",value].
+type header struct {
+	Format int `json:"format"`
+	// Height is 0 for a leaf.
+	Height   int     `json:"height"`
+	Children []child `json:"children,omitempty"`
+}
+
+// child holds the keys from its own From up to the next child's. The first child has no lower bound.
+type child struct {
+	From string `json:"from"`
+	Page string `json:"page"`
+}
+
+// Blob is the name and data of a Page.
+type Blob struct {
+	Name, Data string
+}
+
+// Parse checks a Page against the digest in its name and reads it.
+func Parse(page Blob) (*Node, error) {
+	if !strings.HasSuffix(page.Name, "-"+value.Digest(page.Data)) {
+		return nil, corrupt(page.Name, "does not match its digest")
+	}
+	lines, err := linesOf(page.Data)
+	if err != nil {
+		return nil, corrupt(page.Name, fmt.Sprintf("cannot be decompressed (%v)", err))
+	}
+	first, rest, _ := strings.Cut(lines, "\n")
+	var n Node
+	if err := json.Unmarshal([]byte(first), &n.header); err != nil || n.Format != journal.Format {
+		return nil, corrupt(page.Name, "is not in a format that this version reads")
+	}
+	if n.Height < 0 || n.Height > maxHeight || (n.Height == 0) != (len(n.Children) == 0) {
+		return nil, corrupt(page.Name, "has an impossible header")
+	}
+	n.entries = make([]journal.Entry, 0, strings.Count(rest, "\n"))
+	previous := ""
+	for line := range strings.Lines(rest) {
+		line, opens := strings.CutPrefix(line, `["`)
+		line, closes := strings.CutSuffix(line, "]\n")
+		key, text, _ := strings.Cut(line, `",`)
+		if !opens || !closes || text == "" || key <= previous {
+			return nil, corrupt(page.Name, fmt.Sprintf("has a bad line %d", len(n.entries)+2))
+		}
+		n.entries, previous = append(n.entries, journal.Entry{Key: key, Value: text}), key
+	}
+	return &n, nil
+}
+
+func corrupt(page, problem string) error {
+	message := fmt.Sprintf("Page %s %s; restore it, or the entity, from a backup", page, problem)
+	return &refusal.Error{Reason: v1alpha1.ReasonCorrupt, Message: message, Page: page}
+}
+
+// Missing is the error for a Page that is in use and does not exist.
+func Missing(page string) error { return corrupt(page, "is missing") }
+
+// Weight is roughly the memory that the node holds.
+func (n *Node) Weight() int64 {
+	const perNode, perEntry, perChild = 256, 40, 256
+	return perNode + size(n.entries) + int64(perEntry*len(n.entries)+perChild*len(n.Children))
+}
+
+func (n *Node) encode() string {
+	var data strings.Builder
+	data.WriteString(value.Marshal(header{journal.Format, n.Height, n.Children}) + "\n")
+	data.Grow(int(size(n.entries)))
+	for _, entry := range n.entries {
+		for _, part := range [...]string{`["`, entry.Key, `",`, entry.Value, "]\n"} {
+			data.WriteString(part)
+		}
+	}
+	return data.String()
+}
+
+// route is the index of the child that holds key.
+func (n *Node) route(key string) int {
+	return sort.Search(len(n.Children)-1, func(i int) bool { return n.Children[i+1].From > key })
+}
+
+// partition shares sorted entries out among children.
+func partition(entries []journal.Entry, children []child) [][]journal.Entry {
+	groups := make([][]journal.Entry, len(children))
+	for i := len(children) - 1; i > 0; i-- {
+		at := position(entries, children[i].From)
+		entries, groups[i] = entries[:at], entries[at:]
+	}
+	groups[0] = entries
+	return groups
+}
+
+// position is the index of the first entry whose key is not below key.
+func position(entries []journal.Entry, key string) int {
+	at, _ := slices.BinarySearchFunc(entries, key, func(e journal.Entry, key string) int { return strings.Compare(e.Key, key) })
+	return at
+}
+
+// merge joins two sorted lists. Where both have a key, newer wins.
+func merge(older, newer []journal.Entry) []journal.Entry {
+	merged := make([]journal.Entry, 0, len(older)+len(newer))
+	for _, entry := range newer {
+		at := position(older, entry.Key)
+		merged, older = append(append(merged, older[:at]...), entry), older[at:]
+		if len(older) > 0 && older[0].Key == entry.Key {
+			older = older[1:]
+		}
+	}
+	return append(merged, older...)
+}
+
+func size(entries []journal.Entry) int64 {
+	var total int64
+	for _, entry := range entries {
+		total += entry.Size()
+	}
+	return total
+}

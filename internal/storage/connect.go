@@ -1,0 +1,51 @@
+package storage
+
+import (
+	"fmt"
+	"net/http"
+
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/serializer"
+	"k8s.io/client-go/rest"
+
+	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+)
+
+// Connect returns a client of the mnemo.dev API that never sends a patch twice. It sends nothing yet.
+func Connect(config *rest.Config) (*rest.RESTClient, error) {
+	scheme := runtime.NewScheme()
+	if err := v1alpha1.AddToScheme(scheme); err != nil {
+		return nil, err
+	}
+	config = rest.CopyConfig(config)
+	config.APIPath, config.GroupVersion = "/apis", &v1alpha1.GroupVersion
+	config.ContentType, config.AcceptContentTypes = runtime.ContentTypeJSON, runtime.ContentTypeJSON
+	config.NegotiatedSerializer = serializer.NewCodecFactory(scheme).WithoutConversion()
+	if config.QPS == 0 {
+		config.QPS = -1 // client-go's default of 5 a second would make a long read take minutes
+	}
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return patchOnce{next} })
+	return rest.RESTClientFor(config)
+}
+
+// patchOnce keeps net/http from sending a patch a second time on its own.
+type patchOnce struct{ next http.RoundTripper }
+
+func (t patchOnce) RoundTrip(request *http.Request) (*http.Response, error) {
+	if request.Method != http.MethodPatch {
+		return t.next.RoundTrip(request)
+	}
+	// With GetBody, HTTP/2 resends after some resets that do not prove that the request was ignored.
+	once := *request
+	once.GetBody = nil
+	response, err := t.next.RoundTrip(&once)
+	if err != nil || response.StatusCode < http.StatusMultipleChoices || response.StatusCode >= http.StatusBadRequest {
+		return response, err
+	}
+	// Followed, a redirect would resend the patch, or turn it into a GET whose answer looks like a no-op's.
+	_ = response.Body.Close()
+	return nil, fmt.Errorf("the answer was a redirect (%s), which a write does not follow", response.Status)
+}
+
+// WrappedRoundTripper lets client-go reach the connections underneath.
+func (t patchOnce) WrappedRoundTripper() http.RoundTripper { return t.next }

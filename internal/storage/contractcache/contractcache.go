@@ -1,0 +1,109 @@
+// Package contractcache fetches ContentContracts, keeps them compiled, and has each namespace take turns at using them.
+package contractcache
+
+import (
+	"context"
+	"runtime"
+	"slices"
+
+	"github.com/maypok86/otter/v2"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/contract"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/memories"
+)
+
+const (
+	// maxBytes has room for the largest contract, and for about a thousand ordinary ones.
+	maxBytes = contract.MaxBytes + 16<<20
+	// entryBytes is the weight of an entry apart from its checks.
+	entryBytes = 4 << 10
+)
+
+// Cache is safe for concurrent use.
+type Cache struct {
+	informed, live client.Reader
+	// compiled can go by UID because a contract's spec never changes.
+	compiled *otter.Cache[types.UID, compilation]
+	// These are apart, so that a controller which needs a contract never waits behind writers.
+	compiling, checking *turns
+}
+
+// compilation keeps a failure too, since finding it again would cost as much as the first time.
+type compilation struct {
+	contract *contract.Contract
+	err      error
+}
+
+func weigh(_ types.UID, c compilation) uint32 {
+	if c.err != nil {
+		return entryBytes
+	}
+	return entryBytes + uint32(c.contract.Bytes())
+}
+
+// New returns a Cache that reads from an informer where a stale answer is harmless, and from the API server otherwise.
+func New(informed, live client.Reader) *Cache {
+	// One namespace's checks leave half of the processors to everything else.
+	concurrentChecks := max(runtime.GOMAXPROCS(0)/2, 1)
+	return &Cache{
+		informed: informed, live: live, compiling: newTurns(1), checking: newTurns(concurrentChecks),
+		compiled: otter.Must(&otter.Options[types.UID, compilation]{MaximumWeight: maxBytes, Weigher: weigh}),
+	}
+}
+
+// AwaitTurn returns once a request in the namespace may check values or admit a contract. The caller must then call end.
+func (c *Cache) AwaitTurn(ctx context.Context, namespace string) (end func(), err error) {
+	return c.checking.await(ctx, namespace)
+}
+
+// For returns those that exist of the contracts which a Memories uses.
+// One that is being deleted still serves a collection that has pinned it, but no other.
+func (c *Cache) For(ctx context.Context, namespace string, state *v1alpha1.State, spec v1alpha1.MemoriesSpec) (memories.Contracts, error) {
+	pins := memories.Pins(state)
+	find := func(ref v1alpha1.ContractReference, name string) (*contract.Contract, error) {
+		key := types.NamespacedName{Namespace: namespace, Name: name}
+		pinned := slices.ContainsFunc(pins, func(pin v1alpha1.PinnedContract) bool { return contract.Reference(pin) == ref })
+		if pinned {
+			if compiled, _, err := c.get(ctx, c.informed, key); err == nil && slices.Contains(pins, compiled.Pin()) {
+				return compiled, nil
+			}
+		}
+		compiled, deleting, err := c.get(ctx, c.live, key)
+		if err != nil || deleting && !pinned {
+			return nil, client.IgnoreNotFound(err)
+		}
+		return compiled, nil
+	}
+	return memories.LoadContracts(memories.NeededContracts(state, spec), find)
+}
+
+func (c *Cache) get(ctx context.Context, from client.Reader, key types.NamespacedName) (_ *contract.Contract, deleting bool, err error) {
+	var object v1alpha1.ContentContract
+	if err := from.Get(ctx, key, &object); err != nil {
+		return nil, false, err
+	}
+	compiled, err := c.Compile(ctx, &object)
+	return compiled, object.DeletionTimestamp != nil, err
+}
+
+// Compile compiles a stored contract once.
+func (c *Cache) Compile(ctx context.Context, object *v1alpha1.ContentContract) (*contract.Contract, error) {
+	if known, found := c.compiled.GetIfPresent(object.UID); found {
+		return known.contract, known.err
+	}
+	end, err := c.compiling.await(ctx, object.Namespace)
+	if err != nil {
+		return nil, err
+	}
+	defer end()
+	// Whoever had the turn before may have compiled the same contract.
+	known, found := c.compiled.GetIfPresent(object.UID)
+	if !found {
+		known.contract, known.err = contract.Compile(object.Spec)
+		c.compiled.Set(object.UID, known)
+	}
+	return known.contract, known.err
+}

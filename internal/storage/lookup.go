@@ -1,0 +1,58 @@
+package storage
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/memories"
+)
+
+// ItemsOf looks up many items, and returns those that exist.
+func (s *Snapshot) ItemsOf(ctx context.Context, ids []string) (map[string]memories.Item, error) {
+	return lookUp(ctx, ids, func(id string) string { return id }, s.Item)
+}
+
+// ReceiptsOf looks up many receipts, and returns those that exist.
+func (s *Snapshot) ReceiptsOf(ctx context.Context, operations []v1alpha1.Operation) (map[v1alpha1.Operation]journal.StoredReceipt, error) {
+	return lookUp(ctx, operations, journal.ReceiptKey, s.Receipt)
+}
+
+// lookUp reads several Pages at a time, since a large batch may need one for each name and admission has a deadline.
+// Each reader takes a run of neighbouring keys, so that few want the same Page.
+func lookUp[K comparable, V any](ctx context.Context, names []K, keyOf func(K) string, get func(context.Context, K) (V, bool, error)) (map[K]V, error) {
+	type lookup struct {
+		name  K
+		key   string
+		value V
+		found bool
+	}
+	lookups := make([]lookup, len(names))
+	for i, name := range names {
+		lookups[i] = lookup{name: name, key: keyOf(name)}
+	}
+	slices.SortFunc(lookups, func(a, b lookup) int { return cmp.Compare(a.key, b.key) })
+	group, ctx := errgroup.WithContext(ctx)
+	for run := range slices.Chunk(lookups, len(lookups)/Parallelism+1) {
+		group.Go(func() (err error) {
+			for i := 0; i < len(run) && err == nil; i++ {
+				run[i].value, run[i].found, err = get(ctx, run[i].name)
+			}
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	values := make(map[K]V, len(lookups))
+	for _, l := range lookups {
+		if l.found {
+			values[l.name] = l.value
+		}
+	}
+	return values, nil
+}

@@ -1,0 +1,115 @@
+package storage
+
+import (
+	"context"
+	"fmt"
+
+	"golang.org/x/sync/errgroup"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/naming"
+	"github.com/mnemo-operator/mnemo/internal/storage/archive"
+)
+
+// Parallelism is how many objects one job reads or writes at a time.
+const Parallelism = 8
+
+// metadataOnly spares the server from sending back what it was just sent.
+const metadataOnly = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1"
+
+func (s *Store) fetch(ctx context.Context, namespace, name string) (*archive.Node, error) {
+	var page v1alpha1.Page
+	if err := decode(s.rest.Get().Namespace(namespace).Resource("pages").Name(name).Do(ctx), &page); err != nil {
+		return nil, err
+	}
+	return archive.Parse(archive.Blob{Name: name, Data: page.Spec.Data})
+}
+
+func (s *Store) cached(ctx context.Context, namespace, name string) (*archive.Node, error) {
+	key := types.NamespacedName{Namespace: namespace, Name: name}
+	if n, found := s.pages.GetIfPresent(key); found {
+		return n, nil
+	}
+	n, err := s.fetch(ctx, namespace, name)
+	if err == nil {
+		s.pages.Set(key, n)
+	}
+	return n, err
+}
+
+type fetcher func(ctx context.Context, namespace, name string) (*archive.Node, error)
+
+func (s *Store) tree(head v1alpha1.Head, fetch fetcher) archive.Tree {
+	return archive.Tree{Root: head.GetState().Root, Load: func(ctx context.Context, name string) (*archive.Node, error) {
+		n, err := fetch(ctx, head.GetNamespace(), name)
+		if apierrors.IsNotFound(err) {
+			return nil, s.ExplainMissing(ctx, head, name)
+		}
+		return n, err
+	}}
+}
+
+// ExplainMissing is the error for a Page of head that does not exist. It is Corrupt only if the entity still uses the Page.
+func (s *Store) ExplainMissing(ctx context.Context, head v1alpha1.Head, page string) error {
+	if head.GetState().Restoring {
+		return fmt.Errorf("waiting for Page %s: %w", page, journal.CheckUsable(head.GetState()))
+	}
+	current, err := s.Head(ctx, RefOf(head))
+	switch {
+	case apierrors.IsNotFound(err):
+		return journal.ErrSuperseded
+	case err != nil:
+		return err
+	case current.GetDeletionTimestamp() != nil:
+		return apierrors.NewNotFound(v1alpha1.GroupVersion.WithResource(head.EntityKind().Resource()).GroupResource(), head.GetName())
+	case current.GetUID() != head.GetUID():
+		return journal.ErrSuperseded
+	}
+	tree := archive.Tree{Root: current.GetState().Root, Load: func(ctx context.Context, name string) (*archive.Node, error) {
+		return s.cached(ctx, head.GetNamespace(), name)
+	}}
+	used, err := tree.Uses(ctx, page)
+	switch {
+	case used, tree.Root == head.GetState().Root:
+		return archive.Missing(page)
+	case err != nil && !apierrors.IsNotFound(err):
+		return err
+	}
+	return journal.ErrSuperseded
+}
+
+// SavePages gives write a Writer that creates the entity's Pages in the background, and waits for them all.
+func (s *Store) SavePages(ctx context.Context, namespace string, subject v1alpha1.Subject, write func(archive.Writer) error) error {
+	// A failure stops further creates but cancels none, which could then land after the caller has cleaned up.
+	group, failing := errgroup.WithContext(ctx)
+	group.SetLimit(Parallelism)
+	err := write(archive.Writer{Subject: subject, Shape: archive.DefaultShape, Save: func(page archive.Blob) error {
+		group.Go(func() error { return s.createPage(ctx, namespace, subject, page) })
+		return context.Cause(failing)
+	}})
+	if failed := group.Wait(); failed != nil {
+		return failed
+	}
+	return err
+}
+
+func (s *Store) createPage(ctx context.Context, namespace string, subject v1alpha1.Subject, page archive.Blob) error {
+	node, err := archive.Parse(page)
+	if err != nil {
+		return err
+	}
+	_, err = s.create(ctx, "pages", &v1alpha1.Page{
+		TypeMeta:   metav1.TypeMeta{APIVersion: v1alpha1.GroupVersion.String(), Kind: "Page"},
+		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: page.Name, Labels: naming.Labels(subject)},
+		Spec:       v1alpha1.PageSpec{Subject: subject, Data: page.Data},
+	})
+	if err != nil {
+		return err
+	}
+	s.pages.Set(types.NamespacedName{Namespace: namespace, Name: page.Name}, node)
+	return nil
+}
