@@ -32,7 +32,7 @@ func (s *server) checkBudget(resource string, request admission.Request, change 
 	if change == nil {
 		change = &headChange{}
 	}
-	if request.Operation == admissionv1.Delete || request.DryRun != nil && *request.DryRun || s.isManager(request) && len(change.commits) == 0 {
+	if request.Operation == admissionv1.Delete || isDryRun(request) || s.isManager(request) && len(change.commits) == 0 {
 		return nil
 	}
 	committed := 0

@@ -23,6 +23,8 @@ func objects[T any](request admission.Request) (object, old *T, err error) {
 	return object, old, err
 }
 
+func isDryRun(request admission.Request) bool { return request.DryRun != nil && *request.DryRun }
+
 // decodeStrictly refuses an unknown field of a part of an object, which may be absent.
 func decodeStrictly[T any](field string, text json.RawMessage, into *T) error {
 	if len(text) == 0 {

@@ -5,12 +5,14 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"strconv"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/budget"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/manifest"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/records"
@@ -57,6 +59,7 @@ func (s *server) admitHead(ctx context.Context, request admission.Request, v *ve
 		return explainBusy(err, w.old.Status)
 	}
 	v.change = w.change(state)
+	s.reportLimit(w, v)
 	s.keepFinalizer(request, &w.raw.Metadata, w.old.Metadata.Finalizers, v1alpha1.FinalizerArchive, v)
 	if w.old.Metadata.DeletionTimestamp != nil {
 		w.eraseManifest(v)
@@ -70,9 +73,18 @@ func (s *server) admitHead(ctx context.Context, request admission.Request, v *ve
 	return nil
 }
 
+// reportLimit answers a dry run that asks for the limit on an entity's size. Any other write is left alone,
+// so that the limit is never stored and kubectl diff does not show it.
+func (s *server) reportLimit(w *headWrite, v *verdict) {
+	text, present := w.raw.Metadata.Annotations[budget.LimitAnnotation]
+	if present && text == "" && isDryRun(w.Request) {
+		setAnnotation(budget.LimitAnnotation, strconv.FormatInt(s.MaxEntityBytes, 10), v)
+	}
+}
+
 // takeTurn holds back the answer to requests while earlier ones for the same head are on their way.
 func (s *server) takeTurn(ctx context.Context, w *headWrite, changes bool) {
-	if w.head.GetState() == nil || len(w.raw.Requests) == 0 || w.DryRun != nil && *w.DryRun {
+	if w.head.GetState() == nil || len(w.raw.Requests) == 0 || isDryRun(w.Request) {
 		return
 	}
 	turnstile, write := s.turnstiles.of(w.old.Metadata.UID), value.Digest(string(w.raw.Requests))

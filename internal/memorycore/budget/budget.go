@@ -13,6 +13,10 @@ import (
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
 )
 
+// LimitAnnotation lets a client learn the manager's --max-entity-bytes. When a dry run of a write to a head
+// has this annotation with an empty value, the answer has the limit there, in decimal.
+const LimitAnnotation = "mnemo.dev/max-entity-bytes"
+
 // Usage is bytes in etcd: those that something has, or those that a write would add.
 type Usage struct {
 	// Stored is the size of objects that exist.
