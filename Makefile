@@ -99,7 +99,7 @@ lint: ## Run go vet and golangci-lint on every module, tests included
 fmt: ## Format the code
 	set -e; for dir in . hack/tools $(EXAMPLES); do (cd $$dir && $(GOLANGCI_LINT) fmt); done
 
-EMBEDDED := internal/manager/install/manifests
+EMBEDDED := internal/manager/manifests/config
 
 .PHONY: generate
 generate: manifests reference ## Regenerate every generated file

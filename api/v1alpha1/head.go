@@ -82,7 +82,8 @@ type HeadStatus struct {
 	// +kubebuilder:validation:MaxItems=16
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
 
-	// settled is where the entity last stood idle, with no upkeep left to do. A write outdates it and does not remove it.
+	// settled is where the entity last stood idle, with no upkeep left to do. A write outdates it and does not
+	// remove it.
 	// +optional
 	Settled *Settled `json:"settled,omitempty"`
 }

@@ -41,7 +41,10 @@ func (c *MemoryApply) Target() (EntityKind, string) { return KindMemories, c.Spe
 // GetRequest implements Command.
 func (c *MemoryApply) GetRequest() Request {
 	s := c.Spec
-	return Request{Changes: s.Changes, ContentContract: s.ContentContract, Expected: s.Expected, Operation: s.Operation, Origin: s.Origin}
+	return Request{
+		Changes: s.Changes, ContentContract: s.ContentContract,
+		Expected: s.Expected, Operation: s.Operation, Origin: s.Origin,
+	}
 }
 
 // GetSettings implements Command.

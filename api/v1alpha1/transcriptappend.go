@@ -41,7 +41,10 @@ func (c *TranscriptAppend) Target() (EntityKind, string) { return KindTranscript
 // GetRequest implements Command.
 func (c *TranscriptAppend) GetRequest() Request {
 	s := c.Spec
-	return Request{Messages: s.Messages, StartSegment: s.StartSegment, Expected: s.Expected, Operation: s.Operation, Origin: s.Origin}
+	return Request{
+		Messages: s.Messages, StartSegment: s.StartSegment,
+		Expected: s.Expected, Operation: s.Operation, Origin: s.Origin,
+	}
 }
 
 // GetSettings implements Command.

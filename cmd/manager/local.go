@@ -53,14 +53,15 @@ func serve(ctx context.Context, out io.Writer, plane *controlplane.ControlPlane,
 	if err := renameio.Symlink(plane.Binary("kubectl"), kubectl); err != nil {
 		return err
 	}
-	manager, err := localcluster.Install(ctx, plane, filepath.Join(dir, "pki", "webhook"), f.operator)
+	manager, err := localcluster.Install(ctx, plane, filepath.Join(dir, "pki", "webhook"), f.manager)
 	if err != nil {
 		return err
 	}
 	if err := manager.Start(ctx); err != nil {
 		return err
 	}
-	fmt.Fprintf(out, "Mnemo is ready at %s. To use it:\n\n  export KUBECONFIG=%s PATH=%s:\"$PATH\"\n  kubectl get mnemo\n\n"+
+	fmt.Fprintf(out, "Mnemo is ready at %s. To use it:\n\n"+
+		"  export KUBECONFIG=%s PATH=%s:\"$PATH\"\n  kubectl get mnemo\n\n"+
 		"Logs are in %s. Ctrl-C stops it and keeps the data.\n",
 		plane.Config().Host, shellQuote(kubeconfig), shellQuote(filepath.Dir(kubectl)), filepath.Dir(log.Name()))
 

@@ -23,7 +23,7 @@ import (
 )
 
 type flags struct {
-	operator   manager.Options
+	manager    manager.Options
 	local      string
 	kubeconfig string
 	context    string
@@ -41,7 +41,7 @@ func main() {
 }
 
 func newCommand() *cobra.Command {
-	f := flags{operator: manager.DefaultOptions()}
+	f := flags{manager: manager.DefaultOptions()}
 	cmd := &cobra.Command{
 		Use:   "manager",
 		Short: "Run Mnemo's admission webhook and controllers",
@@ -54,7 +54,7 @@ func newCommand() *cobra.Command {
 		Version:      version.String(),
 		SilenceUsage: true,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if err := f.operator.Validate(); err != nil {
+			if err := f.manager.Validate(); err != nil {
 				return err
 			}
 			if cmd.Flags().Changed("local") {
@@ -63,12 +63,18 @@ func newCommand() *cobra.Command {
 			return runInCluster(cmd.Context(), cmd.ErrOrStderr(), f)
 		},
 	}
-	cmd.Flags().StringVar(&f.local, "local", "", "start etcd and kube-apiserver on loopback, with their data in `DIR`, and serve them")
-	cmd.Flags().StringVar(&f.kubeconfig, "kubeconfig", "", "kubeconfig of the cluster to serve (default: as kubectl finds it, or the Pod's service account)")
+	cmd.Flags().StringVar(&f.local, "local", "",
+		"start etcd and kube-apiserver on loopback, with their data in `DIR`, and serve them")
+	cmd.Flags().StringVar(&f.kubeconfig, "kubeconfig", "",
+		"kubeconfig of the cluster to serve (default: as kubectl finds it, or the Pod's service account)")
 	cmd.Flags().StringVar(&f.context, "context", "", "context of the kubeconfig to use")
 	cmd.Flags().IntVarP(&f.verbosity, "verbosity", "v", 0, "log more, from 0 to 4; no level logs content")
-	f.operator.AddFlags(cmd.Flags())
-	for _, name := range []string{"kubeconfig", "context", "webhook-address", "cert-dir", "rotate-certificates", "leader-elect", "system-namespace"} {
+	f.manager.AddFlags(cmd.Flags())
+	notWithLocal := []string{
+		"kubeconfig", "context", "webhook-address", "cert-dir",
+		"rotate-certificates", "leader-elect", "system-namespace",
+	}
+	for _, name := range notWithLocal {
 		cmd.MarkFlagsMutuallyExclusive("local", name)
 	}
 	return cmd
@@ -78,14 +84,15 @@ func runInCluster(ctx context.Context, log io.Writer, f flags) error {
 	setLogger(log, f.verbosity)
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
 	rules.ExplicitPath = f.kubeconfig
-	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: f.context}).ClientConfig()
+	overrides := &clientcmd.ConfigOverrides{CurrentContext: f.context}
+	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, overrides).ClientConfig()
 	if clientcmd.IsEmptyConfig(err) {
 		return errors.New("found no cluster: pass --kubeconfig, or --local DIR to start one")
 	}
 	if err != nil {
 		return fmt.Errorf("loading the kubeconfig: %w", err)
 	}
-	return manager.Run(ctx, config, f.operator)
+	return manager.Run(ctx, config, f.manager)
 }
 
 // maxVerbosity stays below the levels at which client-go logs the bodies of requests.

@@ -6,6 +6,10 @@ import (
 	"fmt"
 	"time"
 
+	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	apiextensions "k8s.io/apiextensions-apiserver/pkg/client/clientset/clientset/typed/apiextensions/v1"
+
 	"github.com/google/uuid"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -37,7 +41,8 @@ func AwaitAdmission(ctx context.Context, admin *rest.Config, namespace string) e
 	if err != nil {
 		return err
 	}
-	spec := v1alpha1.ViewSpec{Sources: []v1alpha1.ViewSource{{Name: "probe", Memories: &v1alpha1.SourceReference{Name: name.Name}}}}
+	source := v1alpha1.ViewSource{Name: "probe", Memories: &v1alpha1.SourceReference{Name: name.Name}}
+	spec := v1alpha1.ViewSpec{Sources: []v1alpha1.ViewSource{source}}
 	return await(ctx, "the aggregated API", func(ctx context.Context) error {
 		_, _, stale, err := apis.GroupsAndMaybeResources()
 		if err = errors.Join(err, stale[dataapi.GroupVersion]); err == nil {
@@ -53,21 +58,56 @@ func AwaitAdmission(ctx context.Context, admin *rest.Config, namespace string) e
 // recheckAPIService has the API server try the aggregated API now. In a cluster a Pod that turns ready does that;
 // here nothing would for up to a minute.
 func recheckAPIService(ctx context.Context, api rest.Interface) error {
-	patch := fmt.Appendf(nil, `{"metadata":{"annotations":{"mnemo.dev/checked":%q}}}`, time.Now().Format(time.RFC3339Nano))
-	return api.Patch(types.MergePatchType).AbsPath("/apis/apiregistration.k8s.io/v1/apiservices", dataapi.APIService).Body(patch).Do(ctx).Error()
+	const apiServices = "/apis/apiregistration.k8s.io/v1/apiservices"
+	now := time.Now().Format(time.RFC3339Nano)
+	patch := fmt.Appendf(nil, `{"metadata":{"annotations":{"mnemo.dev/checked":%q}}}`, now)
+	return api.Patch(types.MergePatchType).AbsPath(apiServices, dataapi.APIService).Body(patch).Do(ctx).Error()
+}
+
+// AwaitCRDs waits until the named CRDs are established on a cluster with one API server.
+func AwaitCRDs(ctx context.Context, admin *rest.Config, names []string) error {
+	c, err := apiextensions.NewForConfig(admin)
+	if err != nil {
+		return err
+	}
+	for _, name := range names {
+		established := func(ctx context.Context) error { return backdate(ctx, c.CustomResourceDefinitions(), name) }
+		if err := await(ctx, "the CRD "+name, established); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// backdate makes an established CRD look ten seconds old. For the first five seconds of one, the API
+// server delays every create by two, for the sake of peers that it does not have here.
+func backdate(ctx context.Context, crds apiextensions.CustomResourceDefinitionInterface, name string) error {
+	crd, err := crds.Get(ctx, name, metav1.GetOptions{})
+	if err != nil {
+		return err
+	}
+	if !apihelpers.IsCRDConditionTrue(crd, apiextensionsv1.Established) {
+		return errors.New("it is not established")
+	}
+	established := apihelpers.FindCRDCondition(crd, apiextensionsv1.Established)
+	if earlier := metav1.NewTime(time.Now().Add(-10 * time.Second)); earlier.Before(&established.LastTransitionTime) {
+		established.LastTransitionTime = earlier
+		_, err = crds.UpdateStatus(ctx, crd, metav1.UpdateOptions{})
+	}
+	return err
 }
 
 // await repeats probe until it succeeds, and otherwise reports its last failure.
 func await(ctx context.Context, what string, probe func(context.Context) error) error {
 	var failure error
-	err := wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, readyTimeout, true, func(ctx context.Context) (bool, error) {
+	succeeds := func(ctx context.Context) (bool, error) {
 		err := probe(ctx)
 		if ctx.Err() == nil {
 			failure = err
 		}
 		return err == nil, nil
-	})
-	if err != nil {
+	}
+	if err := wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, readyTimeout, true, succeeds); err != nil {
 		return fmt.Errorf("waiting for %s: %w", what, errors.Join(err, failure))
 	}
 	return nil

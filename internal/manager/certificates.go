@@ -37,10 +37,6 @@ type certificates struct {
 	watch   toolscache.Controller
 }
 
-func newCertificates(o Options) *certificates {
-	return &certificates{secret: types.NamespacedName{Namespace: o.SystemNamespace, Name: certificateSecret}, dir: o.CertDir}
-}
-
 // serve makes a server use the current certificate.
 func (c *certificates) serve(config *tls.Config) {
 	config.GetCertificate = func(*tls.ClientHelloInfo) (*tls.Certificate, error) {
@@ -82,11 +78,12 @@ func (c *certificates) addTo(mgr ctrl.Manager) error {
 			mgr.GetLogger().Error(err, "Cannot use the webhook's certificate", "secret", c.secret)
 		}
 	}
+	handler := toolscache.ResourceEventHandlerFuncs{AddFunc: load, UpdateFunc: func(_, object any) { load(object) }}
 	_, c.watch = toolscache.NewInformerWithOptions(toolscache.InformerOptions{
 		ListerWatcher: toolscache.NewListWatchFromClient(clientset.CoreV1().RESTClient(), "secrets",
 			c.secret.Namespace, fields.OneTermEqualSelector("metadata.name", c.secret.Name)),
 		ObjectType: &corev1.Secret{},
-		Handler:    toolscache.ResourceEventHandlerFuncs{AddFunc: load, UpdateFunc: func(_, object any) { load(object) }},
+		Handler:    handler,
 	})
 	return errors.Join(mgr.Add(c), mgr.AddReadyzCheck("certificate", func(*http.Request) error {
 		select {

@@ -12,6 +12,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -70,8 +72,9 @@ func Run(ctx context.Context, cfg *rest.Config, o Options) error {
 	return start(ctx, mgr, hasListed, o.OnSynced)
 }
 
-// start is mgr.Start, except that the manager is not ready until it has listed its objects, and that it can be stopped while the informers cannot sync, as when
-// the API server is unwell or a permission is missing. controller-runtime would wait for ever.
+// start is mgr.Start with two differences. The manager is not ready until it has listed its objects. And it can be
+// stopped while the informers cannot sync, as when the API server is unwell or a permission is missing, where
+// controller-runtime would wait for ever.
 func start(ctx context.Context, mgr ctrl.Manager, hasListed func() bool, onSynced func()) error {
 	var synced atomic.Bool
 	err := mgr.AddReadyzCheck("informers", func(*http.Request) error {
@@ -112,7 +115,8 @@ func newManager(cfg *rest.Config, o Options) (ctrl.Manager, error) {
 	cfg = rest.CopyConfig(cfg)
 	cfg.QPS, cfg.RateLimiter = -1, nil
 
-	rotated := newCertificates(o)
+	secret := types.NamespacedName{Namespace: o.SystemNamespace, Name: certificateSecret}
+	rotated := &certificates{secret: secret, dir: o.CertDir}
 	var serving []func(*tls.Config)
 	if o.RotateCertificates {
 		serving = append(serving, rotated.serve)
@@ -146,12 +150,13 @@ func newManager(cfg *rest.Config, o Options) (ctrl.Manager, error) {
 }
 
 func cacheOptions(namespaces []string) cache.Options {
-	options := cache.Options{DefaultTransform: cache.TransformStripManagedFields(), ByObject: controller.InformerTransforms()}
+	options := cache.Options{
+		DefaultTransform: cache.TransformStripManagedFields(),
+		ByObject:         controller.InformerTransforms(),
+	}
 	options.ByObject[&corev1.ConfigMap{}] = cache.ByObject{Transform: keepIdentity}
 	if len(namespaces) > 0 {
-		options.NewInformer = func(source toolscache.ListerWatcher, object runtime.Object, resync time.Duration, indexers toolscache.Indexers) toolscache.SharedIndexInformer {
-			return toolscache.NewSharedIndexInformer(emptyIfForbidden(source), object, resync, indexers)
-		}
+		options.NewInformer = newTolerantInformer
 		options.DefaultNamespaces = map[string]cache.Config{}
 		for _, namespace := range namespaces {
 			options.DefaultNamespaces[namespace] = cache.Config{}

@@ -56,7 +56,8 @@ func (n *namespaces) ask(ctx context.Context, namespace string) (bool, error) {
 	defer cancel()
 	review := authorizationv1.SelfSubjectAccessReview{Spec: authorizationv1.SelfSubjectAccessReviewSpec{
 		ResourceAttributes: &authorizationv1.ResourceAttributes{
-			Namespace: namespace, Verb: "watch", Group: v1alpha1.GroupVersion.Group, Resource: v1alpha1.KindMemories.Resource(),
+			Namespace: namespace, Verb: "watch",
+			Group: v1alpha1.GroupVersion.Group, Resource: v1alpha1.KindMemories.Resource(),
 		},
 	}}
 	err := n.client.Create(ctx, &review)
@@ -77,4 +78,10 @@ func emptyIfForbidden(source toolscache.ListerWatcher) toolscache.ListerWatcher 
 			return list, err
 		},
 	}
+}
+
+func newTolerantInformer(
+	source toolscache.ListerWatcher, object runtime.Object, resync time.Duration, indexers toolscache.Indexers,
+) toolscache.SharedIndexInformer {
+	return toolscache.NewSharedIndexInformer(emptyIfForbidden(source), object, resync, indexers)
 }

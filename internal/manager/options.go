@@ -72,21 +72,34 @@ func DefaultOptions() Options {
 
 // AddFlags gives each option a flag, whose default is the option's current value.
 func (o *Options) AddFlags(flags *pflag.FlagSet) {
-	flags.Var((*byteSize)(&o.MaxEntityBytes), "max-entity-bytes", "size at which a Memories or Transcript refuses to grow")
-	flags.Var((*byteSize)(&o.Etcd.Stored), "etcd-stored-bytes", "size that all of Mnemo's objects in etcd may have together")
-	flags.Var((*byteSize)(&o.Etcd.Replaced), "etcd-window-bytes", "size of the old versions that writes may leave in etcd within --etcd-window")
-	flags.DurationVar(&o.Etcd.Window, "etcd-window", o.Etcd.Window, "how long etcd keeps old versions: twice kube-apiserver's --etcd-compaction-interval")
-	flags.DurationVar(&o.PageGrace, "page-grace", o.PageGrace, "how long a replaced Page stays readable; keep it above your longest export")
-	flags.Var((*byteSize)(&o.CacheBytes), "cache-bytes", "size of the Page cache and, each separately, of the search indexes and the creation orders")
+	flags.Var((*byteSize)(&o.MaxEntityBytes), "max-entity-bytes",
+		"size at which a Memories or Transcript refuses to grow")
+	flags.Var((*byteSize)(&o.Etcd.Stored), "etcd-stored-bytes",
+		"size that all of Mnemo's objects in etcd may have together")
+	flags.Var((*byteSize)(&o.Etcd.Replaced), "etcd-window-bytes",
+		"size of the old versions that writes may leave in etcd within --etcd-window")
+	flags.DurationVar(&o.Etcd.Window, "etcd-window", o.Etcd.Window,
+		"how long etcd keeps old versions: twice kube-apiserver's --etcd-compaction-interval")
+	flags.DurationVar(&o.PageGrace, "page-grace", o.PageGrace,
+		"how long a replaced Page stays readable; keep it above your longest export")
+	flags.Var((*byteSize)(&o.CacheBytes), "cache-bytes",
+		"size of the Page cache and, each separately, of the search indexes and the creation orders")
 	flags.StringSliceVar(&o.Namespaces, "namespaces", o.Namespaces, "serve only these namespaces (default all)")
-	flags.StringVar(&o.WebhookAddress, "webhook-address", o.WebhookAddress, "host:port to serve admission and the aggregated API on")
+	flags.StringVar(&o.WebhookAddress, "webhook-address", o.WebhookAddress,
+		"host:port to serve admission and the aggregated API on")
 	flags.StringVar(&o.CertDir, "cert-dir", o.CertDir, "folder with the webhook's tls.crt and tls.key")
-	flags.BoolVar(&o.RotateCertificates, "rotate-certificates", o.RotateCertificates, "make and renew the webhook's certificate, in the Secret "+certificateSecret)
-	flags.StringVar(&o.MetricsAddress, "metrics-address", o.MetricsAddress, "host:port to serve metrics on, over HTTPS and to authorised callers (default off)")
-	flags.StringVar(&o.HealthAddress, "health-address", o.HealthAddress, "host:port to serve /healthz and /readyz on (default off)")
-	flags.StringVar(&o.ProfileAddress, "profile-address", o.ProfileAddress, "host:port to serve Go's profiler on, to anyone who can reach it; keep it on loopback (default off)")
-	flags.BoolVar(&o.LeaderElection, "leader-elect", o.LeaderElection, "run the controllers in only one replica at a time")
-	flags.StringVar(&o.SystemNamespace, "system-namespace", o.SystemNamespace, "namespace that the manager is installed in")
+	flags.BoolVar(&o.RotateCertificates, "rotate-certificates", o.RotateCertificates,
+		"make and renew the webhook's certificate, in the Secret "+certificateSecret)
+	flags.StringVar(&o.MetricsAddress, "metrics-address", o.MetricsAddress,
+		"host:port to serve metrics on, over HTTPS and to authorised callers (default off)")
+	flags.StringVar(&o.HealthAddress, "health-address", o.HealthAddress,
+		"host:port to serve /healthz and /readyz on (default off)")
+	flags.StringVar(&o.ProfileAddress, "profile-address", o.ProfileAddress,
+		"host:port to serve Go's profiler on, to anyone who can reach it; keep it on loopback (default off)")
+	flags.BoolVar(&o.LeaderElection, "leader-elect", o.LeaderElection,
+		"run the controllers in only one replica at a time")
+	flags.StringVar(&o.SystemNamespace, "system-namespace", o.SystemNamespace,
+		"namespace that the manager is installed in")
 }
 
 // Validate reports every unusable option, by the name of its flag.
@@ -111,7 +124,8 @@ func (o *Options) Validate() error {
 	}
 	for _, namespace := range o.Namespaces {
 		if reasons := validation.IsDNS1123Label(namespace); len(reasons) > 0 {
-			problems = append(problems, fmt.Errorf("--namespaces: %q is not a namespace: %s", namespace, strings.Join(reasons, "; ")))
+			why := strings.Join(reasons, "; ")
+			problems = append(problems, fmt.Errorf("--namespaces: %q is not a namespace: %s", namespace, why))
 		}
 	}
 	if o.RotateCertificates && o.CertDir == "" {

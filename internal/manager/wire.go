@@ -11,7 +11,7 @@ import (
 
 	"github.com/mnemo-operator/mnemo/internal/controller"
 	"github.com/mnemo-operator/mnemo/internal/dataapi"
-	"github.com/mnemo-operator/mnemo/internal/manager/install"
+	"github.com/mnemo-operator/mnemo/internal/manager/manifests"
 	"github.com/mnemo-operator/mnemo/internal/manager/metrics"
 	"github.com/mnemo-operator/mnemo/internal/query"
 	"github.com/mnemo-operator/mnemo/internal/storage"
@@ -45,7 +45,7 @@ func wire(ctx context.Context, mgr ctrl.Manager, o Options) (hasListed func() bo
 	admitView := webhook.Setup(mgr, webhook.Options{
 		Store: pages, Contracts: contracts, Capturer: capturer, Meter: meter, Namespaces: served,
 		Manager: self.Status.UserInfo.Username, MaxEntityBytes: o.MaxEntityBytes,
-		Schemas: sync.OnceValues(install.Schemas), Answered: metrics.Admitted,
+		Schemas: sync.OnceValues(manifests.Schemas), Answered: metrics.Admitted,
 	})
 	return watches.HasListed, errors.Join(
 		mgr.Add(watches),

@@ -18,7 +18,7 @@ import (
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/plugin/importer"
 	"github.com/mnemo-operator/mnemo/internal/storage"
-	"github.com/mnemo-operator/mnemo/internal/testing/testenv"
+	"github.com/mnemo-operator/mnemo/internal/testing/corpus"
 	"github.com/mnemo-operator/mnemo/pkg/client"
 	"github.com/mnemo-operator/mnemo/pkg/mnemotest"
 )
@@ -138,7 +138,7 @@ func TestUpdatesOfTextAndMetadataAtOnceKeepBoth(t *testing.T) {
 
 func TestRealConversationsComeBackEqual(t *testing.T) {
 	t.Parallel()
-	paths, _ := filepath.Glob(testenv.Data(t, "chat", "*.jsonl"))
+	paths, _ := filepath.Glob(corpus.Path(t, "chat", "*.jsonl"))
 	if len(paths) == 0 {
 		t.Fatal("there are no conversations")
 	}
@@ -173,7 +173,7 @@ func TestRealConversationsComeBackEqual(t *testing.T) {
 
 func TestRealMemoriesImportOnce(t *testing.T) {
 	t.Parallel()
-	graph, err := os.ReadFile(testenv.Data(t, "memory", "mcp-memory.jsonl"))
+	graph, err := os.ReadFile(corpus.Path(t, "memory", "mcp-memory.jsonl"))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -184,7 +184,7 @@ func TestRealMemoriesImportOnce(t *testing.T) {
 	u := newUser(t)
 	for name, want := range map[string]int{"mcp-memory.jsonl": facts, "mem0-js-getAll.json": 4} {
 		for range 2 {
-			u.run("", "import", "memories/"+name[:3], testenv.Data(t, "memory", name))
+			u.run("", "import", "memories/"+name[:3], corpus.Path(t, "memory", name))
 			if got := len(u.items(name[:3])); got != want {
 				t.Errorf("%s gave %d memories, want %d", name, got, want)
 			}

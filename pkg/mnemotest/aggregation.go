@@ -48,8 +48,9 @@ func stop(ctx context.Context, server *envtest.APIServer) error {
 		return nil
 	}
 	// Open watches kept it from stopping in time, and envtest has killed it without waiting for its end.
-	return wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, time.Minute, true, func(ctx context.Context) (bool, error) {
+	isFree := func(ctx context.Context) (bool, error) {
 		listener, err := new(net.ListenConfig).Listen(ctx, "tcp", server.HostPort())
 		return err == nil && listener.Close() == nil, nil
-	})
+	}
+	return wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, time.Minute, true, isFree)
 }

@@ -60,8 +60,8 @@ func TestLongTheHeaviestWritesAndViewsRaiseNoAlarmInASmallEtcd(t *testing.T) {
 	const quota, scale, duration = 64 << 20, (2 << 30) / (64 << 20), 12 * time.Minute
 	e := testenv.Start(t, func(o *testenv.Options) {
 		o.ControlPlane.EtcdArgs = []string{fmt.Sprint("--quota-backend-bytes=", quota)}
-		o.Operator.Etcd.Stored /= scale
-		o.Operator.Etcd.Replaced /= scale
+		o.Manager.Etcd.Stored /= scale
+		o.Manager.Etcd.Replaced /= scale
 	})
 	quiet, counted := newTenant(t, e), &tally{t: t, outcomes: map[string]int{}}
 	var loads []func(i int)

@@ -21,7 +21,6 @@ import (
 	"github.com/mnemo-operator/mnemo/internal/dataapi"
 	"github.com/mnemo-operator/mnemo/internal/localcluster"
 	"github.com/mnemo-operator/mnemo/internal/localcluster/controlplane"
-	"github.com/mnemo-operator/mnemo/internal/manager/install"
 	"github.com/mnemo-operator/mnemo/internal/testing/testenv"
 )
 
@@ -42,7 +41,7 @@ func deploy(t *testing.T, manager, folder string) *deployment {
 	d := &deployment{Env: testenv.Start(t, func(o *testenv.Options) { o.Bare = true }), manager: manager}
 	d.kubectl = d.Kubectl(t, systemNamespace)
 	d.Kubectl(t, "").Run("apply", "--warnings-as-errors", "-k", configDir+folder)
-	must(t, install.AwaitCRDs(t.Context(), d.Config(), strings.Fields(d.kubectl.Run("get", "crds", "-o", "jsonpath={.items[*].metadata.name}"))))
+	must(t, localcluster.AwaitCRDs(t.Context(), d.Config(), strings.Fields(d.kubectl.Run("get", "crds", "-o", "jsonpath={.items[*].metadata.name}"))))
 
 	var applied appsv1.Deployment
 	must(t, d.Client.Get(t.Context(), client.ObjectKey{Namespace: systemNamespace, Name: "mnemo-manager"}, &applied))

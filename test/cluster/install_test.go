@@ -17,7 +17,7 @@ import (
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/localcluster"
-	"github.com/mnemo-operator/mnemo/internal/manager/install"
+	"github.com/mnemo-operator/mnemo/internal/manager/manifests"
 )
 
 func TestInstall(t *testing.T) {
@@ -184,7 +184,7 @@ func testInstallWithoutTheDataAPI(t *testing.T, d *deployment) {
 
 func TestTheCertManagerOverlayHandsTheCertificateOver(t *testing.T) {
 	t.Parallel()
-	objects, err := install.Decode([]byte(env.Kubectl(t, "").Run("kustomize", configDir+"cert-manager")))
+	objects, err := manifests.Decode([]byte(env.Kubectl(t, "").Run("kustomize", configDir+"cert-manager")))
 	must(t, err)
 	built := map[string]string{}
 	for _, o := range objects {

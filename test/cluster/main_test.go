@@ -15,7 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
-	"github.com/mnemo-operator/mnemo/internal/manager/install"
+	"github.com/mnemo-operator/mnemo/internal/manager/manifests"
 	"github.com/mnemo-operator/mnemo/internal/testing/testenv"
 )
 
@@ -42,7 +42,7 @@ func wantError(t *testing.T, err error, part string) {
 // object returns a Mnemo object whose further top-level fields are given in YAML.
 func object(t *testing.T, kind, namespace, name, fields string) *unstructured.Unstructured {
 	t.Helper()
-	objects, err := install.Decode(fmt.Appendf(nil, "apiVersion: %s\nkind: %s\nmetadata: {namespace: %s, name: %s}\n%s",
+	objects, err := manifests.Decode(fmt.Appendf(nil, "apiVersion: %s\nkind: %s\nmetadata: {namespace: %s, name: %s}\n%s",
 		v1alpha1.GroupVersion, kind, namespace, name, fields))
 	must(t, err)
 	return objects[0]

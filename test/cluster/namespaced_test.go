@@ -12,7 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
-	"github.com/mnemo-operator/mnemo/internal/manager/install"
+	"github.com/mnemo-operator/mnemo/internal/localcluster"
 	"github.com/mnemo-operator/mnemo/internal/testing/testenv"
 )
 
@@ -35,7 +35,7 @@ func testNamespacedInstall(t *testing.T, d *deployment) {
 
 	wantError(t, d.Client.Create(ctx, memories("default", "alice")), `does not serve the namespace "default"`)
 	for _, kind := range []string{"memories", "pages", "configmaps"} {
-		_, _, err := d.kubectl.Try("", "get", kind, "--namespace=default", "--as="+install.ManagerUser)
+		_, _, err := d.kubectl.Try("", "get", kind, "--namespace=default", "--as="+localcluster.ManagerUser)
 		wantError(t, err, "forbidden")
 	}
 

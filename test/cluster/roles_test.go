@@ -12,7 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
-	"github.com/mnemo-operator/mnemo/internal/manager/install"
+	"github.com/mnemo-operator/mnemo/internal/localcluster"
 	"github.com/mnemo-operator/mnemo/internal/testing/testenv"
 )
 
@@ -134,7 +134,7 @@ func TestTheManagerHasNoRightsBeyondItsJob(t *testing.T) {
 		{Verb: "delete", Group: "mnemo.dev", Resource: "memories", Namespace: "default"},
 		{Verb: "delete", Group: "mnemo.dev", Resource: "transcripts", Namespace: "default"},
 	} {
-		review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{User: install.ManagerUser, ResourceAttributes: &access}}
+		review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{User: localcluster.ManagerUser, ResourceAttributes: &access}}
 		must(t, env.Client.Create(t.Context(), review))
 		if review.Status.Allowed {
 			t.Errorf("the manager may %s %s", access.Verb, access.Resource)

@@ -11,5 +11,5 @@ import (
 var env testenv.Env
 
 func TestMain(m *testing.M) {
-	env.Main(m, func(o *testenv.Options) { o.Operator.PageGrace = 4 * time.Second })
+	env.Main(m, func(o *testenv.Options) { o.Manager.PageGrace = 4 * time.Second })
 }

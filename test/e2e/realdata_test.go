@@ -10,12 +10,12 @@ import (
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/storage"
-	"github.com/mnemo-operator/mnemo/internal/testing/testenv"
+	"github.com/mnemo-operator/mnemo/internal/testing/corpus"
 )
 
 func readData(t *testing.T, path ...string) []byte {
 	t.Helper()
-	data, err := os.ReadFile(testenv.Data(t, path...))
+	data, err := os.ReadFile(corpus.Path(t, path...))
 	if err != nil {
 		t.Fatal(err)
 	}

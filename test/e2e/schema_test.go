@@ -17,7 +17,8 @@ import (
 	ctrlclient "sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
-	"github.com/mnemo-operator/mnemo/internal/manager/install"
+	"github.com/mnemo-operator/mnemo/internal/localcluster"
+	"github.com/mnemo-operator/mnemo/internal/manager/manifests"
 	"github.com/mnemo-operator/mnemo/internal/testing/testenv"
 )
 
@@ -166,7 +167,7 @@ func installUnguarded(t *testing.T) {
 			t.Fatal(err)
 		}
 		renamed := strings.NewReplacer("mnemo.dev", unguardedGroup, "- mnemo\n", "- unguarded\n").Replace(string(text))
-		crds, err := install.Decode([]byte(renamed))
+		crds, err := manifests.Decode([]byte(renamed))
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -178,7 +179,7 @@ func installUnguarded(t *testing.T) {
 		}
 		names = append(names, crds[0].GetName())
 	}
-	if err := install.AwaitCRDs(t.Context(), env.Config(), names); err != nil {
+	if err := localcluster.AwaitCRDs(t.Context(), env.Config(), names); err != nil {
 		t.Fatal(err)
 	}
 }

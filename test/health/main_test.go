@@ -33,7 +33,7 @@ func TestMain(m *testing.M) {
 		if err != nil {
 			panic(err)
 		}
-		o.Operator.MetricsAddress, o.Operator.MaxEntityBytes = address, maxEntityBytes
+		o.Manager.MetricsAddress, o.Manager.MaxEntityBytes = address, maxEntityBytes
 	})
 }
 

@@ -35,7 +35,7 @@ import (
 var env testenv.Env
 
 func TestMain(m *testing.M) {
-	env.Main(m, func(o *testenv.Options) { o.Stopped, o.Operator.LeaderElection = true, true })
+	env.Main(m, func(o *testenv.Options) { o.Stopped, o.Manager.LeaderElection = true, true })
 }
 
 // startWebhook starts a manager that never leads, so that each test can run controllers of its own.

@@ -46,7 +46,8 @@ func run(name, output string, binaries []string) error {
 		if err != nil {
 			return err
 		}
-		index = mutate.AppendManifests(index, mutate.IndexAddendum{Add: image, Descriptor: v1.Descriptor{Platform: platform}})
+		entry := mutate.IndexAddendum{Add: image, Descriptor: v1.Descriptor{Platform: platform}}
+		index = mutate.AppendManifests(index, entry)
 	}
 	path, err := layout.Write(output, empty.Index)
 	if err != nil {

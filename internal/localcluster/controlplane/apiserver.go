@@ -57,7 +57,7 @@ func (c *ControlPlane) startAPIServer(ctx context.Context) error {
 	for name, value := range frontProxy {
 		args = append(args, "--"+name+"="+value)
 	}
-	c.apiServer = &server{path: c.Binary("kube-apiserver"), log: c.LogFile("kube-apiserver"), args: append(args, c.options.APIServerArgs...)}
+	c.apiServer = c.server("kube-apiserver", append(args, c.options.APIServerArgs...)...)
 	return c.runAPIServer(ctx)
 }
 

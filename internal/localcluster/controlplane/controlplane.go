@@ -82,7 +82,8 @@ func (c *ControlPlane) claimDir() (err error) {
 	c.lock = flock.New(c.path("lock"))
 	locked, err := c.lock.TryLock()
 	if err == nil && !locked {
-		return fmt.Errorf("%s is in use: Mnemo is already running there; stop it first, or choose another folder", c.options.Dir)
+		return fmt.Errorf("%s is in use: Mnemo is already running there; stop it first, or choose another folder",
+			c.options.Dir)
 	}
 	return err
 }
@@ -129,12 +130,9 @@ func (c *ControlPlane) StartControllerManager(controllers ...string) error {
 		return err
 	}
 	c.controllerManager.kill()
-	c.controllerManager = &server{path: c.Binary("kube-controller-manager"), log: c.LogFile("kube-controller-manager"), args: []string{
-		"--kubeconfig=" + kubeconfig,
-		"--controllers=" + strings.Join(controllers, ","),
-		"--leader-elect=false",
-		"--secure-port=0",
-	}}
+	c.controllerManager = c.server("kube-controller-manager",
+		"--kubeconfig="+kubeconfig, "--controllers="+strings.Join(controllers, ","),
+		"--leader-elect=false", "--secure-port=0")
 	return c.controllerManager.start()
 }
 
@@ -189,6 +187,10 @@ func (c *ControlPlane) Binary(name string) string { return filepath.Join(c.binar
 
 // LogFile returns the path of a server's log.
 func (c *ControlPlane) LogFile(name string) string { return c.path("logs", name+".log") }
+
+func (c *ControlPlane) server(program string, args ...string) *server {
+	return &server{path: c.Binary(program), log: c.LogFile(program), args: args}
+}
 
 func (c *ControlPlane) path(elements ...string) string {
 	return filepath.Join(c.options.Dir, filepath.Join(elements...))

@@ -127,12 +127,13 @@ func (s *server) await(ctx context.Context, config *rest.Config, path string) er
 	}
 	client.Timeout = 5 * time.Second
 	defer client.CloseIdleConnections()
-	err = wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, startTimeout, true, func(ctx context.Context) (bool, error) {
+	ready := func(ctx context.Context) (bool, error) {
 		if !s.process.running() {
 			return false, errors.New(s.process.cmd.ProcessState.String())
 		}
 		return answers(ctx, client, config.Host+path), nil
-	})
+	}
+	err = wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, startTimeout, true, ready)
 	if err != nil && ctx.Err() == nil {
 		return s.failure("did not start", err)
 	}

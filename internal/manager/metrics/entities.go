@@ -18,16 +18,19 @@ import (
 )
 
 var (
-	byKind = []string{"kind"}
+	entityCount    = describe("mnemo_entities", "Number of entities.", "kind")
+	storedBytes    = describe("mnemo_stored_bytes", "Size of all entities' items, messages and receipts.", "kind")
+	largestEntity  = describe("mnemo_largest_entity_bytes", "Size of the largest entity.", "kind")
+	largestJournal = describe("mnemo_largest_journal_bytes", "Size of the largest journal.", "kind")
+	foldLag        = describe("mnemo_fold_lag_seconds",
+		"Longest time for which a journal has been due for a fold.", "kind")
+	failing = describe("mnemo_entities_failing", "Entities on which a condition is false.", "kind", "condition")
 
-	entityCount    = prometheus.NewDesc("mnemo_entities", "Number of entities.", byKind, nil)
-	storedBytes    = prometheus.NewDesc("mnemo_stored_bytes", "Size of all entities' items, messages and receipts.", byKind, nil)
-	largestEntity  = prometheus.NewDesc("mnemo_largest_entity_bytes", "Size of the largest entity.", byKind, nil)
-	largestJournal = prometheus.NewDesc("mnemo_largest_journal_bytes", "Size of the largest journal.", byKind, nil)
-	foldLag        = prometheus.NewDesc("mnemo_fold_lag_seconds", "Longest time for which a journal has been due for a fold.", byKind, nil)
-	failing        = prometheus.NewDesc("mnemo_entities_failing", "Entities on which a condition is false.", []string{"kind", "condition"}, nil)
-
-	conditions = []string{v1alpha1.ConditionReady, v1alpha1.ConditionFolded, v1alpha1.ConditionRecorded, v1alpha1.ConditionContractSatisfied, v1alpha1.ConditionErased}
+	byKind     = []*prometheus.Desc{entityCount, storedBytes, largestEntity, largestJournal, foldLag}
+	conditions = []string{
+		v1alpha1.ConditionReady, v1alpha1.ConditionFolded, v1alpha1.ConditionRecorded,
+		v1alpha1.ConditionContractSatisfied, v1alpha1.ConditionErased,
+	}
 )
 
 // entities reports what is stored, from the informers of heads. It runs in the leader alone,
@@ -74,7 +77,7 @@ func commitCounter(counter prometheus.Counter) toolscache.ResourceEventHandler {
 
 // Describe implements prometheus.Collector.
 func (*entities) Describe(out chan<- *prometheus.Desc) {
-	for _, desc := range []*prometheus.Desc{entityCount, storedBytes, largestEntity, largestJournal, foldLag, failing} {
+	for _, desc := range append(byKind, failing) {
 		out <- desc
 	}
 }
@@ -86,7 +89,7 @@ func (e *entities) Collect(out chan<- prometheus.Metric) {
 }
 
 func (e *entities) collect(out chan<- prometheus.Metric, kind v1alpha1.EntityKind, list client.ObjectList) {
-	gauges := map[*prometheus.Desc]float64{entityCount: 0, storedBytes: 0, largestEntity: 0, largestJournal: 0, foldLag: 0}
+	gauges := map[*prometheus.Desc]float64{}
 	raise := func(desc *prometheus.Desc, to float64) { gauges[desc] = max(gauges[desc], to) }
 	falseOn := map[string]float64{}
 	err := e.cache.List(context.Background(), list, client.UnsafeDisableDeepCopy)
@@ -98,7 +101,8 @@ func (e *entities) collect(out chan<- prometheus.Metric, kind v1alpha1.EntityKin
 			gauges[storedBytes] += float64(state.Bytes)
 			raise(largestEntity, float64(state.Bytes))
 			raise(largestJournal, float64(journal.Size(state.Journal)))
-			if since, due := journal.FoldDueSince(state, records.Limit(head.GetSettings())); due && !state.Restoring && head.GetDeletionTimestamp() == nil {
+			since, due := journal.FoldDueSince(state, records.Limit(head.GetSettings()))
+			if due && !state.Restoring && head.GetDeletionTimestamp() == nil {
 				raise(foldLag, time.Since(since).Seconds())
 			}
 			for _, condition := range conditions {
@@ -113,10 +117,10 @@ func (e *entities) collect(out chan<- prometheus.Metric, kind v1alpha1.EntityKin
 		out <- prometheus.NewInvalidMetric(entityCount, err)
 		return
 	}
-	for desc, value := range gauges {
-		out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, value, string(kind))
+	for _, desc := range byKind {
+		out <- sample(desc, gauges[desc], string(kind))
 	}
 	for _, condition := range conditions {
-		out <- prometheus.MustNewConstMetric(failing, prometheus.GaugeValue, falseOn[condition], string(kind), condition)
+		out <- sample(failing, falseOn[condition], string(kind), condition)
 	}
 }

@@ -8,11 +8,10 @@ import (
 )
 
 var (
-	byBudget = []string{"budget"}
-
-	etcdBytes        = prometheus.NewDesc("mnemo_etcd_bytes", "What etcd holds for all namespaces.", byBudget, nil)
-	etcdLargestBytes = prometheus.NewDesc("mnemo_etcd_largest_namespace_bytes", "The most that etcd holds for one namespace.", byBudget, nil)
-	etcdLimitBytes   = prometheus.NewDesc("mnemo_etcd_limit_bytes", "What etcd may hold for all namespaces.", byBudget, nil)
+	etcdBytes        = describe("mnemo_etcd_bytes", "What etcd holds for all namespaces.", "budget")
+	etcdLargestBytes = describe("mnemo_etcd_largest_namespace_bytes",
+		"The most that etcd holds for one namespace.", "budget")
+	etcdLimitBytes = describe("mnemo_etcd_limit_bytes", "What etcd may hold for all namespaces.", "budget")
 )
 
 // etcdUsage reports the parts of the etcd budget, as this replica sees them.
@@ -30,9 +29,9 @@ func (e etcdUsage) Collect(out chan<- prometheus.Metric) {
 		for _, usage := range each {
 			largest = max(largest, bytesOf(usage))
 		}
-		for desc, bytes := range map[*prometheus.Desc]int64{etcdBytes: bytesOf(total), etcdLargestBytes: largest, etcdLimitBytes: limit} {
-			out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, float64(bytes), name)
-		}
+		out <- sample(etcdBytes, float64(bytesOf(total)), name)
+		out <- sample(etcdLargestBytes, float64(largest), name)
+		out <- sample(etcdLimitBytes, float64(limit), name)
 	}
 	report("stored", limits.Stored, func(u budget.Usage) int64 { return u.Stored })
 	report("window", limits.Replaced, func(u budget.Usage) int64 { return u.Replaced })

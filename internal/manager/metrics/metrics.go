@@ -52,19 +52,25 @@ func Recorded(commit v1alpha1.Commit) {
 // Setup adds the metrics that describe one manager, for as long as it runs.
 // The registry is the process's, so only one manager in a process can have them.
 func Setup(mgr ctrl.Manager, pages *storage.Store, meter *etcdmeter.Meter, cacheBytes, maxEntityBytes int64) error {
-	gauge := func(name, help string, read func() float64) prometheus.Collector {
-		return prometheus.NewGaugeFunc(prometheus.GaugeOpts{Name: name, Help: help}, read)
+	gauge := func(name, help string, read func() int64) prometheus.Collector {
+		opts := prometheus.GaugeOpts{Name: name, Help: help}
+		return prometheus.NewGaugeFunc(opts, func() float64 { return float64(read()) })
 	}
 	counter := func(name, help string, read func() uint64) prometheus.Collector {
-		return prometheus.NewCounterFunc(prometheus.CounterOpts{Name: name, Help: help}, func() float64 { return float64(read()) })
+		opts := prometheus.CounterOpts{Name: name, Help: help}
+		return prometheus.NewCounterFunc(opts, func() float64 { return float64(read()) })
 	}
 	replica := everyReplica{
 		etcdUsage{meter},
-		gauge("mnemo_entity_limit_bytes", "Size at which an entity refuses to grow.", func() float64 { return float64(maxEntityBytes) }),
-		gauge("mnemo_page_cache_limit_bytes", "Size that the Page cache may reach.", func() float64 { return float64(cacheBytes) }),
-		gauge("mnemo_page_cache_bytes", "Size of the Page cache.", func() float64 { return float64(pages.CachedBytes()) }),
-		counter("mnemo_page_cache_hits_total", "Pages found in the cache.", func() uint64 { return pages.CacheStats().Hits }),
-		counter("mnemo_page_cache_misses_total", "Pages that had to be fetched.", func() uint64 { return pages.CacheStats().Misses }),
+		gauge("mnemo_entity_limit_bytes", "Size at which an entity refuses to grow.",
+			func() int64 { return maxEntityBytes }),
+		gauge("mnemo_page_cache_limit_bytes", "Size that the Page cache may reach.",
+			func() int64 { return cacheBytes }),
+		gauge("mnemo_page_cache_bytes", "Size of the Page cache.", func() int64 { return int64(pages.CachedBytes()) }),
+		counter("mnemo_page_cache_hits_total", "Pages found in the cache.",
+			func() uint64 { return pages.CacheStats().Hits }),
+		counter("mnemo_page_cache_misses_total", "Pages that had to be fetched.",
+			func() uint64 { return pages.CacheStats().Misses }),
 	}
 	return errors.Join(mgr.Add(replica), mgr.Add(&entities{cache: mgr.GetCache()}))
 }
@@ -86,4 +92,12 @@ func export(ctx context.Context, collectors ...prometheus.Collector) error {
 	}
 	<-ctx.Done()
 	return nil
+}
+
+func describe(name, help string, labels ...string) *prometheus.Desc {
+	return prometheus.NewDesc(name, help, labels, nil)
+}
+
+func sample(gauge *prometheus.Desc, value float64, labels ...string) prometheus.Metric {
+	return prometheus.MustNewConstMetric(gauge, prometheus.GaugeValue, value, labels...)
 }

@@ -14,14 +14,20 @@ import (
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 )
 
-// Read returns one file, and skips the test if there is no data.
-func Read(t testing.TB, name string) []byte {
+// Path returns a path below that folder, and skips the test if there is no data.
+func Path(t testing.TB, elements ...string) string {
 	t.Helper()
 	dir := os.Getenv("MNEMO_TEST_DATA")
 	if dir == "" {
-		t.Skip("MNEMO_TEST_DATA is not set")
+		t.Skip("MNEMO_TEST_DATA is not set, and this test needs real data")
 	}
-	data, err := os.ReadFile(filepath.Join(dir, name))
+	return filepath.Join(dir, filepath.Join(elements...))
+}
+
+// Read returns the file at Path.
+func Read(t testing.TB, name string) []byte {
+	t.Helper()
+	data, err := os.ReadFile(Path(t, name))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -39,7 +45,10 @@ type Chat struct {
 func Chats(t testing.TB) []Chat {
 	t.Helper()
 	var chats []Chat
-	for _, file := range []string{"openai-chat.tau-airline", "openai-chat.pydantic-ai", "openai-responses.pydantic-ai", "anthropic.pydantic-ai"} {
+	files := []string{
+		"openai-chat.tau-airline", "openai-chat.pydantic-ai", "openai-responses.pydantic-ai", "anthropic.pydantic-ai",
+	}
+	for _, file := range files {
 		format, _, _ := strings.Cut(file, ".")
 		for i, line := range slices.Collect(bytes.Lines(Read(t, "chat/"+file+".jsonl"))) {
 			var request struct {
@@ -50,7 +59,8 @@ func Chats(t testing.TB) []Chat {
 				t.Fatal(err)
 			}
 			if request.System != nil {
-				request.Messages = slices.Insert(request.Messages, 0, fmt.Appendf(nil, `{"role":"system","content":%s}`, request.System))
+				system := fmt.Appendf(nil, `{"role":"system","content":%s}`, request.System)
+				request.Messages = slices.Insert(request.Messages, 0, system)
 			}
 			chat := Chat{Name: fmt.Sprintf("%s:%d", file, i+1), Format: v1alpha1.Format(format)}
 			for _, m := range slices.Concat(request.Messages, request.Input) {

@@ -3,7 +3,6 @@ package testenv
 import (
 	"errors"
 	"os"
-	"path/filepath"
 	"testing"
 	"time"
 
@@ -41,16 +40,6 @@ func Within(t testing.TB, limit time.Duration, check func() error) {
 		}
 		time.Sleep(pause)
 	}
-}
-
-// Data returns a path below $MNEMO_TEST_DATA, and skips the test if that is not set.
-func Data(t testing.TB, elements ...string) string {
-	t.Helper()
-	dir := os.Getenv("MNEMO_TEST_DATA")
-	if dir == "" {
-		t.Skip("MNEMO_TEST_DATA is not set, and this test needs real data")
-	}
-	return filepath.Join(dir, filepath.Join(elements...))
 }
 
 // Long skips a test, whose name must start with TestLong, unless `make test-long` runs it.
@@ -133,12 +122,15 @@ func (e *Env) bind(t testing.TB, namespace, user string, role rbacv1.RoleRef, fi
 	if err != nil {
 		t.Fatal(err)
 	}
-	access := &authorizationv1.ResourceAttributes{Namespace: namespace, Verb: first.Verbs[0], Group: first.APIGroups[0], Resource: first.Resources[0]}
+	access := &authorizationv1.ResourceAttributes{
+		Namespace: namespace, Verb: first.Verbs[0], Group: first.APIGroups[0], Resource: first.Resources[0],
+	}
 	if len(first.ResourceNames) > 0 {
 		access.Name = first.ResourceNames[0]
 	}
 	Eventually(t, func() error {
-		review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{User: user, ResourceAttributes: access}}
+		review := new(authorizationv1.SubjectAccessReview)
+		review.Spec.User, review.Spec.ResourceAttributes = user, access
 		if err := e.Client.Create(t.Context(), review); err != nil || review.Status.Allowed {
 			return err
 		}

@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -21,8 +22,8 @@ type Kubectl struct {
 	// Environ is added to kubectl's environment, for variables such as KUBE_EDITOR.
 	Environ []string
 
-	t           testing.TB
-	path, cache string
+	t   testing.TB
+	env *Env
 }
 
 // Kubectl returns an administrator's kubectl.
@@ -34,7 +35,7 @@ func (e *Env) Kubectl(t testing.TB, namespace string) *Kubectl {
 // KubectlFor returns a kubectl that acts with config.
 func (e *Env) KubectlFor(t testing.TB, namespace string, config *rest.Config) *Kubectl {
 	t.Helper()
-	k := &Kubectl{Kubeconfig: filepath.Join(t.TempDir(), "kubeconfig"), t: t, path: e.Binary("kubectl"), cache: filepath.Join(e.dir, "kubectl")}
+	k := &Kubectl{Kubeconfig: filepath.Join(t.TempDir(), "kubeconfig"), t: t, env: e}
 	if err := controlplane.WriteKubeconfig(k.Kubeconfig, config, namespace); err != nil {
 		t.Fatal(err)
 	}
@@ -44,9 +45,10 @@ func (e *Env) KubectlFor(t testing.TB, namespace string, config *rest.Config) *K
 // Try returns kubectl's output and its warnings. If kubectl fails, the error holds what it said.
 func (k *Kubectl) Try(stdin string, args ...string) (stdout, stderr string, err error) {
 	var out, said bytes.Buffer
-	cmd := exec.CommandContext(k.t.Context(), k.path, args...)
+	cmd := exec.CommandContext(k.t.Context(), k.env.Binary("kubectl"), args...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(stdin), &out, &said
-	cmd.Env = append(append(os.Environ(), "KUBECONFIG="+k.Kubeconfig, "KUBECACHEDIR="+k.cache, "KUBERC=off"), k.Environ...)
+	own := []string{"KUBECONFIG=" + k.Kubeconfig, "KUBECACHEDIR=" + filepath.Join(k.env.dir, "kubectl"), "KUBERC=off"}
+	cmd.Env = slices.Concat(os.Environ(), own, k.Environ)
 	if err = cmd.Run(); err != nil {
 		err = fmt.Errorf("kubectl %s: %w: %s", strings.Join(args, " "), err, &said)
 	}

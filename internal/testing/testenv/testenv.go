@@ -33,7 +33,7 @@ import (
 
 // Options says what to start. By default that is a default manager on one etcd without fsync.
 type Options struct {
-	Operator     manager.Options
+	Manager      manager.Options
 	ControlPlane controlplane.Options
 	// Stopped installs Mnemo but leaves the manager for the test to start, here or in another process.
 	Stopped bool
@@ -92,8 +92,8 @@ func (e *Env) start(ctx context.Context, changes []Option) (err error) {
 	if e.dir, err = e.sandbox.Dir(); err != nil {
 		return err
 	}
-	options := Options{Operator: manager.DefaultOptions(), ControlPlane: controlplane.Options{NoFsync: true}}
-	if options.Operator.Logger, err = e.openLog(); err != nil {
+	options := Options{Manager: manager.DefaultOptions(), ControlPlane: controlplane.Options{NoFsync: true}}
+	if options.Manager.Logger, err = e.openLog(); err != nil {
 		return err
 	}
 	for _, change := range changes {
@@ -110,7 +110,7 @@ func (e *Env) start(ctx context.Context, changes []Option) (err error) {
 	if err != nil || options.Bare {
 		return err
 	}
-	if e.Manager, err = e.sandbox.Install(ctx, options.Operator); err != nil || options.Stopped {
+	if e.Manager, err = e.sandbox.Install(ctx, options.Manager); err != nil || options.Stopped {
 		return err
 	}
 	return e.Manager.Start(ctx)

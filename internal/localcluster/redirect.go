@@ -1,4 +1,4 @@
-package install
+package localcluster
 
 import (
 	"encoding/base64"
@@ -10,20 +10,20 @@ import (
 
 const serviceName = "mnemo-webhook"
 
-// ServiceHost must be in the manager's certificate, since the API server reaches an aggregated API under no other name.
-const ServiceHost = serviceName + ".mnemo-system.svc"
+// serviceHost must be in the manager's certificate: the API server knows an aggregated API by no other name.
+const serviceHost = serviceName + ".mnemo-system.svc"
 
-// Webhook says where the API server reaches the manager.
-type Webhook struct {
-	// Address is a host:port.
-	Address string
-	// CA is the PEM certificate that signed the manager's.
-	CA []byte
+// An endpoint says where the API server reaches the manager.
+type endpoint struct {
+	// address is a host:port.
+	address string
+	// ca is the PEM certificate that signed the manager's.
+	ca []byte
 }
 
 // redirect makes an object that leads to the manager's Pods lead to its address instead.
-func (w Webhook) redirect(object *unstructured.Unstructured) error {
-	host, portText, err := net.SplitHostPort(w.Address)
+func (e endpoint) redirect(object *unstructured.Unstructured) error {
+	host, portText, err := net.SplitHostPort(e.address)
 	if err != nil {
 		return err
 	}
@@ -31,7 +31,7 @@ func (w Webhook) redirect(object *unstructured.Unstructured) error {
 	if err != nil {
 		return err
 	}
-	caBundle := base64.StdEncoding.EncodeToString(w.CA)
+	caBundle := base64.StdEncoding.EncodeToString(e.ca)
 	switch object.GetKind() {
 	case "Service":
 		object.Object["spec"] = map[string]any{"type": "ExternalName", "externalName": host}
@@ -49,7 +49,8 @@ func (w Webhook) redirect(object *unstructured.Unstructured) error {
 				return err
 			}
 			if service["name"] == serviceName {
-				hook["clientConfig"] = map[string]any{"url": "https://" + w.Address + service["path"], "caBundle": caBundle}
+				url := "https://" + e.address + service["path"]
+				hook["clientConfig"] = map[string]any{"url": url, "caBundle": caBundle}
 			}
 		}
 	}

@@ -1,23 +1,22 @@
-package install
+package manifests
 
 import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 )
 
 func TestEmbeddedManifestsMatchConfig(t *testing.T) {
-	err := fs.WalkDir(manifests, ".", func(path string, entry fs.DirEntry, err error) error {
+	err := fs.WalkDir(files, ".", func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
 			return err
 		}
-		copied, err := manifests.ReadFile(path)
+		copied, err := files.ReadFile(path)
 		if err != nil {
 			return err
 		}
-		source := filepath.Join("..", "..", "..", "config", strings.TrimPrefix(path, "manifests/"))
+		source := filepath.Join("..", "..", "..", path)
 		original, err := os.ReadFile(source)
 		if string(copied) != string(original) {
 			t.Errorf("%s differs from %s; run `make generate`", path, source)

@@ -1,0 +1,91 @@
+package localcluster
+
+import (
+	"context"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/mnemo-operator/mnemo/internal/localcluster/controlplane"
+	"github.com/mnemo-operator/mnemo/internal/manager"
+	"github.com/mnemo-operator/mnemo/internal/manager/manifests"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// ManagerUser is the name that the manager's service account authenticates as.
+const ManagerUser = "system:serviceaccount:mnemo-system:mnemo-manager"
+
+// Install installs or upgrades Mnemo, for a manager on a free loopback port whose certificate it keeps in certDir.
+func Install(ctx context.Context, cluster Cluster, certDir string, options manager.Options) (*Manager, error) {
+	authority, err := controlplane.OpenAuthority(certDir)
+	if err != nil {
+		return nil, err
+	}
+	if err := authority.WriteServingPair(certDir, serviceHost); err != nil {
+		return nil, err
+	}
+	options.CertDir = certDir
+	if options.WebhookAddress, err = controlplane.FreeAddress(ctx); err != nil {
+		return nil, err
+	}
+	admin, err := client.New(cluster.Config(), client.Options{})
+	if err != nil {
+		return nil, err
+	}
+	if err := finishDeleting(ctx, admin, options.SystemNamespace); err != nil {
+		return nil, fmt.Errorf("removing the deleted namespace %s: %w", options.SystemNamespace, err)
+	}
+	crds, err := applyManifests(ctx, admin, endpoint{address: options.WebhookAddress, ca: authority.PEM})
+	if err == nil {
+		err = AwaitCRDs(ctx, cluster.Config(), crds)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("installing Mnemo: %w", err)
+	}
+	for _, name := range options.Namespaces {
+		err := admin.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}})
+		if client.IgnoreAlreadyExists(err) != nil {
+			return nil, fmt.Errorf("creating the namespace %s: %w", name, err)
+		}
+	}
+	config, err := cluster.ConfigFor(ManagerUser)
+	if err != nil {
+		return nil, err
+	}
+	return &Manager{Options: options, Config: config, admin: cluster.Config()}, nil
+}
+
+// finishDeleting removes a namespace that is being deleted, so that it can be created again.
+// With no kube-controller-manager it would stay Terminating, and nothing could ever be installed in it.
+func finishDeleting(ctx context.Context, c client.Client, name string) error {
+	var namespace corev1.Namespace
+	if err := c.Get(ctx, client.ObjectKey{Name: name}, &namespace); err != nil || namespace.DeletionTimestamp == nil {
+		return client.IgnoreNotFound(err)
+	}
+	namespace.Spec.Finalizers = nil
+	return c.SubResource("finalize").Update(ctx, &namespace)
+}
+
+// applyManifests returns the names of the CRDs among them.
+func applyManifests(ctx context.Context, c client.Client, webhook endpoint) ([]string, error) {
+	objects, err := manifests.Objects()
+	if err != nil {
+		return nil, err
+	}
+	var crds []string
+	for _, object := range objects {
+		if object.GetKind() == "CustomResourceDefinition" {
+			crds = append(crds, object.GetName())
+		}
+		if err := webhook.redirect(object); err != nil {
+			return nil, fmt.Errorf("%s %s: %w", object.GetKind(), object.GetName(), err)
+		}
+		applied := client.ApplyConfigurationFromUnstructured(object)
+		if err := c.Apply(ctx, applied, client.FieldOwner("mnemo-install"), client.ForceOwnership); err != nil {
+			return nil, fmt.Errorf("applying %s %s: %w", object.GetKind(), object.GetName(), err)
+		}
+	}
+	return crds, nil
+}
