@@ -148,6 +148,8 @@ type SourceReference struct {
 	ID string `json:"id,omitempty"`
 }
 
+// To add a field to Select, follow the steps at the top of internal/memorycore/view/select.go.
+
 // Select chooses entries of a source. Its fields narrow the choice in the order activeSegment, range,
 // where, last, search. A tool call and its results are in or out together.
 //

@@ -13,7 +13,7 @@ import (
 
 // breach is how a value breaks a contract.
 type breach struct {
-	// check names the keyword or rule, in the contract's own words and none of the value's.
+	// check names the keyword or rule. It quotes only the contract, and never the value.
 	check string
 	// field and detail may quote the value, and so are only for whoever wrote it.
 	field, detail string
@@ -25,9 +25,8 @@ func (c *Contract) Check(v value.Value, budget *expression.Budget) error {
 	found, err := c.firstBreach(v, budget)
 	switch {
 	case errors.Is(err, expression.ErrTooExpensive):
-		return refusal.New(v1alpha1.ReasonContractViolation, "",
-			"too expensive to check against contract %s (%s); write fewer or smaller values at once, or simplify the contract",
-			c.Name(), found.check)
+		return refusal.New(v1alpha1.ReasonContractViolation, "", "too expensive to check against contract %s (%s); "+
+			"write fewer or smaller values at once, or simplify the contract", c.Name(), found.check)
 	case err != nil || found == nil:
 		return err
 	case found.detail == "":
@@ -52,7 +51,7 @@ func (c *Contract) CheckStored(v value.Value) error {
 	return c.violation("", found.check)
 }
 
-// firstBreach returns nil if v passes. With an error of the budget, the breach names the check that was stopped.
+// firstBreach returns nil if v passes. If the budget stops a check, the error comes with a breach that names it.
 func (c *Contract) firstBreach(v value.Value, budget *expression.Budget) (*breach, error) {
 	if c.schema != nil {
 		failure, err := c.schema.Validate(value.Marshal(v), budget)

@@ -17,7 +17,7 @@ import (
 const (
 	// WriteBudget is what checking the values of one write may cost together.
 	WriteBudget = expression.Second
-	// MaxBytes is the most that Bytes can be.
+	// MaxBytes is the most memory that a compiled Contract can take.
 	MaxBytes = 3 * expression.MaxMemory
 
 	builtInKey      = "memory.content"
@@ -44,7 +44,7 @@ func BuiltIn() *Contract {
 	return &Contract{pin: v1alpha1.PinnedContract{Key: builtInKey, Version: 1}}
 }
 
-// Named is the contract that a spec's optional reference means.
+// Named returns the contract that a spec's reference names, or the built-in one if the spec has none.
 func Named(ref *v1alpha1.ContractReference) v1alpha1.ContractReference {
 	if ref == nil {
 		return Reference(BuiltIn().pin)
@@ -68,7 +68,7 @@ func CheckReference(ref v1alpha1.ContractReference) error {
 	return nil
 }
 
-// Digest covers a contract's checks, however their JSON is spelt.
+// Digest identifies a contract's checks. The spacing and key order of their JSON do not change it.
 func Digest(spec v1alpha1.ContentContractSpec) (string, error) {
 	var schema []byte
 	if len(spec.Schema) > 0 {
@@ -103,7 +103,8 @@ func compile(spec v1alpha1.ContentContractSpec, budget *expression.Budget) (*Con
 		return nil, refusal.Invalid("key", "%s is the built-in contract; choose another key", builtInKey)
 	}
 	if len(spec.Rules) > maxRules {
-		return nil, refusal.New(v1alpha1.ReasonTooLarge, "rules", "has %d entries; the limit is %d", len(spec.Rules), maxRules)
+		return nil, refusal.New(v1alpha1.ReasonTooLarge, "rules",
+			"has %d entries; the limit is %d", len(spec.Rules), maxRules)
 	}
 	digest, err := Digest(spec)
 	if err != nil {
@@ -133,7 +134,8 @@ func explainCost(err error) error {
 	if !errors.Is(err, expression.ErrTooExpensive) {
 		return err
 	}
-	return refusal.Invalid("", "the contract is too expensive to compile; use fewer subschemas and rules, or smaller patterns")
+	return refusal.Invalid("",
+		"the contract is too expensive to compile; use fewer subschemas and rules, or smaller patterns")
 }
 
 // Pin is what a Memories stores to name exactly these checks.
@@ -148,8 +150,10 @@ func (c *Contract) Bytes() int64 { return c.bytes }
 // CheckUnchanged refuses any change to a contract, since collections rely on its checks.
 func CheckUnchanged(before, after v1alpha1.ContentContractSpec) error {
 	was, _ := Digest(before) // it was checked when it was created
-	if is, err := Digest(after); err != nil || is != was || before.Key != after.Key || before.Version != after.Version {
-		return refusal.Invalid("spec", "cannot change; create %s and name that in spec.contentContract", naming.Contract(before.Key, before.Version+1))
+	is, err := Digest(after)
+	if err == nil && is == was && before.Key == after.Key && before.Version == after.Version {
+		return nil
 	}
-	return nil
+	next := naming.Contract(before.Key, before.Version+1)
+	return refusal.Invalid("spec", "cannot change; create %s and name that in spec.contentContract", next)
 }

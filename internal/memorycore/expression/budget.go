@@ -12,7 +12,7 @@ const (
 	// MaxMemory is how many bytes one evaluation, validation or compilation may hold.
 	MaxMemory = 16 << 20
 
-	// pollEvery is how much work may pass between two looks at whether anyone still waits.
+	// pollEvery is how much work may pass between two checks of whether the request has ended.
 	pollEvery = Second / 1000
 )
 

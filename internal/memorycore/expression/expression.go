@@ -1,10 +1,15 @@
 // Package expression compiles and runs what users write: CEL predicates over one variable, self,
 // and regular expressions. All of that work is paid for from a Budget before it is done.
+//
+// plan.go finds what costs in a syntax tree, nodes.go makes the program pay for it, and prices.go says how much.
 package expression
 
 import (
+	"bytes"
+	"encoding/json"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/google/cel-go/cel"
@@ -15,8 +20,8 @@ import (
 	"github.com/mnemo-operator/mnemo/internal/memorycore/value"
 )
 
-// MaxBytes is the length of the longest expression.
-const MaxBytes = 4096
+// maxBytes is the length of the longest expression.
+const maxBytes = 4096
 
 // Predicate is a compiled expression. It is safe for concurrent use.
 type Predicate struct {
@@ -27,12 +32,11 @@ type Predicate struct {
 
 // Compile refuses an expression that does not parse, cannot give a bool, or names a field that self never has.
 // Self has content and metadata, and any extra fields. The memory of the result stays held in budget.
-func Compile(source string, budget *Budget, extra ...string) (*Predicate, error) {
-	if err := value.CheckNote("", source, MaxBytes); err != nil {
+func Compile(source string, budget *Budget, extra ...string) (predicate *Predicate, err error) {
+	if err := value.CheckNote("", source, maxBytes); err != nil {
 		return nil, err
 	}
-	var predicate *Predicate
-	err := budget.Run(func() (err error) {
+	err = budget.Run(func() (err error) {
 		predicate, err = compile(source, budget, append([]string{"content", "metadata"}, extra...))
 		return err
 	})
@@ -49,7 +53,10 @@ func compile(source string, budget *Budget, fields []string) (*Predicate, error)
 	if issues.Err() != nil {
 		return nil, notCEL(issues)
 	}
-	plan := newPlan(env, budget)
+	plan := &plan{
+		language: env, budget: budget,
+		rounds: map[int64]Cost{}, prices: map[int64]price{}, shortLived: map[int64]bool{},
+	}
 	wrapEarly := hasManyContainers(parsed.NativeRep())
 	if wrapEarly {
 		plan.wrapOperands(parsed.NativeRep())
@@ -65,7 +72,7 @@ func compile(source string, budget *Budget, fields []string) (*Predicate, error)
 	if !wrapEarly {
 		plan.wrapOperands(checked.NativeRep())
 	}
-	onePass := plan.priceLoops(checked.NativeRep())
+	onePass := plan.priceOnePass(celast.NavigateAST(checked.NativeRep()), 0)
 	program, err := env.Program(checked, cel.CustomDecoratorV2(plan.decorate), cel.EvalOptions(cel.OptOptimize))
 	if err != nil {
 		return nil, refusal.Invalid("", "not valid CEL: %v", err)
@@ -86,7 +93,8 @@ func checkShape(checked *cel.Ast, fields []string) error {
 		if node.Kind() != celast.SelectKind {
 			continue
 		}
-		if field := node.AsSelect(); field.Operand().AsIdent() == "self" && !slices.Contains(fields, field.FieldName()) {
+		field := node.AsSelect()
+		if field.Operand().AsIdent() == "self" && !slices.Contains(fields, field.FieldName()) {
 			return refusal.Invalid("", "self has no field %q; it has %s", field.FieldName(), strings.Join(fields, ", "))
 		}
 	}
@@ -135,4 +143,43 @@ func (variables) Parent() interpreter.Activation { return nil }
 func budgetOf(frame *interpreter.ExecutionFrame) *Budget {
 	budget, _ := frame.ResolveName(budgetVariable)
 	return budget.(*Budget)
+}
+
+// Self is a value as an expression sees it. Integers that fit 64 bits compare exactly.
+func Self(v value.Value) (map[string]any, error) {
+	self := map[string]any{"content": v.Content}
+	if v.Metadata == nil {
+		return self, nil
+	}
+	var metadata any
+	dec := json.NewDecoder(bytes.NewReader(v.Metadata))
+	dec.UseNumber()
+	if err := dec.Decode(&metadata); err != nil {
+		return nil, err
+	}
+	self["metadata"] = withNumbers(metadata)
+	return self, nil
+}
+
+func withNumbers(node any) any {
+	switch node := node.(type) {
+	case json.Number:
+		if n, err := node.Int64(); err == nil {
+			return n
+		}
+		if n, err := strconv.ParseUint(node.String(), 10, 64); err == nil {
+			return n
+		}
+		f, _ := node.Float64() // out of range gives ±Inf, which still compares the right way
+		return f
+	case []any:
+		for i, element := range node {
+			node[i] = withNumbers(element)
+		}
+	case map[string]any:
+		for key, member := range node {
+			node[key] = withNumbers(member)
+		}
+	}
+	return node
 }

@@ -12,7 +12,7 @@ import (
 //
 // CEL's own cost limit charges a call after it has run, which is too late. Here an evaluation pays
 // in two ways. Each pass over the expression, or over the body of a loop, pays for all of its nodes.
-// Each call pays by the size of its operands, so whatever else depends on a size is made a call.
+// Each call pays by the size of its operands. Any other work that depends on a size is wrapped in a call.
 type plan struct {
 	*language
 	// budget pays for compiling.
@@ -21,18 +21,12 @@ type plan struct {
 	rounds map[int64]Cost
 	// prices has, by id, the calls that are not priced by their function's name.
 	prices map[int64]price
-	// dropped has the ids of the lists that hold no memory for long.
-	dropped map[int64]bool
+	// shortLived has the ids of the lists that are dropped at once, and so pay for no memory.
+	shortLived map[int64]bool
 }
 
-func newPlan(env *language, budget *Budget) *plan {
-	return &plan{
-		language: env, budget: budget, rounds: map[int64]Cost{}, prices: map[int64]price{}, dropped: map[int64]bool{},
-	}
-}
-
-// wrapOperands puts dyn(), which changes no value, around each operand that costs by its size outside
-// any call: a key is hashed, a loop copies the keys of a map, and an error may print an element.
+// wrapOperands puts a call of dyn(), which changes no value, around each operand whose size matters although it is
+// passed to no function. A key is hashed, a loop copies the keys of a map, and an error may print an element.
 func (p *plan) wrapOperands(tree *celast.AST) {
 	factory, lastID := celast.NewExprFactory(), celast.MaxID(tree)
 	wrap := func(node celast.Expr, pay price) {
@@ -70,9 +64,9 @@ func (p *plan) wrapOperands(tree *celast.AST) {
 	}
 }
 
-// hasManyContainers reports whether the operands must be wrapped before the types are checked, which hides their types.
-// Types can otherwise grow so that checking takes for ever: each .map(x, {x: x}) doubles one.
-// The few containers of most expressions keep their types, and so their authors get better errors.
+// hasManyContainers reports whether the operands must be wrapped before the types are checked. Wrapping hides their
+// types, which could otherwise grow until checking never ends: each .map(x, {x: x}) doubles one.
+// Most expressions have few containers. They keep their types, and so their authors get better errors.
 func hasManyContainers(tree *celast.AST) bool {
 	const many = 6
 	count := 0
@@ -107,11 +101,9 @@ func elementsOf(node celast.Expr) []celast.Expr {
 	return elements
 }
 
-// priceLoops notes what each loop costs for a round, and returns the cost of one pass over the whole tree.
-func (p *plan) priceLoops(tree *celast.AST) Cost { return p.pass(celast.NavigateAST(tree), 0) }
-
-// pass is the cost of visiting a node, and those below it, once. Finding a variable takes longer in each enclosing loop.
-func (p *plan) pass(node celast.NavigableExpr, loops Cost) Cost {
+// priceOnePass is the cost of visiting a node, and those below it, once. It also notes what a round of each loop costs.
+// Loops is the number of loops around the node, each of which makes finding a variable take longer.
+func (p *plan) priceOnePass(node celast.NavigableExpr, loops Cost) Cost {
 	cost := 3 + loops
 	switch node.Kind() {
 	case celast.LiteralKind:
@@ -126,11 +118,11 @@ func (p *plan) pass(node celast.NavigableExpr, loops Cost) Cost {
 		call := node.AsCall()
 		if call.FunctionName() == operators.Add && call.Args()[0].AsIdent() == parser.HiddenAccumulatorName {
 			// This is how map and filter add an element: @result + [element]. The small list is dropped at once.
-			p.prices[node.ID()], p.dropped[call.Args()[1].ID()] = priceAppend, true
+			p.prices[node.ID()], p.shortLived[call.Args()[1].ID()] = priceAppend, true
 		}
 	}
 	for _, child := range node.Children() {
-		below := p.pass(child, loops)
+		below := p.priceOnePass(child, loops)
 		if node.Kind() == celast.ComprehensionKind && child.ID() == node.AsComprehension().LoopStep().ID() {
 			p.rounds[node.AsComprehension().LoopCondition().ID()] = 10 + below
 		}

@@ -10,13 +10,13 @@ import (
 	"github.com/google/cel-go/common/types/traits"
 )
 
-// price pays for the worst that a call can do with these operands, whose types may be wrong for it.
+// price pays for the most that a call can cost with these operands. It must expect operands of the wrong type.
 type price func(b *Budget, args []ref.Val)
 
 // slotBytes is an element of a list, and the box around its value.
 const slotBytes = 32
 
-// priceOf gives a function that it does not know the price of one that rewrites all its operands.
+// priceOf returns the price of a function. One that is not listed is priced as if it rewrote all its operands.
 func priceOf(function string) price {
 	switch function {
 	case overloads.Matches, // pays as it goes
@@ -98,7 +98,8 @@ func priceKeys(b *Budget, args []ref.Val) {
 
 func priceComparison(b *Budget, args []ref.Val) {
 	b.Spend(Cost(min(length(args[0]), length(args[1])) / 64))
-	if _, optional := args[0].(*types.Optional); optional || count(args[0]) > 0 && count(args[0]) == count(args[1]) {
+	_, optional := args[0].(*types.Optional)
+	if optional || count(args[0]) > 0 && count(args[0]) == count(args[1]) {
 		walk(b, args[0])
 	}
 }
@@ -131,7 +132,7 @@ func priceIndexOf(b *Budget, args []ref.Val) {
 	priceRewrite(b, args)
 }
 
-// occurrences counts where the second operand is in the first, up to the limit in the operand at limitAt, if there is one.
+// occurrences counts the second operand in the first. The operand at limitAt, if there is one, limits the count.
 func occurrences(b *Budget, args []ref.Val, limitAt int) int64 {
 	haystack, needle := text(args[0]), text(args[1])
 	b.Spend(Cost(len(haystack)/2) + 3*searchCost(len(haystack), len(needle)))
@@ -164,4 +165,53 @@ func priceJoin(b *Budget, args []ref.Val) {
 	}
 	b.Hold(2 * result)
 	b.Spend(Cost(result / 4))
+}
+
+// walk pays for visiting all of a value, and returns about the length that it has when printed.
+// A part that the value holds many times counts each time, since comparing and printing visit it each time.
+func walk(b *Budget, v ref.Val) (printed int64) {
+	printed = 8 + length(v)
+	switch v := v.(type) {
+	case types.Double:
+		printed = 100 // 1e308 is printed in full
+	case *types.Optional:
+		if v.HasValue() {
+			printed += walk(b, v.GetValue())
+		}
+	case traits.Lister:
+		b.Spend(Cost(20 + 10*count(v)))
+		for i := range count(v) {
+			printed += walk(b, v.Get(types.Int(i)))
+		}
+	case traits.Mapper:
+		b.Spend(Cost(40 + 30*count(v)))
+		for keys := v.Iterator(); keys.HasNext() == types.True; {
+			key := keys.Next()
+			member, _ := v.Find(key)
+			printed += walk(b, key) + walk(b, member)
+		}
+	}
+	b.Spend(Cost(4 + printed/32))
+	return printed
+}
+
+// text is the value if it is a string, and otherwise empty.
+func text(v ref.Val) string {
+	s, _ := v.(types.String)
+	return string(s)
+}
+
+// length is the number of bytes in a string or bytes, and zero for anything else.
+func length(v ref.Val) int64 {
+	bytes, _ := v.(types.Bytes)
+	return int64(len(bytes) + len(text(v)))
+}
+
+// count is the number of entries in a list or map, and zero for anything else.
+func count(v ref.Val) int64 {
+	switch v.(type) {
+	case traits.Lister, traits.Mapper:
+		return int64(v.(traits.Sizer).Size().(types.Int))
+	}
+	return 0
 }

@@ -64,7 +64,7 @@ func (g *guard) Validate(ctx *jsonschema.ValidatorContext, v any) {
 	budget, depth := g.schema.budget, len(ctx.ValueLocation())+1
 	outerPath, outerOpenAt := g.schema.path, g.openAt
 	defer func() { g.schema.path, g.openAt = outerPath, outerOpenAt }()
-	path := outerPath.with(g.keywords.Location)
+	path := path{steps: outerPath.steps + 1, bytes: outerPath.bytes + len(g.keywords.Location)}
 	g.schema.path, g.openAt = path, depth
 
 	budget.Spend(expression.Cost(depth + path.steps/2))
@@ -88,12 +88,12 @@ func (g *guard) Validate(ctx *jsonschema.ValidatorContext, v any) {
 	budget.ReleaseTo(budget.Held() - whileOpen)
 	budget.Hold(int64(16*depth) + g.price.errorBytes(v))
 	if g.keywords.DynamicRef != nil || g.keywords.RecursiveRef != nil {
-		path.payForCycle(budget) // where these led is not known, so it may have been one
+		path.payForCycle(budget) // the target of such a reference is not known here, so it may have been a cycle
 	}
 	ctx.AddErr(err)
 }
 
-// tracked is how many indexes or keys of v the library may put into a set, for each subschema that it applies.
+// tracked is how many indexes or keys of v the library may list as unevaluated, for each subschema that it applies.
 func (s *Schema) tracked(v any) int {
 	if elements, ok := v.([]any); ok && s.tracksItems {
 		return len(elements)
@@ -106,8 +106,6 @@ func (s *Schema) tracked(v any) int {
 
 // path measures the chain of subschemas that led to the current one.
 type path struct{ steps, bytes int }
-
-func (p path) with(location string) path { return path{p.steps + 1, p.bytes + len(location)} }
 
 // payForCycle covers the error for a reference that leads back to itself, which spells out the path a step at a time.
 func (p path) payForCycle(budget *expression.Budget) {

@@ -20,17 +20,17 @@ const rootURL = "mnemo:///contract"
 
 // Schema is a compiled JSON Schema. It is safe for concurrent use.
 //
-// The library gives its callbacks no state of the caller's, so they find the budget here,
-// and validations of one Schema take turns.
+// The library passes nothing of the caller's to its callbacks, so they find the budget here.
+// That is why only one validation of a Schema runs at a time.
 type Schema struct {
 	root *jsonschema.Schema
 	// These are set if any subschema has unevaluatedItems or unevaluatedProperties.
 	tracksItems, tracksProperties bool
-	// patterns is set while the Schema is compiled, when the library asks for each pattern twice.
+	// patterns is a cache that is set only during compilation, when the library asks for each pattern twice.
 	patterns map[string]*expression.Pattern
 
-	// turn is full during a validation, which alone uses the fields below and the guards' state.
-	turn   chan struct{}
+	// lock is full during a validation. It protects the fields below and the guards' state.
+	lock   chan struct{}
 	budget *expression.Budget
 	// path is the subschemas that are being applied, from the root down.
 	path path
@@ -38,7 +38,7 @@ type Schema struct {
 
 // Compile refuses a schema that is not valid or loads anything. The memory of the result stays held in budget.
 func Compile(text []byte, budget *expression.Budget) (*Schema, error) {
-	s := &Schema{turn: make(chan struct{}, 1), budget: budget, patterns: map[string]*expression.Pattern{}}
+	s := &Schema{lock: make(chan struct{}, 1), budget: budget, patterns: map[string]*expression.Pattern{}}
 	err := budget.Run(func() error {
 		if err := s.compile(text); err != nil {
 			return refusal.Invalid("", "%.2000v", err)
@@ -103,8 +103,8 @@ type Failure struct {
 // Validate returns nil if the JSON text is valid, and an error if budget did not let it find out.
 func (s *Schema) Validate(text string, budget *expression.Budget) (*Failure, error) {
 	select {
-	case s.turn <- struct{}{}:
-		defer func() { <-s.turn }()
+	case s.lock <- struct{}{}:
+		defer func() { <-s.lock }()
 	case <-budget.Done():
 		return nil, expression.ErrAbandoned
 	}
@@ -127,7 +127,8 @@ func firstFailure(failure *jsonschema.ValidationError) *Failure {
 	for len(failure.Causes) > 0 {
 		// The validator walks maps, so its own order differs from run to run.
 		failure = slices.MinFunc(failure.Causes, func(a, b *jsonschema.ValidationError) int {
-			return cmp.Or(slices.Compare(a.InstanceLocation, b.InstanceLocation), strings.Compare(a.SchemaURL, b.SchemaURL))
+			byField := slices.Compare(a.InstanceLocation, b.InstanceLocation)
+			return cmp.Or(byField, strings.Compare(a.SchemaURL, b.SchemaURL))
 		})
 	}
 	_, location, _ := strings.Cut(failure.SchemaURL, "#")

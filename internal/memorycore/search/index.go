@@ -3,7 +3,11 @@
 // An answer depends only on the texts that an Index holds, never on the order in which they came and went.
 package search
 
-import "slices"
+import (
+	"encoding/binary"
+	"iter"
+	"slices"
+)
 
 // Options say what an Index is for.
 type Options struct {
@@ -22,7 +26,7 @@ type Index struct {
 
 	terms   map[string]*postings
 	numbers map[string]uint32
-	// A document's number is its place in these. Rankings share documents, so its elements never change.
+	// A document's number is its place in these two. Rankings share the slice documents, so its elements never change.
 	documents []document
 	lengths   []int32
 
@@ -134,7 +138,8 @@ func (x *Index) Remove(key string) {
 // compact renumbers the documents without the removed ones.
 func (x *Index) compact() {
 	old := *x
-	*x = Index{conversation: old.conversation, live: old.live, terms: map[string]*postings{}, numbers: map[string]uint32{}}
+	*x = *New(Options{Conversation: old.conversation})
+	x.live = old.live
 	renumbered := make([]uint32, len(old.documents))
 	for number, length := range old.lengths {
 		if length != gone {
@@ -145,6 +150,43 @@ func (x *Index) compact() {
 		for number, count := range p.all() {
 			if old.lengths[number] != gone {
 				x.post(term, renumbered[number], count)
+			}
+		}
+	}
+}
+
+// postings lists the documents that have a term, by rising number, usually in one or two bytes each. A document is a
+// varint of its distance from the one before, shifted left. If its lowest bit is set, a count other than 1 follows.
+type postings struct {
+	data        []byte
+	last, count uint32
+}
+
+func (p *postings) add(number, count uint32) {
+	gap := uint64(number-p.last) << 1
+	if count == 1 {
+		p.data = binary.AppendUvarint(p.data, gap)
+	} else {
+		p.data = binary.AppendUvarint(binary.AppendUvarint(p.data, gap|1), uint64(count))
+	}
+	p.last = number
+	p.count++
+}
+
+// all yields each document's number, and how often it has the term.
+func (p *postings) all() iter.Seq2[uint32, uint32] {
+	return func(yield func(number, count uint32) bool) {
+		var number uint32
+		for data := p.data; len(data) > 0; {
+			gap, size := binary.Uvarint(data)
+			count := uint64(1)
+			data = data[size:]
+			if gap&1 != 0 {
+				count, size = binary.Uvarint(data)
+				data = data[size:]
+			}
+			if number += uint32(gap >> 1); !yield(number, uint32(count)) {
+				return
 			}
 		}
 	}

@@ -50,7 +50,7 @@ const maxBatch = 1 << 16
 // It yields each hit as soon as that is certain, so the filter sees little more than the hits that were taken.
 func (r Ranking) Top(limit int, keep Filter) iter.Seq2[Hit, error] {
 	return func(yield func(Hit, error) bool) {
-		// best holds, in order, the hits that a candidate still to come could pass.
+		// best holds, in order, the hits that are not yielded yet because a later candidate may still outrank them.
 		var best []candidate
 		left := limit
 		// yieldAbove yields the hits that rank before c, and reports whether more are wanted.
@@ -65,7 +65,7 @@ func (r Ranking) Top(limit int, keep Filter) iter.Seq2[Hit, error] {
 		}
 		verdicts := make([]verdict, len(r.scores))
 		for c := range r.descending(max(limit, 0)) {
-			// A filter can only lower a score, so nothing from here on can pass a hit that ranks before c.
+			// A filter can only lower a score, so no later candidate can outrank a hit that ranks before c.
 			if !yieldAbove(c) {
 				return
 			}
@@ -155,7 +155,8 @@ func (r Ranking) filtered(at int, keep Filter, verdicts []verdict) (float32, err
 		}
 		d := r.document(at)
 		passes, err := keep(d.key, d.position)
-		if verdicts[at] = leftOut; passes {
+		verdicts[at] = leftOut
+		if passes {
 			verdicts[at] = kept
 		}
 		return passes, err
@@ -166,8 +167,8 @@ func (r Ranking) filtered(at int, keep Filter, verdicts []verdict) (float32, err
 	if r.own == nil {
 		return r.scores[at], nil
 	}
-	from := max(at-len(shares), 0)
-	around := slices.Clone(r.own[from:min(at+len(shares)+1, len(r.own))])
+	from := max(at-len(neighbourShares), 0)
+	around := slices.Clone(r.own[from:min(at+len(neighbourShares)+1, len(r.own))])
 	for i, score := range around {
 		if score == 0 {
 			continue

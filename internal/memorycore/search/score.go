@@ -11,9 +11,9 @@ const (
 	lengthWeight = 0.4 // b
 )
 
-// shares are the parts of its score that a message passes to those one and two places away.
+// neighbourShares are the parts of its score that a message passes to those one and two places away.
 // An answer often has none of the words of the question before it.
-var shares = [...]float32{0.4, 0.2}
+var neighbourShares = [...]float32{0.4, 0.2}
 
 // Rank scores every text against a query, which is plain text. The Ranking stays valid while the Index changes.
 func (x *Index) Rank(query string) Ranking {
@@ -28,7 +28,8 @@ func (x *Index) Rank(query string) Ranking {
 		weight := float32((saturation + 1) * math.Log1p((float64(x.live.texts)-holders+0.5)/(holders+0.5)))
 		for number, count := range p.all() {
 			if length := x.lengths[number]; length != gone {
-				scores[number] += weight * float32(count) / (float32(count) + saturation*(1-lengthWeight) + perTerm*float32(length))
+				n := float32(count)
+				scores[number] += weight * n / (n + saturation*(1-lengthWeight) + perTerm*float32(length))
 			}
 		}
 	}
@@ -62,7 +63,7 @@ func (x *Index) holders(p *postings) uint32 {
 
 func withNeighbours(own []float32, at int) float32 {
 	score := own[at]
-	for i, share := range shares {
+	for i, share := range neighbourShares {
 		if before := at - i - 1; before >= 0 {
 			score += share * own[before]
 		}

@@ -29,28 +29,29 @@ var english = sync.OnceValue(func() []analysis.TokenFilter {
 	stopWords := analysis.NewTokenMap()
 	_ = stopWords.LoadBytes(en.EnglishStopWords) // reading from memory cannot fail
 	return []analysis.TokenFilter{
-		lowercase.NewLowerCaseFilter(), stop.NewStopTokensFilter(stopWords), en.NewPossessiveFilter(), en.NewEnglishStemmerFilter(),
+		lowercase.NewLowerCaseFilter(), stop.NewStopTokensFilter(stopWords),
+		en.NewPossessiveFilter(), en.NewEnglishStemmerFilter(),
 	}
 })
 
 // unspaced are the scripts in which a space does not end each word. Korean joins particles to its words.
 var unspaced = []*unicode.RangeTable{
-	unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Hangul, unicode.Thai, unicode.Lao, unicode.Khmer, unicode.Myanmar,
+	unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Hangul,
+	unicode.Thai, unicode.Lao, unicode.Khmer, unicode.Myanmar,
 }
 
-type analyser struct {
-	remembered map[string][]string
-}
+// analyser remembers the terms of the words that it has seen.
+type analyser map[string][]string
 
-var analysers = sync.Pool{New: func() any { return &analyser{remembered: map[string][]string{}} }}
+var analysers = sync.Pool{New: func() any { return analyser{} }}
 
 // terms returns the terms of text, sorted and with their repeats.
 func terms(text string) []string {
-	a := analysers.Get().(*analyser)
+	a := analysers.Get().(analyser)
 	defer analysers.Put(a)
 	found := make([]string, 0, len(text)/8)
 	normal := norm.NFKC.AppendString(nil, strings.ToValidUTF8(text, " "))
-	// Unspaced text comes a character at a time, and is gathered from start on.
+	// The segmenter gives unspaced text a character at a time. The run of it so far is normal[start:end].
 	start, end := 0, 0
 	for words := segment.NewWordSegmenterDirect(normal); words.Segment(); {
 		word := words.Bytes()
@@ -76,21 +77,23 @@ func appendBigrams(found []string, run []byte) []string {
 	if len(run) == 0 {
 		return found
 	}
-	for _, token := range cjk.NewCJKBigramFilter(true).Filter(analysis.TokenStream{{Term: run, Type: analysis.Ideographic}}) {
+	stream := analysis.TokenStream{{Term: run, Type: analysis.Ideographic}}
+	for _, token := range cjk.NewCJKBigramFilter(true).Filter(stream) {
 		found = append(found, string(token.Term))
 	}
 	return found
 }
 
 // word returns no term for a stop word, and several for a name such as get_user or example.com.
-func (a *analyser) word(word []byte) []string {
-	if found, ok := a.remembered[string(word)]; ok {
+func (a analyser) word(word []byte) []string {
+	if found, ok := a[string(word)]; ok {
 		return found
 	}
 	folded := asciifolding.New().Filter(word)
 	isNumber := !bytes.ContainsFunc(folded, unicode.IsLetter)
+	isSeparator := func(r rune) bool { return r == '_' || !isNumber && strings.ContainsRune(".,:;", r) }
 	var tokens analysis.TokenStream
-	for part := range bytes.FieldsFuncSeq(folded, func(r rune) bool { return r == '_' || !isNumber && strings.ContainsRune(".,:;", r) }) {
+	for part := range bytes.FieldsFuncSeq(folded, isSeparator) {
 		tokens = append(tokens, &analysis.Token{Term: bytes.ToValidUTF8(part[:min(len(part), maxWordBytes)], nil)})
 	}
 	for _, filter := range english() {
@@ -100,11 +103,11 @@ func (a *analyser) word(word []byte) []string {
 	for i, token := range tokens {
 		found[i] = string(token.Term)
 	}
-	if len(a.remembered) >= maxRemembered {
-		clear(a.remembered)
+	if len(a) >= maxRemembered {
+		clear(a)
 	}
 	if len(word) <= maxWordBytes {
-		a.remembered[string(word)] = found
+		a[string(word)] = found
 	}
 	return found
 }

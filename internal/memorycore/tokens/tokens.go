@@ -15,11 +15,11 @@ import (
 )
 
 const (
-	// PerMessage is what a message costs besides its content: its role and the marks around it.
-	PerMessage = 4
-	// PerMedia is what an image, a sound or a file counts as. The real cost depends on the model
+	// perMessage is what a message costs besides its content: its role and the marks around it.
+	perMessage = 4
+	// perMedia is what an image, a sound or a file counts as. The real cost depends on the model
 	// and on the decoded data, and has nothing to do with the length of its base64.
-	PerMedia = 1000
+	perMedia = 1000
 )
 
 // chunkBytes bounds what the tokenizer sees at once, since its time and memory grow faster than an unbroken run.
@@ -28,9 +28,9 @@ const chunkBytes = 4096
 // The codec package, unlike its parent, links only the vocabulary that is named.
 var encoding = sync.OnceValue(codec.NewO200kBase)
 
-// Text counts the tokens of s. It is exact, but for a token or so in each 4 KiB that has no space between words.
+// countText counts the tokens of s. It is exact, but for a token or so in each 4 KiB that has no space between words.
 // It stops once the count is above limit, so that a long text costs little to rule out.
-func Text(s string, limit int) int {
+func countText(s string, limit int) int {
 	total := 0
 	for s != "" && total <= limit {
 		end := chunkEnd(s)
@@ -62,16 +62,16 @@ func chunkEnd(s string) int {
 	return end
 }
 
-// Message counts a decoded message: its derived text, PerMedia for each image, sound or file, and PerMessage.
+// Message counts a decoded message: its derived text, perMedia for each image, sound or file, and perMessage.
 func Message(m v1alpha1.Message) int { return MessageUpTo(m, math.MaxInt) }
 
 // MessageUpTo is Message that may stop once the count is above limit.
 func MessageUpTo(m v1alpha1.Message, limit int) int {
 	content := transcript.Derive(m)
-	total := PerMessage + Text(content.Text(), limit)
+	total := perMessage + countText(content.Text(), limit)
 	for _, part := range content.Parts {
 		if part.Kind.IsMedia() {
-			total += PerMedia
+			total += perMedia
 		}
 	}
 	return total

@@ -14,7 +14,9 @@ func Basis(v *v1alpha1.View, sources []Source) v1alpha1.ViewBasis {
 	basis := v1alpha1.ViewBasis{ViewUID: string(v.UID), ViewRevision: v.Generation}
 	for i, source := range v.Spec.Sources {
 		id, version := sources[i].Identity()
-		basis.Sources = append(basis.Sources, v1alpha1.SourceBasis{Name: source.Name, ID: id, Scope: scopeName(source.Keys), Version: version})
+		basis.Sources = append(basis.Sources, v1alpha1.SourceBasis{
+			Name: source.Name, ID: id, Scope: scopeName(source.Keys), Version: version,
+		})
 	}
 	return basis
 }
@@ -30,7 +32,8 @@ func scopeName(keys []string) string {
 // CheckBasis refuses an expected basis that differs from the current one in anything but the order of its sources.
 func CheckBasis(expected, current v1alpha1.ViewBasis) error {
 	conflict := func(format string, args ...any) error {
-		return refusal.New(v1alpha1.ReasonBasisConflict, "expected", format+"; read the View again and decide anew", args...)
+		format += "; read the View again and decide anew"
+		return refusal.New(v1alpha1.ReasonBasisConflict, "expected", format, args...)
 	}
 	switch {
 	case expected.ViewUID != "" && expected.ViewUID != current.ViewUID:
@@ -61,18 +64,4 @@ func BasisOf(basis v1alpha1.ViewBasis, name string) (v1alpha1.SourceBasis, bool)
 		return v1alpha1.SourceBasis{}, false
 	}
 	return basis.Sources[at], true
-}
-
-// CheckSource refuses a source that was not found, and so is nil, or is a namesake of the pinned one.
-func CheckSource(source v1alpha1.ViewSource, found Source) error {
-	target := TargetOf(source)
-	if found == nil {
-		return refusal.New(v1alpha1.ReasonTargetNotFound, "",
-			"the source %q is missing: no %s %q; create it, or take it out of the View", source.Name, target.Kind, target.Name)
-	}
-	if id, _ := found.Identity(); target.ID != "" && target.ID != id {
-		return refusal.New(v1alpha1.ReasonBasisConflict, string(target.Kind)+".id",
-			"the source %q is pinned to the id %q, but %s %q has the id %q; restore the original, or change the id", source.Name, target.ID, target.Kind, target.Name, id)
-	}
-	return nil
 }

@@ -15,12 +15,12 @@ func Erase(v *v1alpha1.View, held *v1alpha1.Capture, spec v1alpha1.ViewSource, s
 		if source == nil {
 			return nil
 		}
-		arrive(held, spec, source)
+		markArrived(held, spec, source)
 	}
 	then, _ := BasisOf(*held.Basis, spec.Name)
 	if source != nil && !WasRestored(v) {
-		// A restored View gets no such shortcut: its source may have been restored to an earlier version,
-		// and have reached this one again by a delete.
+		// A source that is still at the captured version has deleted nothing. That does not hold for a restored View,
+		// whose source may have been restored to an earlier version and have reached this one again by a delete.
 		if id, version := source.Identity(); id == then.ID && version == then.Version {
 			return nil
 		}
@@ -34,13 +34,13 @@ func Erase(v *v1alpha1.View, held *v1alpha1.Capture, spec v1alpha1.ViewSource, s
 			return err
 		}
 		if !alive {
-			held.Entries[i] = erased(entry)
+			held.Entries[i] = withoutValue(entry)
 		}
 	}
 	return nil
 }
 
-func erased(entry v1alpha1.Entry) v1alpha1.Entry {
+func withoutValue(entry v1alpha1.Entry) v1alpha1.Entry {
 	return v1alpha1.Entry{Source: entry.Source, Key: entry.Key, MemoryID: entry.MemoryID, Erased: true}
 }
 
@@ -91,6 +91,7 @@ func DescribeErased(c v1alpha1.Capture) string {
 	if len(lost) == 0 {
 		return ""
 	}
-	return fmt.Sprintf("%d of %d entries were deleted from their sources since the capture, the first being %q of the source %q; "+
-		"change the spec, or create the View again, for a new capture", len(lost), len(c.Entries), lost[0].Key, lost[0].Source)
+	return fmt.Sprintf("%d of %d entries were deleted from their sources since the capture, "+
+		"the first being %q of the source %q; change the spec, or create the View again, for a new capture",
+		len(lost), len(c.Entries), lost[0].Key, lost[0].Source)
 }

@@ -61,7 +61,7 @@ func HasFingerprint(v *v1alpha1.View) bool {
 	return found
 }
 
-// WasRestored reports whether a View stands for the capture of an earlier one, and may show no other.
+// WasRestored reports whether a View has the fingerprint of an earlier View. It may then show only that one's capture.
 func WasRestored(v *v1alpha1.View) bool {
 	f, found := fingerprintOf(v)
 	return found && (v.UID == "" || f.ViewUID != string(v.UID))
@@ -76,9 +76,9 @@ func CheckRecapture(v *v1alpha1.View, c v1alpha1.Capture) error {
 	now := sourceStates(v, c)
 	for _, source := range v.Spec.Sources {
 		if was := then.Sources[source.Name]; was != now[source.Name] {
-			return refusal.New(v1alpha1.ReasonBasisConflict, "",
-				"the View was restored without its capture, and the source %q has changed since that was made from %.100s; "+
-					"create the View from a dump that has its status, or change the spec for a new capture", source.Name, was)
+			return refusal.New(v1alpha1.ReasonBasisConflict, "", "the View was restored without its capture, "+
+				"and the source %q has changed since that was made from %.100s; create the View from a dump "+
+				"that has its status, or change the spec for a new capture", source.Name, was)
 		}
 	}
 	return nil

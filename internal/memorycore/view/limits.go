@@ -11,18 +11,11 @@ import (
 // MaxEntryBytes bounds the entries that pass through the API server, as it encodes them.
 const MaxEntryBytes = 1 << 20
 
-const (
-	maxHits       = 1000
-	defaultHits   = 10
-	maxSources    = 32
-	maxListed     = 4096
-	maxQueryBytes = 4096
-)
-
 // CheckSpecBytes refuses a spec that is too large.
 func CheckSpecBytes(size int) error {
 	if size > journal.MaxSpecBytes {
-		return refusal.New(v1alpha1.ReasonTooLarge, "spec", "is %d bytes; the limit is %d. Use a select in place of long lists", size, journal.MaxSpecBytes)
+		return refusal.New(v1alpha1.ReasonTooLarge, "spec",
+			"is %d bytes; the limit is %d. Use a select in place of long lists", size, journal.MaxSpecBytes)
 	}
 	return nil
 }
@@ -30,18 +23,18 @@ func CheckSpecBytes(size int) error {
 // Room is how many bytes of entries a stored View can hold, beside metadata and a spec of this size.
 func Room(rest int) int { return max(min(MaxEntryBytes, journal.MaxHeadBytes-rest), 1) }
 
-// The pace of a stored View. etcd keeps every write for minutes, so the rate is one of bytes.
+// How often a stored View is written. etcd keeps every write for minutes, so a larger View waits longer.
 const (
 	minPause       = 100 * time.Millisecond
 	maxPause       = 5 * time.Second
 	bytesPerSecond = 256 << 10
-	// idleShare keeps a View that is slow to capture from taking a whole processor.
-	idleShare = 3
+	// pausePerWork keeps a View that is slow to capture from taking a whole processor.
+	pausePerWork = 3
 )
 
 // Pause is the time from the start of one capture to the start of the next, given what the first wrote and took.
 func Pause(written int, took time.Duration) time.Duration {
-	return min(max(minPause, time.Duration(written)*time.Second/bytesPerSecond, idleShare*took), took+maxPause)
+	return min(max(minPause, time.Duration(written)*time.Second/bytesPerSecond, pausePerWork*took), took+maxPause)
 }
 
 // WithdrawAfter is how long a View waits, after a delete, for the capture that would replace its entries.

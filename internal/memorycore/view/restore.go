@@ -2,7 +2,6 @@ package view
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -10,14 +9,15 @@ import (
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
 )
 
-// restoreSlack lets a capture that filled its View be restored, although a restore adds to the metadata.
+// restoreSlack is extra room for a restored capture. A restore adds to the metadata, so a full View would not fit.
 const restoreSlack = 64 << 10
 
 // FromDump returns what a View that is being created takes over from the dump that it was made from: a capture and
 // its fingerprint. A dump without status gives only the fingerprint, and one whose spec was edited gives neither.
 func FromDump(dump *v1alpha1.View) (*v1alpha1.Capture, string, error) {
 	fingerprint := dump.Annotations[FingerprintAnnotation]
-	if dump.Spec.Mode != v1alpha1.ViewOnce || fingerprint != "" && !HasFingerprint(dump) {
+	edited := fingerprint != "" && !HasFingerprint(dump)
+	if dump.Spec.Mode != v1alpha1.ViewOnce || edited {
 		return nil, "", nil
 	}
 	field, restored := "restored", dump.Restored
@@ -31,7 +31,8 @@ func FromDump(dump *v1alpha1.View) (*v1alpha1.Capture, string, error) {
 		return nil, fingerprint, nil
 	}
 	if err := CheckRestored(dump, *restored); err != nil {
-		return nil, "", refusal.Add(refusal.Under(field, err), "; remove "+field+" to create the View without its capture")
+		advice := "; remove " + field + " to create the View without its capture"
+		return nil, "", refusal.Add(refusal.Under(field, err), advice)
 	}
 	if fingerprint == "" {
 		fingerprint = Fingerprint(dump, *restored)
@@ -63,16 +64,22 @@ func CheckRestored(v *v1alpha1.View, c v1alpha1.Capture) error {
 			return refusal.At("entries", i, err)
 		}
 	}
-	rest, errRest := json.Marshal(v1alpha1.View{ObjectMeta: v.ObjectMeta, Spec: v.Spec})
-	entries, errEntries := json.Marshal(c.Entries)
+	rest, err := json.Marshal(v1alpha1.View{ObjectMeta: v.ObjectMeta, Spec: v.Spec})
+	if err != nil {
+		return err
+	}
+	entries, err := json.Marshal(c.Entries)
+	if err != nil {
+		return err
+	}
 	if limit := Room(len(rest)) + restoreSlack; len(entries) > limit {
 		return refusal.New(v1alpha1.ReasonTooLarge, "entries", "are %d bytes; the limit is %d", len(entries), limit)
 	}
-	return errors.Join(errRest, errEntries)
+	return nil
 }
 
 func checkRestoredEntry(spec v1alpha1.ViewSpec, entry v1alpha1.Entry) error {
-	at := SourceIndex(spec, entry.Source)
+	at := sourceIndex(spec, entry.Source)
 	switch {
 	case at < 0:
 		return refusal.Invalid("source", "%.253q is not a name in spec.sources", entry.Source)
@@ -87,9 +94,9 @@ func checkRestoredEntry(spec v1alpha1.ViewSpec, entry v1alpha1.Entry) error {
 	return nil
 }
 
-// arrive takes a source off the awaited ones, now that it exists.
-// A ConfigMap cannot be restored with its uid, so its namesake takes its place unless the spec pins it.
-func arrive(c *v1alpha1.Capture, spec v1alpha1.ViewSource, source Source) {
+// markArrived takes a source off the awaited ones, now that it exists.
+// A ConfigMap cannot be restored with its uid, so any of the same name takes its place, unless the spec pins the uid.
+func markArrived(c *v1alpha1.Capture, spec v1alpha1.ViewSource, source Source) {
 	c.Awaited = slices.DeleteFunc(c.Awaited, func(name string) bool { return name == spec.Name })
 	if spec.ConfigMap == nil || spec.ConfigMap.ID != "" {
 		return
@@ -97,7 +104,7 @@ func arrive(c *v1alpha1.Capture, spec v1alpha1.ViewSource, source Source) {
 	id, _ := source.Identity()
 	for i, basis := range c.Basis.Sources {
 		if basis.Name == spec.Name && basis.ID != id {
-			// The entries are of no version of this ConfigMap.
+			// The entries came from another ConfigMap, so no version of this one describes them.
 			c.Basis.Sources[i].ID, c.Basis.Sources[i].Version = id, 0
 		}
 	}
@@ -107,7 +114,7 @@ func arrive(c *v1alpha1.Capture, spec v1alpha1.ViewSource, source Source) {
 func StopAwaiting(c *v1alpha1.Capture) {
 	for i, entry := range c.Entries {
 		if slices.Contains(c.Awaited, entry.Source) {
-			c.Entries[i] = erased(entry)
+			c.Entries[i] = withoutValue(entry)
 		}
 	}
 	c.Awaited = nil
@@ -118,6 +125,6 @@ func DescribeAwaited(c v1alpha1.Capture) string {
 	if len(c.Awaited) == 0 {
 		return ""
 	}
-	return fmt.Sprintf("The capture was restored, and waits for the sources %.60q; "+
-		"their entries are erased if they are not restored within %.0f hours of the View", c.Awaited, AwaitSourcesFor.Hours())
+	return fmt.Sprintf("The capture was restored, and waits for the sources %.60q; their entries are erased "+
+		"if they are not restored within %.0f hours of the View", c.Awaited, AwaitSourcesFor.Hours())
 }

@@ -1,143 +1,129 @@
+// To add a field to a select:
+//
+//  1. Add it to Select in api/v1alpha1/view.go, and run `make generate`.
+//  2. Check it in validateSelect, below.
+//  3. Evaluate it below: in startSelect if it narrows the positions, as range does, or in newFilter and
+//     filter.passes if it tests each item, as where does. Searches and budgets then respect it too.
+//  4. Describe it under "Select" in docs/view.md.
+
 package view
 
 import (
+	"errors"
 	"math"
-	"slices"
-
-	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/expression"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/transcript"
 )
 
-// A selection finds its groups in growing steps, so that most of what a budget or last leaves out is never read.
+func validateSelect(kind Kind, rule v1alpha1.Select, allowance *expression.Budget) error {
+	switch {
+	case rule == v1alpha1.Select{}:
+		return refusal.Invalid("select",
+			"is empty; give all: true, activeSegment: true, range, where, last or search, or leave it out")
+	case rule.ActiveSegment && kind != Transcript:
+		return refusal.Invalid("select.activeSegment", "only a Transcript has segments")
+	case rule.Last != nil && *rule.Last < 0:
+		return refusal.Invalid("select.last", "must not be negative")
+	case rule.Range != nil && (rule.Range.Start < 0 || rule.Range.Count < 0):
+		return refusal.Invalid("select.range", "start and count must not be negative")
+	}
+	if _, err := newFilter(rule, allowance); err != nil || rule.Search == nil {
+		return err
+	}
+	return validateSearch(*rule.Search)
+}
+
+// candidates is what a select chooses. It hands out first what a budget should drop last.
+type candidates interface {
+	// next returns an empty group at the end.
+	next() (group, error)
+	// countRest counts the items that next has not returned.
+	countRest() (int64, error)
+}
+
+// startSelect returns the candidates of a source that has a select. Spent is what the members have taken.
+func startSelect(p *part, allowance *expression.Budget, hitsOnly bool, spent totals) (candidates, error) {
+	rule := *p.scope.spec.Select
+	filter, err := newFilter(rule, allowance)
+	if err != nil {
+		return nil, err
+	}
+	size, err := p.scope.size()
+	if err != nil {
+		return nil, err
+	}
+	w := &walk{part: p, filter: filter, to: size, step: firstStep, room: math.MaxInt64}
+	if r := rule.Range; r != nil {
+		w.from = min(r.Start, size)
+		w.to = w.from + min(r.Count, size-w.from)
+	}
+	if rule.ActiveSegment {
+		w.firstIndex = p.scope.source.(Conversation).SegmentStart()
+	}
+	if p.scope.whole() {
+		w.from = max(w.from, w.firstIndex) // with keys, a position is not a message's index
+	}
+	if rule.Last != nil {
+		w.room = int64(*rule.Last)
+	}
+	w.unseen = max(w.to-w.from, 0)
+	if rule.Search != nil {
+		return newSearch(*rule.Search, w, hitsOnly, spent)
+	}
+	return w, nil
+}
+
+// A capture's filters share a starting allowance, and each entry that they see adds to it. A plain
+// filter therefore works on a source of any size, and a costly one is stopped within a few entries.
 const (
-	firstStep = 8
-	lastStep  = 512
+	startingCost = expression.Second / 10
+	costPerEntry = 10_000
+	costPerByte  = 50
+	// maxSaved keeps a long run of cheap entries from paying for one that takes minutes.
+	maxSaved = expression.Second
 )
 
-// selection is the offer of a select, newest first. A search chooses among what it allows.
-type selection struct {
-	scope  *Scope
-	rule   v1alpha1.Select
-	filter *filter
-	// excluded holds ids, and members the ids of the items that the capture has already.
-	excluded, members sets.Set[string]
-
-	// The groups that start at positions from from and below to are still to be found.
-	from, to, step int64
-	// pending holds groups that were found. The last one is the next.
-	pending []group
-	// room is how many more items last allows.
-	room int64
-	// unseen is the number of positions in the window that no group has covered yet.
-	unseen int64
+// filter is the test that a select makes of each item.
+type filter struct {
+	where     *expression.Predicate
+	allowance *expression.Budget
 }
 
-// start narrows the selection to its window.
-func (s *selection) start() error {
-	size, err := s.scope.size()
-	s.to, s.step, s.room = size, firstStep, math.MaxInt64
-	if r := s.rule.Range; r != nil {
-		s.from = min(r.Start, size)
-		s.to = s.from + min(r.Count, size-s.from)
+// newFilter returns nil if the select tests no item, so that none has to be read for it.
+func newFilter(rule v1alpha1.Select, allowance *expression.Budget) (*filter, error) {
+	if rule.Where == "" {
+		return nil, nil
 	}
-	if s.rule.ActiveSegment && s.scope.whole() {
-		s.from = max(s.from, s.segmentStart())
+	where, err := expression.Compile(rule.Where, allowance, "key", "role", "index")
+	if errors.Is(err, expression.ErrTooExpensive) {
+		err = refusal.Invalid("", "the expression is too expensive to compile; shorten it, or use smaller patterns")
 	}
-	if s.rule.Last != nil {
-		s.room = int64(*s.rule.Last)
-	}
-	s.unseen = max(s.to-s.from, 0)
-	return err
+	return &filter{where: where, allowance: allowance}, refusal.Under("select.where", err)
 }
 
-func (s *selection) segmentStart() int64 { return s.scope.source.(Conversation).SegmentStart() }
-
-func (s *selection) ended() bool { return s.room <= 0 || len(s.pending) == 0 && s.from >= s.to }
-
-func (s *selection) next() (group, error) {
-	for !s.ended() {
-		g, err := s.advance()
-		if g = s.admit(g); err != nil || !g.empty() {
-			return g, err
-		}
+func (f *filter) passes(item Item) (bool, error) {
+	self, err := expression.Self(item.Value)
+	if err != nil {
+		return false, err
 	}
-	return group{}, nil
-}
-
-// rest counts a long history with no filter unread, and likewise whatever is left once the capture has read enough.
-// That part of the count includes what is excluded, a member or filtered out.
-func (s *selection) rest() (int64, error) {
-	var count int64
-	long := s.filter == nil && s.scope.whole() && min(s.unseen, s.room) > lastStep
-	for !s.ended() {
-		if long || !s.scope.reading.mayCount() {
-			return count + max(min(s.unseen, s.room), 0), nil
-		}
-		g, err := s.advance()
-		if err != nil {
-			return 0, err
-		}
-		count += int64(len(s.admit(g).ids))
+	self["key"] = item.Key
+	size := item.Size()
+	if item.Message != nil {
+		derived := transcript.Derive(item.Message.Message)
+		text := derived.Text()
+		self["content"], self["role"], self["index"] = text, string(derived.Role), item.Message.Index
+		size = len(text)
 	}
-	return count, nil
-}
-
-// advance moves past the newest group that is left, and returns it if the select chooses it. Exclusions come
-// afterwards, so they make a selection shorter and pull nothing else in.
-func (s *selection) advance() (group, error) {
-	if len(s.pending) == 0 {
-		return group{}, s.findMore()
+	f.allowance.Grant(expression.Cost(costPerEntry+costPerByte*size), maxSaved)
+	holds, err := f.where.Holds(self, f.allowance)
+	switch {
+	case errors.Is(err, expression.ErrTooExpensive):
+		return false, refusal.Invalid("select.where", "the expression is too expensive to evaluate; simplify it")
+	case errors.Is(err, expression.ErrAbandoned):
+		return false, err
 	}
-	g := s.pending[len(s.pending)-1]
-	s.pending, s.unseen = s.pending[:len(s.pending)-1], s.unseen-int64(len(g.ids))
-	if index, _ := MessageIndex(g.ids[0]); s.rule.ActiveSegment && index < s.segmentStart() {
-		return group{}, nil
-	}
-	if passes, err := s.anyPasses(g.ids...); err != nil || !passes {
-		return group{}, err
-	}
-	if s.room -= int64(len(g.ids) + g.outside); s.room < 0 {
-		return group{}, nil
-	}
-	return g, nil
-}
-
-func (s *selection) findMore() (err error) {
-	step := s.step
-	if s.filter == nil {
-		// Positions that were passed and are still unseen belong to a group that starts further back.
-		// Going back at least as far again finds the start of a long one in few steps.
-		step = min(step, max(s.room, s.unseen-(s.to-s.from)))
-	}
-	from := max(s.from, s.to-step)
-	s.pending, err = s.scope.groups(from, s.to)
-	s.to, s.step = from, min(2*s.step, lastStep)
-	return err
-}
-
-// anyPasses reports whether one of the items passes the filter. Without a filter it reads none.
-func (s *selection) anyPasses(ids ...string) (bool, error) {
-	if s.filter == nil {
-		return true, nil
-	}
-	for _, id := range ids {
-		item, err := s.scope.get(id)
-		if err != nil {
-			return false, err
-		}
-		if passes, err := s.filter.passes(item); passes || err != nil {
-			return passes, err
-		}
-	}
-	return false, nil
-}
-
-// admit returns what a chosen group adds to the capture, which may be nothing.
-func (s *selection) admit(g group) group {
-	if g.partial || s.excluded.HasAny(g.ids...) {
-		return group{}
-	}
-	g.ids = slices.DeleteFunc(slices.Clone(g.ids), s.members.Has)
-	return g
+	return holds, nil // any other error comes from the entry's data, and means that it is not selected
 }

@@ -1,47 +1,12 @@
-// Package view holds the rules of a View: what its spec may say, which entries it selects,
-// what its budget drops, when a basis is stale, and what a deletion erases.
-//
-// A capture chooses among ids, and reads a value only to filter it, to find its tool group or to return it.
-// So its memory depends on what it returns, and not on the number or the size of the items that it passes over.
 package view
 
 import (
 	"iter"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/transcript"
-	"github.com/mnemo-operator/mnemo/internal/memorycore/value"
 )
-
-// Item is one decoded entry of a source.
-type Item struct {
-	Key string
-	// MemoryID is a second name for a memory.
-	MemoryID string
-	// Created is the source's version at which a memory was created.
-	Created int64
-	// Summary describes the item in an index.
-	Summary string
-	// Message is set for a message, and Value for anything else.
-	Message *transcript.Message
-	Value   value.Value
-}
-
-// id is the same however the item was named: a memory's id, and any other item's key.
-func (i Item) id() string {
-	if i.MemoryID != "" {
-		return i.MemoryID
-	}
-	return i.Key
-}
-
-// Size is the length of the item's value in bytes.
-func (i Item) Size() int {
-	if i.Message != nil {
-		return len(i.Message.Content) + len(i.Message.JSON)
-	}
-	return len(i.Value.Content) + len(i.Value.Metadata)
-}
 
 // Query is a search among the items at positions from From and below To, of which there is at least one.
 type Query struct {
@@ -97,10 +62,12 @@ const (
 	External   Kind = "external"
 )
 
-// String is the kind as messages spell it.
-func (k Kind) String() string {
-	return map[Kind]string{Memories: "Memories", Transcript: "Transcript", ConfigMap: "ConfigMap", External: "external source"}[k]
+var kindNames = map[Kind]string{
+	Memories: "Memories", Transcript: "Transcript", ConfigMap: "ConfigMap", External: "external source",
 }
+
+// String is the kind as messages spell it.
+func (k Kind) String() string { return kindNames[k] }
 
 // Target is what a source refers to.
 type Target struct {
@@ -109,18 +76,42 @@ type Target struct {
 }
 
 // TargetOf returns what a valid source refers to.
-func TargetOf(source v1alpha1.ViewSource) Target {
-	return targets(source)[0]
+func TargetOf(source v1alpha1.ViewSource) Target { return targets(source)[0] }
+
+// Targets returns everything that a spec refers to, whether or not it is valid.
+func Targets(spec v1alpha1.ViewSpec) []Target {
+	var all []Target
+	for _, source := range spec.Sources {
+		all = append(all, targets(source)...)
+	}
+	return all
 }
 
 func targets(source v1alpha1.ViewSource) []Target {
 	var found []Target
 	for kind, ref := range map[Kind]*v1alpha1.SourceReference{
-		Memories: source.Memories, Transcript: source.Transcript, ConfigMap: source.ConfigMap, External: source.External,
+		Memories: source.Memories, Transcript: source.Transcript,
+		ConfigMap: source.ConfigMap, External: source.External,
 	} {
 		if ref != nil {
 			found = append(found, Target{Kind: kind, SourceReference: *ref})
 		}
 	}
 	return found
+}
+
+// CheckSource refuses a source that was not found, and so is nil, or whose id is not the one that the spec pins.
+func CheckSource(source v1alpha1.ViewSource, found Source) error {
+	target := TargetOf(source)
+	if found == nil {
+		return refusal.New(v1alpha1.ReasonTargetNotFound, "",
+			"the source %q is missing: no %s %q; create it, or take it out of the View",
+			source.Name, target.Kind, target.Name)
+	}
+	if id, _ := found.Identity(); target.ID != "" && target.ID != id {
+		return refusal.New(v1alpha1.ReasonBasisConflict, string(target.Kind)+".id",
+			"the source %q is pinned to the id %q, but %s %q has the id %q; restore the original, or change the id",
+			source.Name, target.ID, target.Kind, target.Name, id)
+	}
+	return nil
 }

@@ -12,19 +12,26 @@ import (
 	"github.com/mnemo-operator/mnemo/internal/memorycore/value"
 )
 
+const (
+	maxSources = 32
+	// maxListed bounds keys, members and exclude.
+	maxListed = 4096
+)
+
 // Validate refuses a spec that no state of its sources could satisfy.
 func Validate(spec v1alpha1.ViewSpec) error {
 	if len(spec.Sources) == 0 || len(spec.Sources) > maxSources {
 		return refusal.Invalid("spec.sources", "has %d entries; give 1 to %d", len(spec.Sources), maxSources)
 	}
 	// The filters share one allowance, as they will in a capture.
-	allowance := newAllowance(nil)
+	allowance := expression.NewBudget(startingCost, nil)
 	for i, source := range spec.Sources {
 		if err := validateSource(source, allowance); err != nil {
 			return refusal.At("spec.sources", i, err)
 		}
-		if SourceIndex(spec, source.Name) != i {
-			return refusal.At("spec.sources", i, refusal.Invalid("name", "%q is used twice; give each source its own name", source.Name))
+		if sourceIndex(spec, source.Name) != i {
+			twice := refusal.Invalid("name", "%q is used twice; give each source its own name", source.Name)
+			return refusal.At("spec.sources", i, twice)
 		}
 	}
 	if err := validateMembers("spec.members", spec, spec.Members); err != nil {
@@ -43,18 +50,9 @@ func Validate(spec v1alpha1.ViewSpec) error {
 	return nil
 }
 
-// SourceIndex is the place of the source with this name in spec.sources, or -1.
-func SourceIndex(spec v1alpha1.ViewSpec, name string) int {
+// sourceIndex is the place of the source with this name in spec.sources, or -1.
+func sourceIndex(spec v1alpha1.ViewSpec, name string) int {
 	return slices.IndexFunc(spec.Sources, func(s v1alpha1.ViewSource) bool { return s.Name == name })
-}
-
-// Targets returns everything that a spec refers to, whether or not it is valid.
-func Targets(spec v1alpha1.ViewSpec) []Target {
-	var all []Target
-	for _, source := range spec.Sources {
-		all = append(all, targets(source)...)
-	}
-	return all
 }
 
 func validateSource(source v1alpha1.ViewSource, allowance *expression.Budget) error {
@@ -66,13 +64,15 @@ func validateSource(source v1alpha1.ViewSource, allowance *expression.Budget) er
 	}
 	target := TargetOf(source)
 	if len(validation.IsDNS1123Subdomain(target.Name)) > 0 {
-		return refusal.Invalid(string(target.Kind)+".name", "%.253q is not the name of an object: use lower-case letters, digits, '-' and '.'", target.Name)
+		return refusal.Invalid(string(target.Kind)+".name",
+			"%.253q is not the name of an object: use lower-case letters, digits, '-' and '.'", target.Name)
 	}
 	if err := value.CheckNote(string(target.Kind)+".id", target.ID, value.MaxNameBytes); err != nil {
 		return err
 	}
 	if source.Keys != nil && (len(source.Keys) == 0 || len(source.Keys) > maxListed) {
-		return refusal.Invalid("keys", "has %d entries; give 1 to %d, or leave it out for the whole source", len(source.Keys), maxListed)
+		return refusal.Invalid("keys",
+			"has %d entries; give 1 to %d, or leave it out for the whole source", len(source.Keys), maxListed)
 	}
 	for i, key := range source.Keys {
 		if err := validateKey(target.Kind, key); err != nil {
@@ -82,43 +82,16 @@ func validateSource(source v1alpha1.ViewSource, allowance *expression.Budget) er
 	if source.Select == nil {
 		return nil
 	}
-	return refusal.Under("select", validateSelect(target.Kind, *source.Select, allowance))
-}
-
-func validateSelect(kind Kind, s v1alpha1.Select, allowance *expression.Budget) error {
-	switch {
-	case s == v1alpha1.Select{}:
-		return refusal.Invalid("", "is empty; give all: true, activeSegment: true, range, where, last or search, or leave it out")
-	case s.ActiveSegment && kind != Transcript:
-		return refusal.Invalid("activeSegment", "only a Transcript has segments")
-	case s.Last != nil && *s.Last < 0:
-		return refusal.Invalid("last", "must not be negative")
-	case s.Range != nil && (s.Range.Start < 0 || s.Range.Count < 0):
-		return refusal.Invalid("range", "start and count must not be negative")
-	}
-	if s.Where != "" {
-		if _, err := compileWhere(s.Where, allowance); err != nil {
-			return refusal.Under("where", err)
-		}
-	}
-	if s.Search == nil {
-		return nil
-	}
-	if s.Search.Limit < 0 || s.Search.Limit > maxHits {
-		return refusal.Invalid("search.limit", "must be from 1 to %d", maxHits)
-	}
-	if err := value.CheckNote("search.query", s.Search.Query, maxQueryBytes); err != nil {
-		return err
-	}
-	return value.CheckContent("search.query", s.Search.Query)
+	return validateSelect(target.Kind, *source.Select, allowance)
 }
 
 func validateMembers(field string, spec v1alpha1.ViewSpec, members []v1alpha1.Member) error {
 	if len(members) > maxListed {
-		return refusal.New(v1alpha1.ReasonTooLarge, field, "has %d entries; the limit is %d. Use a select instead", len(members), maxListed)
+		return refusal.New(v1alpha1.ReasonTooLarge, field,
+			"has %d entries; the limit is %d. Use a select instead", len(members), maxListed)
 	}
 	for i, m := range members {
-		at := SourceIndex(spec, m.Source)
+		at := sourceIndex(spec, m.Source)
 		if at < 0 {
 			return refusal.At(field, i, refusal.Invalid("source", "%.253q is not a name in spec.sources", m.Source))
 		}

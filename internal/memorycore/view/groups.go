@@ -10,6 +10,9 @@ import (
 	"github.com/mnemo-operator/mnemo/internal/memorycore/transcript"
 )
 
+// windowBytes bounds what a bounded capture holds to find tool groups. It fits some 20,000 messages.
+const windowBytes = 4 << 20
+
 // group names items that are selected and dropped together: a tool group, or a single item.
 type group struct {
 	ids []string
@@ -25,14 +28,19 @@ type group struct {
 
 func (g group) empty() bool { return len(g.ids) == 0 }
 
+func (s *Scope) hasMessages() bool {
+	_, is := s.source.(Conversation)
+	return is
+}
+
 // groups returns, in order, the groups that start at a position from from and below to.
 func (s *Scope) groups(from, to int64) (groups []group, err error) {
-	conversation, grouped := s.source.(Conversation)
 	switch {
 	case !s.whole():
-		groups, err = s.fixedGroups()
-	case grouped:
-		groups, err = s.toolGroups(conversation, from, to)
+		err = s.findKeyedGroups()
+		groups = slices.Clone(s.keyed)
+	case s.hasMessages():
+		groups, err = s.toolGroups(from, to)
 	default:
 		var ids []string
 		ids, err = s.source.IDs(from, to)
@@ -43,14 +51,14 @@ func (s *Scope) groups(from, to int64) (groups []group, err error) {
 	return slices.DeleteFunc(groups, func(g group) bool { return g.start < from || g.start >= to }), err
 }
 
-// fixedGroups puts each tool group where the keys first name one of its messages.
-func (s *Scope) fixedGroups() ([]group, error) {
-	if s.fixed != nil {
-		return slices.Clone(s.fixed), nil
+// findKeyedGroups fills s.keyed, once. It puts each tool group where the keys first name one of its messages.
+func (s *Scope) findKeyedGroups() error {
+	if s.keyed != nil {
+		return nil
 	}
 	ids, err := s.ids()
 	if err != nil {
-		return nil, err
+		return err
 	}
 	seen := sets.New[string]()
 	for position, id := range ids {
@@ -59,23 +67,22 @@ func (s *Scope) fixedGroups() ([]group, error) {
 		}
 		g, err := s.groupOf(id)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		g.start = int64(position)
 		seen.Insert(g.ids...)
-		s.fixed = append(s.fixed, g)
+		s.keyed = append(s.keyed, g)
 	}
-	return slices.Clone(s.fixed), nil
+	return nil
 }
 
-// groupOf returns the group that holds an item of the scope. Only a tool group gets its start.
+// groupOf returns the group that holds an item of the scope. It sets start only for messages.
 func (s *Scope) groupOf(id string) (group, error) {
-	conversation, grouped := s.source.(Conversation)
-	if !grouped {
+	if !s.hasMessages() {
 		return group{ids: []string{id}}, nil
 	}
 	index, _ := MessageIndex(id)
-	groups, err := s.toolGroups(conversation, index, index+1)
+	groups, err := s.toolGroups(index, index+1)
 	if err != nil {
 		return group{}, err
 	}
@@ -83,15 +90,13 @@ func (s *Scope) groupOf(id string) (group, error) {
 }
 
 // toolGroups returns the groups that have a message at an index from from and below to.
-func (s *Scope) toolGroups(conversation Conversation, from, to int64) ([]group, error) {
-	count, err := conversation.Len()
+func (s *Scope) toolGroups(from, to int64) ([]group, error) {
+	count, err := s.source.Len()
 	if err != nil {
 		return nil, err
 	}
-	window := transcript.Window{Count: count, Read: func(from, to int64) iter.Seq2[transcript.Message, error] {
-		return s.noting(conversation.Messages(from, to))
-	}}
-	if s.reading.bounded {
+	window := transcript.Window{Count: count, Read: s.messages}
+	if s.reads.bounded {
 		window.MaxBytes = windowBytes
 	}
 	found, err := window.Groups(from, to)
@@ -111,12 +116,12 @@ func (s *Scope) toolGroups(conversation Conversation, from, to int64) ([]group, 
 	return groups, err
 }
 
-// noting adds messages to the capture's reading as they pass.
-func (s *Scope) noting(messages iter.Seq2[transcript.Message, error]) iter.Seq2[transcript.Message, error] {
+// messages yields the messages of a Conversation, and adds each to the capture's reads.
+func (s *Scope) messages(from, to int64) iter.Seq2[transcript.Message, error] {
 	return func(yield func(transcript.Message, error) bool) {
-		for m, err := range messages {
+		for m, err := range s.source.(Conversation).Messages(from, to) {
 			if err == nil {
-				s.reading.add(s, MessageItem(m))
+				s.reads.add(s, MessageItem(m))
 			}
 			if !yield(m, err) {
 				return

@@ -1,6 +1,7 @@
 package view
 
 import (
+	"cmp"
 	"encoding/json"
 	"slices"
 	"strconv"
@@ -11,13 +12,34 @@ import (
 	"github.com/mnemo-operator/mnemo/internal/memorycore/value"
 )
 
+// Item is one decoded entry of a source.
+type Item struct {
+	Key string
+	// MemoryID is a second name for a memory.
+	MemoryID string
+	// Created is the source's version at which a memory was created.
+	Created int64
+	// Summary describes the item in an index.
+	Summary string
+	// Message is set for a message, and Value for anything else.
+	Message *transcript.Message
+	Value   value.Value
+}
+
+// id is the same however the item was named: a memory's id, and any other item's key.
+func (i Item) id() string { return cmp.Or(i.MemoryID, i.Key) }
+
+// Size is the length of the item's value in bytes.
+func (i Item) Size() int {
+	if i.Message != nil {
+		return len(i.Message.Content) + len(i.Message.JSON)
+	}
+	return len(i.Value.Content) + len(i.Value.Metadata)
+}
+
 // MemoryItem is a memory as a View sees it.
 func MemoryItem(m memories.Item) Item {
-	item := Item{Key: m.Key, MemoryID: m.ID, Created: m.CreatedSequence, Value: m.Value}
-	if item.Key == "" {
-		item.Key = m.ID
-	}
-	return item
+	return Item{Key: cmp.Or(m.Key, m.ID), MemoryID: m.ID, Created: m.CreatedSequence, Value: m.Value}
 }
 
 // MessageItem is a message as a View sees it.
@@ -40,10 +62,12 @@ func (i Item) Describe() string {
 }
 
 // schemaRoles are the roles that an entry can hold. A provider's message may name another, which stays in its json.
-var schemaRoles = []v1alpha1.Role{v1alpha1.RoleUser, v1alpha1.RoleAssistant, v1alpha1.RoleSystem, v1alpha1.RoleDeveloper, v1alpha1.RoleTool}
+var schemaRoles = []v1alpha1.Role{
+	v1alpha1.RoleUser, v1alpha1.RoleAssistant, v1alpha1.RoleSystem, v1alpha1.RoleDeveloper, v1alpha1.RoleTool,
+}
 
-// Encode returns the form in which an item of a source is shown.
-func Encode(source string, item Item) v1alpha1.Entry {
+// encode returns the form in which an item of a source is shown.
+func encode(source string, item Item) v1alpha1.Entry {
 	entry := v1alpha1.Entry{Source: source, Key: item.Key, MemoryID: item.MemoryID}
 	if item.Message == nil {
 		v := item.Value.Encode()
@@ -58,7 +82,7 @@ func Encode(source string, item Item) v1alpha1.Entry {
 	return entry
 }
 
-// Decode is the inverse of Encode, less a message's time.
+// Decode returns the item that an entry shows. An entry does not hold a message's time.
 func Decode(entry v1alpha1.Entry) (item Item, err error) {
 	item = Item{Key: entry.Key, MemoryID: entry.MemoryID}
 	if isMessage(entry) {

@@ -5,12 +5,31 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/transcript"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/value"
 )
 
-// search is the offer of a select with a search: the best hits that the rest of the select allows, best first.
+const (
+	maxHits       = 1000
+	defaultHits   = 10
+	maxQueryBytes = 4096
+)
+
+func validateSearch(rule v1alpha1.SelectSearch) error {
+	if rule.Limit < 0 || rule.Limit > maxHits {
+		return refusal.Invalid("select.search.limit", "must be from 1 to %d", maxHits)
+	}
+	if err := value.CheckNote("select.search.query", rule.Query, maxQueryBytes); err != nil {
+		return err
+	}
+	return value.CheckContent("select.search.query", rule.Query)
+}
+
+// search holds the candidates of a select with a search: the hits that the rest of the select allows, best first.
 type search struct {
-	within *selection
+	within *walk
 	// grouped means that each hit brings its tool group.
 	grouped bool
 	// In a whole scope, the group of a hit must start at a position from from and below to.
@@ -22,23 +41,20 @@ type search struct {
 	hits   []string
 	given  sets.Set[string]
 	scores map[string]float64
-	// full means that the hits are more than the capture can return. Further ones are counted in unread, and since
-	// they are not read, the count includes those that the filter or their tool groups would rule out.
+	// full means that the hits are already more than the capture can return. Further hits are only counted, in unread.
+	// They are not read, so that count includes those that the filter or their tool groups would rule out.
 	full   bool
 	unread int64
 }
 
 // newSearch runs the search. Spent is what the capture has taken before its selections.
-func newSearch(within *selection, hitsOnly bool, spent account) (*search, error) {
-	_, conversation := within.scope.source.(Conversation)
-	s := &search{
-		within: within, grouped: conversation && !hitsOnly, given: sets.New[string](), scores: map[string]float64{},
-	}
+func newSearch(rule v1alpha1.SelectSearch, within *walk, hitsOnly bool, spent totals) (*search, error) {
+	grouped := within.scope.hasMessages() && !hitsOnly
+	s := &search{within: within, grouped: grouped, given: sets.New[string](), scores: map[string]float64{}}
 	query, err := s.narrow()
 	if err != nil || query.From >= query.To {
 		return s, err
 	}
-	rule := within.rule.Search
 	query.Text, query.Limit, query.Keep = rule.Query, int(cmp.Or(rule.Limit, defaultHits)), s.keeps
 	weighed := 0
 	for hit, err := range within.scope.source.Search(query) {
@@ -50,7 +66,8 @@ func newSearch(within *selection, hitsOnly bool, spent account) (*search, error)
 			continue
 		}
 		s.hits, s.scores[hit.ID] = append(s.hits, hit.ID), hit.Score
-		for ; !within.scope.reading.mayCount() && !s.full && weighed < len(s.hits); weighed++ {
+		// Once the capture has read much, the hits are weighed, so that the filter reads none that cannot be returned.
+		for ; !within.scope.reads.mayCount() && !s.full && weighed < len(s.hits); weighed++ {
 			if s.full, err = s.fills(&spent, s.hits[weighed]); err != nil {
 				return nil, err
 			}
@@ -59,13 +76,13 @@ func newSearch(within *selection, hitsOnly bool, spent account) (*search, error)
 	return s, nil
 }
 
-// fills adds a hit to an account, and reports whether the capture would end there even if it had no other source.
-func (s *search) fills(spent *account, id string) (bool, error) {
+// fills adds a hit to spent, and reports whether the capture would end there even if it had no other source.
+func (s *search) fills(spent *totals, id string) (bool, error) {
 	item, err := s.within.scope.get(id)
 	if err != nil || !spent.spend(item) {
 		return true, err
 	}
-	err = spent.addBytes(Encode(s.within.scope.spec.Name, item))
+	err = spent.addBytes(encode(s.within.scope.spec.Name, item))
 	return spent.overflows(), err
 }
 
@@ -80,7 +97,7 @@ func (s *search) narrow() (Query, error) {
 	switch {
 	case !w.scope.whole():
 		s.listed = map[string]group{}
-		return Query{To: size}, s.walk(func(g group) {
+		return Query{To: size}, s.eachChosen(func(g group) {
 			for _, id := range g.ids {
 				s.listed[id] = g
 			}
@@ -90,9 +107,9 @@ func (s *search) narrow() (Query, error) {
 	case w.filter == nil && !s.grouped:
 		s.from = max(s.from, s.to-w.room)
 	default:
-		// All that matters of last is where it ends, since a hit passes the filter itself.
+		// The walk is needed only to find how far back last reaches, since keeps filters each hit.
 		s.from = s.to
-		err = s.walk(func(g group) { s.from = g.start })
+		err = s.eachChosen(func(g group) { s.from = g.start })
 	}
 	if s.grouped && s.from < s.to {
 		// A group that starts before the end may reach past it.
@@ -101,8 +118,8 @@ func (s *search) narrow() (Query, error) {
 	return Query{From: s.from, To: s.to}, err
 }
 
-// walk visits each group that the rest of the select chooses, newest first.
-func (s *search) walk(visit func(group)) error {
+// eachChosen visits each group that the rest of the select chooses, newest first.
+func (s *search) eachChosen(visit func(group)) error {
 	for !s.within.ended() {
 		g, err := s.within.advance()
 		if err != nil {
@@ -117,10 +134,10 @@ func (s *search) walk(visit func(group)) error {
 
 // keeps reports whether an item is searched. It reads the item only for a filter or a tool group.
 func (s *search) keeps(id string) (bool, error) {
-	if s.within.members.Has(id) || s.within.excluded.Has(id) || s.listed != nil && s.listed[id].empty() {
+	switch {
+	case s.within.members.Has(id), s.within.excluded.Has(id), s.listed != nil && s.listed[id].empty():
 		return false, nil
-	}
-	if s.full {
+	case s.full:
 		return true, nil
 	}
 	if passes, err := s.within.anyPasses(id); err != nil || !passes {
@@ -134,7 +151,7 @@ func (s *search) keeps(id string) (bool, error) {
 func (s *search) groupOf(id string) (group, error) {
 	switch {
 	case s.listed != nil:
-		return s.within.admit(s.listed[id]), nil
+		return s.within.additions(s.listed[id]), nil
 	case !s.grouped:
 		return group{ids: []string{id}}, nil
 	}
@@ -142,7 +159,7 @@ func (s *search) groupOf(id string) (group, error) {
 	if err != nil || g.start < s.from || g.start >= s.to {
 		return group{}, err
 	}
-	return s.within.admit(g), nil
+	return s.within.additions(g), nil
 }
 
 func (s *search) next() (group, error) {
@@ -162,9 +179,9 @@ func (s *search) next() (group, error) {
 	return g, err
 }
 
-func (s *search) rest() (int64, error) {
+func (s *search) countRest() (int64, error) {
 	count := s.unread
-	for s.within.scope.reading.mayCount() {
+	for s.within.scope.reads.mayCount() {
 		g, err := s.next()
 		if err != nil || g.empty() {
 			return count, err

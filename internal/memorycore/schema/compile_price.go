@@ -7,8 +7,8 @@ import (
 	"github.com/mnemo-operator/mnemo/internal/memorycore/expression"
 )
 
-// survey measures a schema's document. A $ref can point anywhere, so any object or boolean counts as a subschema.
-type survey struct {
+// measurement counts the parts of a schema. A $ref can point anywhere, so any object or boolean is a subschema.
+type measurement struct {
 	budget *expression.Budget
 
 	subschemas, references  int64
@@ -20,18 +20,18 @@ type survey struct {
 // payToCompile pays for what the library will do with a document, since nothing can stop it once it has begun.
 // It returns the URL fragments of the objects that have a $dynamicAnchor.
 func payToCompile(document any, budget *expression.Budget) []string {
-	s := survey{budget: budget}
-	s.visit(document, "", 0, false)
+	m := measurement{budget: budget}
+	m.visit(document, "", 0, false)
 	// The library looks for each subschema in a list of all the others.
-	budget.Spend(expression.Cost(s.subschemas * s.subschemas * (1 + s.longestPointer/128)))
+	budget.Spend(expression.Cost(m.subschemas * m.subschemas * (1 + m.longestPointer/128)))
 	// An $id is a URL relative to those around it, and each subschema is compared with each such URL.
-	urlBytes := s.longestID * min(s.ids, s.deepest+1)
-	budget.Hold(s.ids * urlBytes)
-	budget.Spend(expression.Cost(s.subschemas*s.ids*(2+urlBytes/128) + (s.ids+s.references)*urlBytes))
-	// A reference to a place where it expected no subschema makes it copy its index, and check all below that place again.
-	budget.Spend(expression.Cost(s.references * (10*s.subschemas + 30*s.ids)))
-	budget.Spend(expression.Cost(min(s.references, s.deepest) * s.subschemas * subschemaCost))
-	return s.dynamicAnchors
+	urlBytes := m.longestID * min(m.ids, m.deepest+1)
+	budget.Hold(m.ids * urlBytes)
+	budget.Spend(expression.Cost(m.subschemas*m.ids*(2+urlBytes/128) + (m.ids+m.references)*urlBytes))
+	// If a $ref points where the library expected no subschema, it copies its index and checks all below again.
+	budget.Spend(expression.Cost(m.references * (10*m.subschemas + 30*m.ids)))
+	budget.Spend(expression.Cost(min(m.references, m.deepest) * m.subschemas * subschemaCost))
+	return m.dynamicAnchors
 }
 
 // subschemaCost is that of checking one subschema against the metaschema.
@@ -41,50 +41,50 @@ const subschemaCost = 2000
 var pointerEscapes = strings.NewReplacer("~", "~0", "/", "~1", "%", "%25")
 
 // visit pays for one value. Listed is set for the elements of an enum and its like, which may be very many.
-func (s *survey) visit(v any, pointer string, depth int64, listed bool) {
+func (m *measurement) visit(v any, pointer string, depth int64, listed bool) {
 	object, isObject := v.(map[string]any)
 	elements, isArray := v.([]any)
 	_, isBool := v.(bool)
 	if !isObject && !isArray {
 		text, _ := v.(string)
-		s.budget.Spend(100 + 4*weight(v))
-		s.budget.Hold(int64(64 + len(text)))
+		m.budget.Spend(100 + 4*weight(v))
+		m.budget.Hold(int64(64 + len(text)))
 	}
 	if listed && !isObject && !isArray && !isBool {
 		return
 	}
 	// The pointer is kept in several forms, and each error about the value repeats it.
 	length := int64(len(pointer))
-	s.budget.Spend(expression.Cost(300 + length*(1+depth/4)))
-	s.budget.Hold(512 + 12*length)
-	s.deepest, s.longestPointer = max(s.deepest, depth), max(s.longestPointer, length)
+	m.budget.Spend(expression.Cost(300 + length*(1+depth/4)))
+	m.budget.Hold(512 + 12*length)
+	m.deepest, m.longestPointer = max(m.deepest, depth), max(m.longestPointer, length)
 	if isObject || isBool {
-		s.subschemas++
-		s.budget.Spend(subschemaCost)
+		m.subschemas++
+		m.budget.Spend(subschemaCost)
 	}
 	listed = strings.HasSuffix(pointer, "/enum") || strings.HasSuffix(pointer, "/examples")
 	for i, element := range elements {
-		s.budget.Spend(expression.Cost(length / 8))
-		s.visit(element, pointer+"/"+strconv.Itoa(i), depth+1, listed)
+		m.budget.Spend(expression.Cost(length / 8))
+		m.visit(element, pointer+"/"+strconv.Itoa(i), depth+1, listed)
 	}
 	for key, member := range object {
 		if text, isString := member.(string); isString {
-			s.note(key, text, pointer)
+			m.note(key, text, pointer)
 		}
-		s.visit(member, pointer+"/"+pointerEscapes.Replace(key), depth+1, false)
+		m.visit(member, pointer+"/"+pointerEscapes.Replace(key), depth+1, false)
 	}
 }
 
-func (s *survey) note(keyword, text, pointer string) {
+func (m *measurement) note(keyword, text, pointer string) {
 	switch keyword {
 	case "$dynamicAnchor":
-		s.dynamicAnchors = append(s.dynamicAnchors, pointer)
-		s.references++
-		s.ids++
+		m.dynamicAnchors = append(m.dynamicAnchors, pointer)
+		m.references++
+		m.ids++
 	case "$ref", "$dynamicRef", "$recursiveRef":
-		s.references++
+		m.references++
 	case "$id", "id", "$anchor":
-		s.ids++
-		s.longestID = max(s.longestID, int64(len(text)))
+		m.ids++
+		m.longestID = max(m.longestID, int64(len(text)))
 	}
 }

@@ -27,7 +27,7 @@ func (u uniqueItems) Validate(ctx *jsonschema.ValidatorContext, v any) {
 		budget.Spend(50 + weight(element))
 		budget.Hold(64)
 		hash.Reset()
-		u.spell(hash, element)
+		u.writeCanonical(hash, element)
 		sum := [sha256.Size]byte(hash.Sum(nil))
 		if first, repeated := firstAt[sum]; repeated {
 			ctx.AddError(&kind.UniqueItems{Duplicates: [2]int{first, i}})
@@ -37,8 +37,8 @@ func (u uniqueItems) Validate(ctx *jsonschema.ValidatorContext, v any) {
 	}
 }
 
-// spell writes a text that two values share exactly if JSON Schema calls them equal, as it does 1 and 1.0.
-func (u uniqueItems) spell(w io.Writer, v any) {
+// writeCanonical writes the same text for two values exactly if JSON Schema calls them equal, like 1 and 1.0.
+func (u uniqueItems) writeCanonical(w io.Writer, v any) {
 	u.schema.budget.Spend(30)
 	switch v := v.(type) {
 	case string:
@@ -50,13 +50,13 @@ func (u uniqueItems) spell(w io.Writer, v any) {
 	case []any:
 		_, _ = fmt.Fprintf(w, "a%d:", len(v))
 		for _, element := range v {
-			u.spell(w, element)
+			u.writeCanonical(w, element)
 		}
 	case map[string]any:
 		_, _ = fmt.Fprintf(w, "o%d:", len(v))
 		for _, key := range slices.Sorted(maps.Keys(v)) {
-			u.spell(w, key)
-			u.spell(w, v[key])
+			u.writeCanonical(w, key)
+			u.writeCanonical(w, v[key])
 		}
 	default:
 		_, _ = fmt.Fprint(w, v)

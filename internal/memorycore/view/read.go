@@ -9,26 +9,26 @@ import (
 
 // Scope is the part of a source that a View may use: all of it, or its keys in their order.
 type Scope struct {
-	spec    v1alpha1.ViewSource
-	source  Source
-	reading *reading
-	keys    sets.Set[string]
-	// fixed holds the groups of a scope with keys, once they are known.
-	fixed []group
+	spec   v1alpha1.ViewSource
+	source Source
+	reads  *reads
+	keys   sets.Set[string]
+	// keyed holds the groups of a scope with keys, once they are known.
+	keyed []group
 }
 
-// NewScope reads nothing yet.
+// NewScope returns the scope of one source. It reads nothing yet.
 func NewScope(spec v1alpha1.ViewSource, source Source) *Scope {
-	return newScope(spec, source, new(reading))
+	return newScope(spec, source, new(reads))
 }
 
-func newScope(spec v1alpha1.ViewSource, source Source, shared *reading) *Scope {
-	return &Scope{spec: spec, source: source, reading: shared, keys: sets.New(spec.Keys...)}
+func newScope(spec v1alpha1.ViewSource, source Source, shared *reads) *Scope {
+	return &Scope{spec: spec, source: source, reads: shared, keys: sets.New(spec.Keys...)}
 }
 
 // Scopes returns the scope of each of a View's sources, by name.
 func Scopes(spec v1alpha1.ViewSpec, sources []Source) map[string]*Scope {
-	scopes, shared := map[string]*Scope{}, new(reading)
+	scopes, shared := map[string]*Scope{}, new(reads)
 	for i, source := range spec.Sources {
 		scopes[source.Name] = newScope(source, sources[i], shared)
 	}
@@ -59,20 +59,20 @@ func (s *Scope) Read(key string) (Item, error) {
 		return Item{}, refusal.New(v1alpha1.ReasonTargetNotFound, "",
 			"%q is not among the keys of the source %q", key, s.spec.Name)
 	}
-	s.reading.add(s, item)
+	s.reads.add(s, item)
 	return item, nil
 }
 
 // get returns the item with an id that the source gave.
 func (s *Scope) get(id string) (Item, error) {
-	if item, found := s.reading.recent[itemName{s, id}]; found {
+	if item, found := s.reads.recent[scopedID{s, id}]; found {
 		return item, nil
 	}
 	item, err := s.source.Get(id)
 	if err != nil {
 		return Item{}, err
 	}
-	s.reading.add(s, item)
+	s.reads.add(s, item)
 	return item, nil
 }
 
@@ -117,3 +117,36 @@ func (s *Scope) ids() ([]string, error) {
 	}
 	return ids, nil
 }
+
+const (
+	// recentBytes bounds the values that a capture keeps at hand, and perRecent is what each takes besides its size.
+	recentBytes, perRecent = 2 << 20, 400
+	// countingBytes is how much a bounded capture reads before it stops reading only to count what it drops.
+	countingBytes = 32 << 20
+)
+
+// reads counts what the scopes of one capture have read. It also keeps the latest values, since an item is
+// often needed three times in a row: to find its tool group, to filter it and to return it.
+type reads struct {
+	bounded    bool
+	totalBytes int64
+	recent     map[scopedID]Item
+	heldBytes  int
+}
+
+type scopedID struct {
+	scope *Scope
+	id    string
+}
+
+func (r *reads) add(scope *Scope, item Item) {
+	r.totalBytes += int64(item.Size())
+	if r.recent == nil || r.heldBytes > recentBytes {
+		r.recent, r.heldBytes = map[scopedID]Item{}, 0
+	}
+	r.recent[scopedID{scope, item.id()}] = item
+	r.heldBytes += perRecent + item.Size()
+}
+
+// mayCount reports whether the capture may still read items that it will not return, to count them exactly.
+func (r *reads) mayCount() bool { return !r.bounded || r.totalBytes <= countingBytes }

@@ -15,23 +15,24 @@ func Include(spec v1alpha1.ViewSpec, members []v1alpha1.Member) v1alpha1.ViewSpe
 
 // Replace returns spec with exactly these members, less repeats. None of them is excluded any longer.
 func Replace(spec v1alpha1.ViewSpec, members []v1alpha1.Member) v1alpha1.ViewSpec {
-	spec.Members, spec.Exclude = without(members, nil), without(spec.Exclude, members)
+	spec.Members, spec.Exclude = distinct(members), distinct(spec.Exclude, members...)
 	return spec
 }
 
 // Exclude returns spec without these members. Those that a select could bring back are added to exclude.
 func Exclude(spec v1alpha1.ViewSpec, members []v1alpha1.Member) v1alpha1.ViewSpec {
 	selectable := slices.DeleteFunc(slices.Clone(members), func(m v1alpha1.Member) bool {
-		at := SourceIndex(spec, m.Source)
+		at := sourceIndex(spec, m.Source)
 		return at >= 0 && spec.Sources[at].Select == nil // an unknown source stays, for Validate to name
 	})
-	spec.Members, spec.Exclude = without(spec.Members, members), without(slices.Concat(spec.Exclude, selectable), nil)
+	spec.Members, spec.Exclude = distinct(spec.Members, members...), distinct(slices.Concat(spec.Exclude, selectable))
 	return spec
 }
 
 // SameChoice reports whether two specs have the same members and exclusions, repeats aside.
 func SameChoice(a, b v1alpha1.ViewSpec) bool {
-	return slices.Equal(without(a.Members, nil), without(b.Members, nil)) && slices.Equal(without(a.Exclude, nil), without(b.Exclude, nil))
+	return slices.Equal(distinct(a.Members), distinct(b.Members)) &&
+		slices.Equal(distinct(a.Exclude), distinct(b.Exclude))
 }
 
 // Added lists the places in spec.members of those members that old lacks.
@@ -46,8 +47,8 @@ func Added(old, spec v1alpha1.ViewSpec) []int {
 	return added
 }
 
-// without returns the first occurrence of each member that is not unwanted.
-func without(members, unwanted []v1alpha1.Member) []v1alpha1.Member {
+// distinct returns the first occurrence of each member that is not unwanted.
+func distinct(members []v1alpha1.Member, unwanted ...v1alpha1.Member) []v1alpha1.Member {
 	seen := sets.New(unwanted...)
 	var kept []v1alpha1.Member
 	for _, m := range members {

@@ -24,7 +24,7 @@ var environment = sync.OnceValues(func() (*language, error) {
 		cel.Variable("self", cel.MapType(cel.StringType, cel.DynType)),
 		cel.CrossTypeNumericComparisons(true),
 		cel.OptionalTypes(),
-		cel.ParserExpressionSizeLimit(MaxBytes),
+		cel.ParserExpressionSizeLimit(maxBytes),
 		ext.Strings(),
 	)
 	if err != nil {
@@ -77,16 +77,17 @@ func limitCopying(macros []cel.Macro) []cel.Macro {
 	const maxCopiedNodes = 500
 	var limited []cel.Macro
 	for _, macro := range macros {
-		if macro.Function() != "optMap" && macro.Function() != "optFlatMap" {
+		name := macro.Function()
+		if name != "optMap" && name != "optFlatMap" {
 			continue
 		}
 		expand := func(factory cel.MacroExprFactory, target celast.Expr, args []celast.Expr) (celast.Expr, *cel.Error) {
 			if len(nodesOf(target)) > maxCopiedNodes {
-				return nil, factory.NewError(target.ID(), "too expensive to compile; chain fewer calls of "+macro.Function())
+				return nil, factory.NewError(target.ID(), "too expensive to compile; chain fewer calls of "+name)
 			}
 			return macro.Expander()(factory, target, args)
 		}
-		limited = append(limited, cel.ReceiverMacro(macro.Function(), macro.ArgCount(), expand))
+		limited = append(limited, cel.ReceiverMacro(name, macro.ArgCount(), expand))
 	}
 	return limited
 }

@@ -1,0 +1,240 @@
+package view
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"strconv"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/expression"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
+)
+
+// Options are what differs between the callers of Assemble.
+type Options struct {
+	// MaxBytes bounds the encoded entries. If it is 0, neither they nor the reading for them are bounded.
+	MaxBytes int
+	// Expected, if set, must be the current basis.
+	Expected *v1alpha1.ViewBasis
+	// HitsOnly is for a list of search results, which unlike a model's context has no use for tool groups.
+	HitsOnly bool
+	// Done, if set, is closed when nobody waits for the capture any longer.
+	Done <-chan struct{}
+}
+
+// assembly is a capture that is being made.
+type assembly struct {
+	spec    v1alpha1.ViewSpec
+	options Options
+	parts   []*part
+	members []v1alpha1.Entry
+	totals  totals
+	dropped int64
+}
+
+// part is one source's part in an assembly.
+type part struct {
+	scope *Scope
+	// members and excluded hold ids.
+	members, excluded sets.Set[string]
+	// candidates is nil without a select, and once the source has nothing more that fits.
+	candidates candidates
+	// selected holds the entries that were taken from the candidates, and tokens is what they count.
+	selected []placedEntry
+	tokens   int64
+}
+
+// placedEntry is an entry with its position in its source.
+type placedEntry struct {
+	v1alpha1.Entry
+	position int64
+}
+
+// Assemble returns the entries of a valid View. The sources are in the order of spec.sources.
+func Assemble(v *v1alpha1.View, sources []Source, options Options) (v1alpha1.Capture, error) {
+	basis := Basis(v, sources)
+	if options.Expected != nil {
+		if err := CheckBasis(*options.Expected, basis); err != nil {
+			return v1alpha1.Capture{}, err
+		}
+	}
+	a := assembly{spec: v.Spec, options: options, totals: totals{budget: v.Spec.Budget, maxBytes: options.MaxBytes}}
+	shared := &reads{bounded: options.MaxBytes > 0}
+	for i, source := range v.Spec.Sources {
+		scope := newScope(source, sources[i], shared)
+		a.parts = append(a.parts, &part{scope: scope, members: sets.New[string](), excluded: sets.New[string]()})
+	}
+	for _, m := range v.Spec.Exclude {
+		p := a.parts[sourceIndex(v.Spec, m.Source)]
+		p.excluded.Insert(m.Key, p.scope.source.IDOf(m.Key))
+	}
+	for _, step := range []func() error{a.addMembers, a.startSelects, a.takeTurns, a.totals.checkSize} {
+		if err := step(); err != nil {
+			return v1alpha1.Capture{}, err
+		}
+	}
+	entries := a.entries()
+	return v1alpha1.Capture{
+		Basis: &basis, Entries: entries, Count: int64(len(entries)), Tokens: a.totals.tokens, Dropped: a.dropped,
+	}, nil
+}
+
+func (a *assembly) addMembers() error {
+	seen := sets.New[v1alpha1.Member]()
+	for i, m := range a.spec.Members {
+		if seen.Has(m) {
+			continue
+		}
+		seen.Insert(m)
+		if err := a.addMember(a.parts[sourceIndex(a.spec, m.Source)], m.Key); err != nil {
+			return refusal.At("spec.members", i, err)
+		}
+		if a.totals.overflows() {
+			return a.totals.checkSize()
+		}
+	}
+	return a.totals.checkMembers()
+}
+
+func (a *assembly) addMember(p *part, key string) error {
+	ids, err := p.memberIDs(key)
+	if err != nil {
+		return err
+	}
+	for _, id := range ids {
+		if p.members.Has(id) || a.totals.overflows() {
+			continue
+		}
+		p.members.Insert(id)
+		item, err := p.scope.get(id)
+		if err != nil {
+			return err
+		}
+		entry := encode(p.scope.spec.Name, item)
+		a.members = append(a.members, entry)
+		if a.spec.Budget != nil {
+			a.totals.tokens += price(item, math.MaxInt64) // a member counts even if it does not fit
+		}
+		if err := a.totals.addBytes(entry); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// memberIDs returns the id of a member's item. If the source has a select, the member brings its whole tool group.
+// The select could otherwise put the rest of that group somewhere else, or the budget could drop it.
+func (p *part) memberIDs(key string) ([]string, error) {
+	item, err := p.scope.Read(key)
+	alone := []string{item.id()}
+	if err != nil || p.scope.spec.Select == nil {
+		return alone, err
+	}
+	g, err := p.scope.groupOf(item.id())
+	if !p.allows(g) {
+		return alone, err
+	}
+	return g.ids, err
+}
+
+// allows reports whether a group may be shown: it must be complete, and none of its items may be excluded.
+func (p *part) allows(g group) bool { return !g.partial && !p.excluded.HasAny(g.ids...) }
+
+func (a *assembly) startSelects() (err error) {
+	allowance := expression.NewBudget(startingCost, a.options.Done)
+	for i, p := range a.parts {
+		if p.scope.spec.Select == nil {
+			continue
+		}
+		if p.candidates, err = startSelect(p, allowance, a.options.HitsOnly, a.totals); err != nil {
+			return refusal.At("spec.sources", i, err)
+		}
+	}
+	return nil
+}
+
+// takeTurns gives each turn to the source that has had the fewest tokens, so that none starves another.
+func (a *assembly) takeTurns() error {
+	for !a.totals.overflows() {
+		turn := -1
+		for i, p := range a.parts {
+			if p.candidates != nil && (turn < 0 || p.tokens < a.parts[turn].tokens) {
+				turn = i
+			}
+		}
+		if turn < 0 {
+			break
+		}
+		if err := a.takeGroup(a.parts[turn]); err != nil {
+			return refusal.At("spec.sources", turn, err)
+		}
+	}
+	return nil
+}
+
+// takeGroup keeps a source's next group. If that does not fit, the source ends there, so a conversation has no gap.
+func (a *assembly) takeGroup(p *part) error {
+	g, err := p.candidates.next()
+	if err != nil || g.empty() {
+		p.candidates = nil
+		return err
+	}
+	// The group is added to copies, which replace the originals only if all of it fits the budget.
+	trial, selected := a.totals, p.selected
+	for _, id := range g.ids {
+		// Past the size limit, the rest of a group matters only if the budget may still drop all of it.
+		if trial.overflows() && trial.budget == nil {
+			break
+		}
+		item, err := p.scope.get(id)
+		if err != nil {
+			return err
+		}
+		if !trial.spend(item) {
+			rest, err := p.candidates.countRest()
+			p.candidates = nil
+			a.dropped += int64(len(g.ids)) + rest
+			return err
+		}
+		if trial.overflows() {
+			continue
+		}
+		entry := p.place(g, item)
+		if err := trial.addBytes(entry.Entry); err != nil {
+			return err
+		}
+		selected = append(selected, entry)
+	}
+	p.tokens += trial.tokens - a.totals.tokens
+	a.totals, p.selected = trial, selected
+	return nil
+}
+
+// place returns the entry for an item of a group.
+func (p *part) place(g group, item Item) placedEntry {
+	entry := placedEntry{Entry: encode(p.scope.spec.Name, item), position: g.start}
+	if item.Message != nil && p.scope.whole() {
+		entry.position = item.Message.Index // the messages of two groups may alternate
+	}
+	if score, hit := g.scores[item.id()]; hit {
+		entry.Score = strconv.FormatFloat(score, 'g', 6, 64)
+	}
+	return entry
+}
+
+// entries lists the members, and then each source's selection: hits best first, and others in the source's order.
+func (a *assembly) entries() []v1alpha1.Entry {
+	entries := a.members
+	for _, p := range a.parts {
+		if rule := p.scope.spec.Select; rule != nil && rule.Search == nil {
+			slices.SortStableFunc(p.selected, func(x, y placedEntry) int { return cmp.Compare(x.position, y.position) })
+		}
+		for _, placed := range p.selected {
+			entries = append(entries, placed.Entry)
+		}
+	}
+	return entries
+}

@@ -1,0 +1,116 @@
+package view
+
+import "slices"
+
+// A walk finds its groups in growing steps, so that most of what a budget or last leaves out is never read.
+const (
+	firstStep = 8
+	lastStep  = 512
+)
+
+// walk goes through the candidates of a select, newest first. A search chooses among what its walk allows.
+type walk struct {
+	*part
+	filter *filter
+	// firstIndex is the lowest index at which a group of messages may start.
+	firstIndex int64
+	// room is how many more items last allows.
+	room int64
+
+	// The groups that start at positions from from and below to are still to be found.
+	from, to, step int64
+	// pending holds groups that were found. The last one is the next.
+	pending []group
+	// unseen is the number of the select's positions that no group has covered yet.
+	unseen int64
+}
+
+func (w *walk) ended() bool { return w.room <= 0 || len(w.pending) == 0 && w.from >= w.to }
+
+func (w *walk) next() (group, error) {
+	for !w.ended() {
+		g, err := w.advance()
+		if g = w.additions(g); err != nil || !g.empty() {
+			return g, err
+		}
+	}
+	return group{}, nil
+}
+
+// countRest counts positions without reading them in a long history with no filter, and once the capture has read
+// enough. That part of the count includes what is excluded, a member or filtered out.
+func (w *walk) countRest() (int64, error) {
+	var count int64
+	long := w.filter == nil && w.scope.whole() && min(w.unseen, w.room) > lastStep
+	for !w.ended() {
+		if long || !w.scope.reads.mayCount() {
+			return count + max(min(w.unseen, w.room), 0), nil
+		}
+		g, err := w.advance()
+		if err != nil {
+			return 0, err
+		}
+		count += int64(len(w.additions(g).ids))
+	}
+	return count, nil
+}
+
+// advance moves past the newest group that is left, and returns it if the select chooses it.
+// Exclusions are applied afterwards, so an excluded group still counts against last, and nothing takes its place.
+func (w *walk) advance() (group, error) {
+	if len(w.pending) == 0 {
+		return group{}, w.findMore()
+	}
+	g := w.pending[len(w.pending)-1]
+	w.pending = w.pending[:len(w.pending)-1]
+	w.unseen -= int64(len(g.ids))
+	if index, ok := MessageIndex(g.ids[0]); ok && index < w.firstIndex {
+		return group{}, nil
+	}
+	if passes, err := w.anyPasses(g.ids...); err != nil || !passes {
+		return group{}, err
+	}
+	if w.room -= int64(len(g.ids) + g.outside); w.room < 0 {
+		return group{}, nil
+	}
+	return g, nil
+}
+
+func (w *walk) findMore() (err error) {
+	step := w.step
+	if w.filter == nil {
+		// Positions that were passed and are still unseen belong to a group that starts further back.
+		// Going back at least as far again finds the start of a long one in few steps.
+		step = min(step, max(w.room, w.unseen-(w.to-w.from)))
+	}
+	from := max(w.from, w.to-step)
+	w.pending, err = w.scope.groups(from, w.to)
+	w.to, w.step = from, min(2*w.step, lastStep)
+	return err
+}
+
+// anyPasses reports whether one of the items passes the filter. Without a filter it reads none.
+func (w *walk) anyPasses(ids ...string) (bool, error) {
+	if w.filter == nil {
+		return true, nil
+	}
+	for _, id := range ids {
+		item, err := w.scope.get(id)
+		if err != nil {
+			return false, err
+		}
+		if passes, err := w.filter.passes(item); passes || err != nil {
+			return passes, err
+		}
+	}
+	return false, nil
+}
+
+// additions returns what a chosen group adds to the members, which may be nothing.
+func (w *walk) additions(g group) group {
+	if !w.allows(g) {
+		return group{}
+	}
+	g.ids = slices.DeleteFunc(slices.Clone(g.ids), w.members.Has)
+	return g
+}
