@@ -1,7 +1,6 @@
 package backup
 
 import (
-	"cmp"
 	"regexp"
 	"time"
 
@@ -31,9 +30,10 @@ type Checker struct {
 	lastKey      string
 	segmentStart int64
 
-	// createdAt has the item that each sequence created, and firstSeen the earliest sequence
-	// that can name an item without a key. One with a key may have had earlier lives.
+	// createdAt has the item that each sequence created.
 	createdAt map[int64]uuid.UUID
+	// firstSeen has the creation sequence of each item without a key; no receipt can name the item earlier.
+	// An item with a key is left out, since one with the same id may have been deleted before.
 	firstSeen map[uuid.UUID]int64
 	updated   int64
 	spans     []span
@@ -42,7 +42,8 @@ type Checker struct {
 // NewChecker checks the content of the entity that header describes, and gives keep each entry that
 // passes. Contracts holds the header's contract, if that exists.
 func NewChecker(header Header, contracts memories.Contracts, keep func(journal.Entry) error) (*Checker, error) {
-	c := &Checker{header: header, contract: contract.BuiltIn(), keep: keep, createdAt: map[int64]uuid.UUID{}, firstSeen: map[uuid.UUID]int64{}}
+	c := &Checker{header: header, contract: contract.BuiltIn(), keep: keep}
+	c.createdAt, c.firstSeen = map[int64]uuid.UUID{}, map[uuid.UUID]int64{}
 	err := header.check()
 	if err == nil && header.Contract != nil {
 		c.contract, err = contracts.Pinned(*header.Contract)
@@ -51,32 +52,20 @@ func NewChecker(header Header, contracts memories.Contracts, keep func(journal.E
 	return c, err
 }
 
-func (h Header) check() error {
-	isMemories, declared := h.Kind == v1alpha1.KindMemories, h.DeclaredMessages
-	switch {
-	case lists[h.Kind] == nil:
-		return refusal.Invalid("kind", "must be Memories or Transcript")
-	case h.Sequence < 0 || h.Sequence > journal.MaxSequence:
-		return refusal.Invalid("sequence", "must be from 0 to %d", int64(journal.MaxSequence))
-	case (h.Contract != nil) != isMemories:
-		return refusal.Invalid("contract", "must be given for Memories, and only for them")
-	case declared != nil && (isMemories || declared.Count < 1 || !digestForm.MatchString(declared.Digest)):
-		return refusal.Invalid("declaredMessages", "is not one that a %s could have", h.Kind)
-	case isMemories:
-		if err := contract.CheckReference(contract.Reference(*h.Contract)); err != nil {
-			return refusal.Under("contract", err)
-		}
-	}
-	return naming.CheckID("id", h.ID)
-}
-
 // Item implements Sink.
 func (c *Checker) Item(item memories.Item) error {
 	return c.add(listItems, c.checkItem(item), item.Entry)
 }
 
 func (c *Checker) checkItem(item memories.Item) error {
-	if err := cmp.Or(naming.CheckID("id", item.ID), checkTime("createdAt", item.CreatedAt), c.checkKey(item)); err != nil {
+	if err := naming.CheckID("id", item.ID); err != nil {
+		return err
+	}
+	if err := checkTime("createdAt", item.CreatedAt); err != nil {
+		return err
+	}
+	id := uuid.MustParse(item.ID)
+	if err := c.checkKey(id, item.Key); err != nil {
 		return err
 	}
 	if !item.UpdatedAt.IsZero() {
@@ -85,7 +74,6 @@ func (c *Checker) checkItem(item memories.Item) error {
 			return err
 		}
 	}
-	id := uuid.MustParse(item.ID)
 	other, taken := c.createdAt[item.CreatedSequence]
 	switch key := memories.ItemPrefix + item.ID; {
 	case key == c.lastKey:
@@ -107,19 +95,19 @@ func (c *Checker) checkItem(item memories.Item) error {
 	return c.contract.CheckStored(item.Value)
 }
 
-func (c *Checker) checkKey(item memories.Item) error {
+func (c *Checker) checkKey(id uuid.UUID, key string) error {
 	const nameBased = 5
-	if item.Key == "" {
-		if id, _ := uuid.Parse(item.ID); id.Version() == nameBased {
+	if key == "" {
+		if id.Version() == nameBased {
 			return refusal.Invalid("key", "is missing, although the id was made from one")
 		}
 		return nil
 	}
-	if err := value.CheckName("key", item.Key); err != nil {
+	if err := value.CheckName("key", key); err != nil {
 		return err
 	}
-	if want := memories.KeyID(c.header.ID, item.Key); item.ID != want {
-		return refusal.Invalid("id", "must be %s, the id of key %q in this collection", want, item.Key)
+	if want := memories.KeyID(c.header.ID, key); id.String() != want {
+		return refusal.Invalid("id", "must be %s, the id of key %q in this collection", want, key)
 	}
 	return nil
 }
@@ -133,24 +121,31 @@ func checkTime(field string, t time.Time) error {
 
 // Message implements Sink.
 func (c *Checker) Message(m transcript.Message) error {
-	_, err := transcript.Decode(m.Message)
+	return c.add(listMessages, c.checkMessage(m), m.Entry)
+}
+
+func (c *Checker) checkMessage(m transcript.Message) error {
 	if m.Index != c.counts.Messages {
-		err = refusal.Invalid("index", "is %d; a message is missing, repeated or out of order", m.Index)
+		return refusal.Invalid("index", "is %d; a message is missing, repeated or out of order", m.Index)
 	}
-	return c.add(listMessages, cmp.Or(err, checkTime("time", m.Time)), m.Entry)
+	if _, err := transcript.Decode(m.Message); err != nil {
+		return err
+	}
+	return checkTime("time", m.Time)
 }
 
 // Segment implements Sink.
 func (c *Checker) Segment(start int64) error {
 	var err error
 	if start <= c.segmentStart || start >= c.counts.Messages {
-		err = refusal.Invalid("", "must be above %d, where the segment before starts, and below %d, the number of messages", c.segmentStart, c.counts.Messages)
+		err = refusal.Invalid("", "must be above %d, where the segment before starts, "+
+			"and below %d, the number of messages", c.segmentStart, c.counts.Messages)
 	}
 	c.segmentStart = start
 	return c.add(listSegments, err, func() journal.Entry { return transcript.SegmentEntry(start) })
 }
 
-// add counts and keeps the next entry of a list, unless something is wrong with it.
+// add counts and keeps the next entry of a list, or refuses it with wrong, the result of its checks.
 func (c *Checker) add(list string, wrong error, encode func() journal.Entry) error {
 	count := c.counts.of(list)
 	if wrong != nil {
@@ -158,7 +153,8 @@ func (c *Checker) add(list string, wrong error, encode func() journal.Entry) err
 	}
 	entry := encode()
 	if entry.Size() > journal.MaxHeadBytes {
-		return refusal.At(list, int(*count), refusal.New(v1alpha1.ReasonTooLarge, "", "is %d bytes; no write stores more than %d", entry.Size(), journal.MaxHeadBytes))
+		err := refusal.TooLarge("", "is %d bytes; no write stores more than %d", entry.Size(), journal.MaxHeadBytes)
+		return refusal.At(list, int(*count), err)
 	}
 	*count++
 	c.lastKey, c.bytes = entry.Key, c.bytes+entry.Size()
@@ -168,15 +164,16 @@ func (c *Checker) add(list string, wrong error, encode func() journal.Entry) err
 // Counts says how many entries have passed.
 func (c *Checker) Counts() Counts { return c.counts }
 
-// Finish makes the checks that need every entry. It returns the state that holds this content, without a name or a root.
+// Finish makes the checks that need every entry. It returns the state of this content, without a name or a root.
 func (c *Checker) Finish() (*v1alpha1.State, error) {
 	h, n := c.header, c.counts
-	least := n.Items + c.updated + min(n.Messages, 1) + n.Segments
+	// Each create, update and segment takes one step of the sequence. Messages take from one for all to one each.
+	least, most := n.Items+c.updated+min(n.Messages, 1)+n.Segments, n.Messages+n.Segments
 	switch {
 	case h.Sequence < least:
 		return nil, refusal.Invalid("sequence", "is %d, but this content takes at least %d", h.Sequence, least)
-	case h.Kind == v1alpha1.KindTranscript && h.Sequence > n.Messages+n.Segments:
-		return nil, refusal.Invalid("sequence", "is %d, but this content takes at most %d", h.Sequence, n.Messages+n.Segments)
+	case h.Kind == v1alpha1.KindTranscript && h.Sequence > most:
+		return nil, refusal.Invalid("sequence", "is %d, but this content takes at most %d", h.Sequence, most)
 	case h.DeclaredMessages != nil && int64(h.DeclaredMessages.Count) > n.Messages:
 		return nil, refusal.Invalid("declaredMessages.count", "is above the number of messages, %d", n.Messages)
 	}
@@ -200,7 +197,8 @@ func (c *Checker) Matches(state *v1alpha1.State) error {
 	case found.Bytes != state.Bytes:
 		return refusal.Invalid("state.bytes", "is %d, but the entity holds %d", state.Bytes, found.Bytes)
 	case found.SegmentStart != state.SegmentStart:
-		return refusal.Invalid("state.segmentStart", "is %d, but the last segment starts at %d", state.SegmentStart, found.SegmentStart)
+		return refusal.Invalid("state.segmentStart", "is %d, but the last segment starts at %d",
+			state.SegmentStart, found.SegmentStart)
 	}
 	return nil
 }

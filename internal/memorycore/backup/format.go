@@ -5,7 +5,18 @@
 package backup
 
 import (
+	"cmp"
+	"errors"
+	"fmt"
+	"reflect"
+	"strings"
 	"time"
+
+	jsonv2 "github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/value"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
@@ -13,8 +24,8 @@ import (
 	"github.com/mnemo-operator/mnemo/internal/memorycore/transcript"
 )
 
-// Version is the only version of the format that is written or read.
-const Version = 2
+// formatVersion is the only version of the format that is written or read.
+const formatVersion = 2
 
 // The lists of an export.
 const (
@@ -30,24 +41,6 @@ var allLists = []string{listItems, listMessages, listReceipts, listSegments}
 var lists = map[v1alpha1.EntityKind][]string{
 	v1alpha1.KindMemories:   {listItems, listReceipts},
 	v1alpha1.KindTranscript: {listMessages, listReceipts, listSegments},
-}
-
-// Header is what an export says of an entity besides its lists. It has no name, namespace or
-// time, so that equal entities give equal bytes.
-type Header struct {
-	Kind     v1alpha1.EntityKind      `json:"kind"`
-	ID       string                   `json:"id"`
-	Contract *v1alpha1.PinnedContract `json:"contract,omitempty"`
-	Sequence int64                    `json:"sequence"`
-	// DeclaredMessages keeps a manifest that is applied after a restore from appending its messages again.
-	DeclaredMessages *v1alpha1.DeclaredMessages `json:"declaredMessages,omitempty"`
-	Configuration
-}
-
-// HeaderOf describes a head.
-func HeaderOf(head v1alpha1.Head) Header {
-	state := head.GetState()
-	return Header{head.EntityKind(), state.ID, state.Contract, state.Sequence, state.DeclaredMessages, configurationOf(head)}
 }
 
 // Counts is the length of each list. An export ends with it, so that a lost line is noticed.
@@ -75,7 +68,7 @@ type Sink interface {
 	Item(memories.Item) error
 	Message(transcript.Message) error
 	Receipt(journal.StoredReceipt) error
-	// Segment takes the first index of each segment but the first.
+	// Segment takes the index at which a segment starts. It is not called for the first segment, which starts at 0.
 	Segment(start int64) error
 }
 
@@ -104,3 +97,97 @@ type (
 		Count         *int64                   `json:"count,omitempty"`
 	}
 )
+
+// Feed gives the sink an entry of the archive of the entity that header describes.
+func Feed(sink Sink, header Header, entry journal.Entry) error {
+	isMemories := header.Kind == v1alpha1.KindMemories
+	switch key := entry.Key; {
+	case isMemories && strings.HasPrefix(key, memories.ItemPrefix):
+		return passEntry(entry, memories.ParseItem, sink.Item)
+	case !isMemories && strings.HasPrefix(key, transcript.MessagePrefix):
+		return passEntry(entry, transcript.ParseMessage, sink.Message)
+	case !isMemories && strings.HasPrefix(key, transcript.SegmentPrefix):
+		return passEntry(entry, transcript.ParseSegment, sink.Segment)
+	case strings.HasPrefix(key, journal.ReceiptPrefix):
+		stored, err := journal.ParseReceipt(header.ID, entry)
+		if err != nil {
+			return err
+		}
+		if journal.ReceiptKey(stored.Operation) != key {
+			return entry.Unreadable(errors.New("it is the receipt of another operation"))
+		}
+		return sink.Receipt(stored)
+	}
+	return entry.Unreadable(fmt.Errorf("a %s has no such entry", header.Kind))
+}
+
+func passEntry[T any](entry journal.Entry, parse func(journal.Entry) (T, error), take func(T) error) error {
+	parsed, err := parse(entry)
+	if err != nil {
+		return err
+	}
+	return take(parsed)
+}
+
+// feedLine decodes entry i of a list and gives it to the sink.
+func feedLine(sink Sink, list string, i int, text jsontext.Value) error {
+	switch list {
+	case listItems:
+		return passLine(list, i, text, itemLine.decoded, sink.Item)
+	case listMessages:
+		return passLine(list, i, text, messageLine.decoded, sink.Message)
+	case listReceipts:
+		return passLine(list, i, text, receiptLine.decoded, sink.Receipt)
+	}
+	return passLine(list, i, text, func(start int64) (int64, error) { return start, nil }, sink.Segment)
+}
+
+func passLine[L, E any](list string, i int, text []byte, convert func(L) (E, error), take func(E) error) error {
+	var line L
+	if err := decode(text, &line); err != nil {
+		return refusal.At(list, i, err)
+	}
+	entry, err := convert(line)
+	if err != nil {
+		return refusal.At(list, i, err)
+	}
+	return take(entry)
+}
+
+func (l itemLine) decoded() (memories.Item, error) {
+	v, err := value.Decode(l.Value)
+	return memories.Item{
+		ID: l.ID, Key: l.Key, Value: v, CreatedSequence: l.CreatedSequence,
+		CreatedAt: l.CreatedAt, UpdatedAt: l.UpdatedAt,
+	}, err
+}
+
+func (l messageLine) decoded() (transcript.Message, error) {
+	m, err := transcript.Decode(l.Message)
+	m.JSON = value.Armor(m.JSON) // as an append stores it
+	return transcript.Message{Index: l.Index, Message: m, Time: l.Time}, err
+}
+
+func (l receiptLine) decoded() (journal.StoredReceipt, error) {
+	return journal.StoredReceipt{Operation: l.Operation, Digest: l.Digest, Receipt: v1alpha1.Receipt{
+		StartSequence: l.StartSequence, Sequence: l.Sequence, Changes: l.Changes, Start: l.Start, Count: l.Count,
+	}}, nil
+}
+
+// decode refuses unknown members, since dropping one would lose it silently.
+func decode(text jsontext.Value, into any) error {
+	err := jsonv2.Unmarshal(text, into, jsonv2.RejectUnknownMembers(true))
+	semantic, ok := errors.AsType[*jsonv2.SemanticError](err)
+	if !ok {
+		return err
+	}
+	member := semantic.JSONPointer.LastToken()
+	if errors.Is(err, jsonv2.ErrUnknownName) {
+		return refusal.Invalid("", "has the unknown member %.60q; remove it", member)
+	}
+	if semantic.GoType == reflect.TypeFor[time.Time]() {
+		return refusal.Invalid(member, "must be a time such as 2026-01-31T09:00:00Z")
+	}
+	shapes := map[reflect.Kind]string{reflect.String: "a string", reflect.Slice: "a list", reflect.Struct: "an object"}
+	return refusal.Invalid(member, "must be %s", cmp.Or(shapes[semantic.GoType.Kind()], "a whole number"))
+}

@@ -17,7 +17,8 @@ import (
 // is buffered of a file that is not an export.
 const maxValueBytes = 32 << 20
 
-// Reader reads an export. It streams, unless a tool has moved a list ahead of something that must be known first.
+// Reader reads an export in two steps: Open reads the header and pauses at the first list, and Read reads the rest.
+// It streams, unless a tool has reordered the members: a list that comes too early is held in memory until its turn.
 type Reader struct {
 	in  *io.LimitedReader
 	dec *jsontext.Decoder
@@ -25,8 +26,8 @@ type Reader struct {
 	header Header
 	counts Counts
 	seen   map[string]bool
-	// stranger is a member that no export has. A wrong version is the better thing to report, if one follows.
-	stranger error
+	// unknown refuses a member that no export has. It waits for the end, since a wrong version would explain more.
+	unknown error
 
 	// paused names the list at which Open stopped, if it did not reach the end.
 	paused  string
@@ -36,13 +37,15 @@ type Reader struct {
 	held  map[string][]jsontext.Value
 }
 
-var errNotAnExport = refusal.Invalid("", "this is not a Mnemo export, which is one JSON object with version %d; other material can be imported", Version)
+var errNotAnExport = refusal.Invalid("", "this is not a Mnemo export, which is one JSON object with version %d; "+
+	"other material can be imported", formatVersion)
 
 // Open reads an export as far as it takes to know its header.
 func Open(in io.Reader) (*Reader, error) {
 	// Without a byte order mark nothing is decoded, so that invalid UTF-8 is refused and not replaced.
 	limited := &io.LimitedReader{R: transform.NewReader(in, unicode.BOMOverride(transform.Nop)), N: maxValueBytes}
-	r := &Reader{in: limited, dec: jsontext.NewDecoder(limited), seen: map[string]bool{}, held: map[string][]jsontext.Value{}}
+	dec := jsontext.NewDecoder(limited)
+	r := &Reader{in: limited, dec: dec, seen: map[string]bool{}, held: map[string][]jsontext.Value{}}
 	opening, err := r.dec.ReadToken()
 	switch _, malformed := errors.AsType[*jsontext.SyntacticError](err); {
 	case errors.Is(err, io.EOF):
@@ -58,14 +61,7 @@ func Open(in io.Reader) (*Reader, error) {
 	if name := r.missing(); name != "" {
 		return nil, errIncomplete(name)
 	}
-	return r, r.checkHeader()
-}
-
-func (r *Reader) checkHeader() error {
-	if err := r.header.check(); err != nil {
-		return err
-	}
-	return r.header.checkConfiguration()
+	return r, r.header.checkWithConfiguration()
 }
 
 func errIncomplete(member string) error {
@@ -75,8 +71,8 @@ func errIncomplete(member string) error {
 // Header describes the entity. If a tool has reordered the members, its Configuration is whole only after Read.
 func (r *Reader) Header() Header { return r.header }
 
-// Read passes the content through a Checker of the Header, and returns the state that holds this
-// content, without a name or a root. Until then nothing that the Checker has kept can be relied on.
+// Read passes the content through a Checker of the Header, and returns the state that holds this content, without a
+// name or a root. Nothing that the Checker has kept can be relied on until Read has succeeded.
 func (r *Reader) Read(checker *Checker) (*v1alpha1.State, error) {
 	r.checker, r.ahead = checker, lists[r.header.Kind]
 	if name := r.paused; name != "" {
@@ -93,28 +89,26 @@ func (r *Reader) Read(checker *Checker) (*v1alpha1.State, error) {
 }
 
 // members reads to the end of the document, or to a pause.
-func (r *Reader) members() (err error) {
-	for err == nil && r.dec.PeekKind() != '}' {
-		if err = r.member(); r.paused != "" {
-			return nil
+func (r *Reader) members() error {
+	for r.dec.PeekKind() != '}' {
+		if err := r.member(); err != nil || r.paused != "" {
+			return err
 		}
 	}
-	if err == nil {
-		_, err = r.dec.ReadToken()
-	}
+	_, err := r.dec.ReadToken()
 	switch {
 	case err != nil:
 		return err
 	case !r.seen["version"]:
 		return refusal.Invalid("version", "is missing: %v", errNotAnExport)
-	case r.stranger != nil:
-		return r.stranger
+	case r.unknown != nil:
+		return r.unknown
 	}
 	_, err = r.dec.ReadToken()
 	if _, malformed := errors.AsType[*jsontext.SyntacticError](err); malformed || err == nil {
 		return refusal.Invalid("", "more follows the end of the export; a file holds one entity")
 	}
-	if errors.Is(err, io.EOF) && r.in.N > 0 {
+	if errors.Is(err, io.EOF) && r.in.N > 0 { // with N at 0, the EOF is the limit's and not the file's
 		return nil
 	}
 	return err
@@ -128,7 +122,7 @@ func (r *Reader) member() error {
 	name := token.String()
 	r.seen[name] = true
 	if slices.Contains(allLists, name) {
-		if r.checker == nil && r.stranger == nil && r.missing() == "" {
+		if r.checker == nil && r.unknown == nil && r.missing() == "" {
 			r.paused = name
 			return nil
 		}
@@ -138,28 +132,10 @@ func (r *Reader) member() error {
 	if err != nil {
 		return err
 	}
-	if known, err := r.header.decodeMember(name, text); known {
-		return err
-	}
-	targets := map[string]any{
-		"kind": &r.header.Kind, "id": &r.header.ID, "contract": &r.header.Contract, "sequence": &r.header.Sequence,
-		"declaredMessages": &r.header.DeclaredMessages, "counts": &r.counts,
-	}
-	switch target, known := targets[name]; {
-	case known && text.Kind() == 'n':
-		return refusal.Invalid(name, "must not be null")
-	case known:
-		return refusal.Under(name, decode(text, target))
-	case name == "version":
-		if version := 0; decode(text, &version) != nil || version != Version {
-			return refusal.Invalid(name, "is %.20q, and only the number %d can be restored; export the entity again with this version of Mnemo", text, Version)
-		}
-	case r.stranger == nil:
-		r.stranger = refusal.Invalid("", "an export has no member %.60q; remove it", name)
-	}
-	return nil
+	return r.decodeMember(name, text)
 }
 
+// list gives the entries of a list to the checker if it is that list's turn, and otherwise holds them.
 func (r *Reader) list(name string) error {
 	due := len(r.ahead) > 0 && r.ahead[0] == name
 	opening, err := r.dec.ReadToken()
@@ -208,7 +184,7 @@ func (r *Reader) finish() (*v1alpha1.State, error) {
 			return nil, errIncomplete(name)
 		}
 	}
-	if err := r.checkHeader(); err != nil {
+	if err := r.header.checkWithConfiguration(); err != nil {
 		return nil, err
 	}
 	for _, name := range allLists {
@@ -225,23 +201,26 @@ func (r *Reader) finish() (*v1alpha1.State, error) {
 	}
 	for _, name := range allLists {
 		if got, want := *r.checker.counts.of(name), *r.counts.of(name); got != want {
-			return nil, refusal.Invalid(name, "has %d entries, but counts.%s is %d; some were lost or added", got, name, want)
+			return nil, refusal.Invalid(name, "has %d entries, but counts.%s is %d; some were lost or added",
+				got, name, want)
 		}
 	}
 	r.checker.header = r.header // Members that the checks of entries do not need may have come last.
 	return r.checker.Finish()
 }
 
-// explain words the errors of the JSON decoder. The input's own errors pass unchanged.
+// explain turns an error of the JSON decoder into a refusal. An error from reading the input passes unchanged.
 func (r *Reader) explain(err error) error {
 	syntax, malformed := errors.AsType[*jsontext.SyntacticError](err)
 	switch {
 	case r.in.N <= 0:
-		return refusal.New(v1alpha1.ReasonTooLarge, "", "the value at byte %d is longer than %d bytes, which no export has", r.dec.InputOffset(), maxValueBytes)
+		return refusal.TooLarge("", "the value at byte %d is longer than %d bytes, which no export has",
+			r.dec.InputOffset(), maxValueBytes)
 	case malformed && errors.Is(err, io.ErrUnexpectedEOF):
 		return refusal.Invalid("", "the export is truncated at byte %d; copy or export it again", syntax.ByteOffset)
 	case malformed:
-		return refusal.Invalid("", "the export is not valid JSON at byte %d, within %.100q: %v", syntax.ByteOffset, syntax.JSONPointer, syntax.Err)
+		return refusal.Invalid("", "the export is not valid JSON at byte %d, within %.100q: %v",
+			syntax.ByteOffset, syntax.JSONPointer, syntax.Err)
 	}
 	return err
 }

@@ -39,7 +39,8 @@ func (c *Checker) checkReceipt(stored journal.StoredReceipt) error {
 	case !digestForm.MatchString(stored.Digest):
 		return refusal.Invalid("digest", "must be 32 lower-case hexadecimal digits")
 	case r.StartSequence < 0 || r.StartSequence > r.Sequence || r.Sequence > c.header.Sequence:
-		return refusal.Invalid("", "the range %d to %d is impossible in an entity at sequence %d", r.StartSequence, r.Sequence, c.header.Sequence)
+		return refusal.Invalid("", "the range %d to %d is impossible in an entity at sequence %d",
+			r.StartSequence, r.Sequence, c.header.Sequence)
 	}
 	claimed := span{from: moment{sequence: r.StartSequence}, to: moment{sequence: r.Sequence}, index: len(c.spans)}
 	if c.header.Kind == v1alpha1.KindMemories {
@@ -74,7 +75,8 @@ func (c *Checker) checkChanges(r v1alpha1.Receipt) error {
 		case isCreation && created != id:
 			err = refusal.Invalid("memoryId", "must be %s, the item created at sequence %d", created, sequence)
 		case sequence < c.firstSeen[id]:
-			err = refusal.Invalid("memoryId", "is changed at sequence %d, before its creation at %d", sequence, c.firstSeen[id])
+			err = refusal.Invalid("memoryId", "is changed at sequence %d, before its creation at %d",
+				sequence, c.firstSeen[id])
 		}
 		if err != nil {
 			return refusal.At("changes", i, err)
@@ -89,7 +91,8 @@ func (c *Checker) checkAppend(r v1alpha1.Receipt) error {
 	case r.Start == nil || r.Count == nil || len(r.Changes) > 0:
 		return refusal.Invalid("", "a Transcript's receipt has start and count, and no changes")
 	case *r.Start < 0 || *r.Count < 0 || *r.Start > c.counts.Messages || *r.Count > c.counts.Messages-*r.Start:
-		return refusal.Invalid("", "%d messages from index %d are not among the transcript's %d", *r.Count, *r.Start, c.counts.Messages)
+		return refusal.Invalid("", "%d messages from index %d are not among the transcript's %d",
+			*r.Count, *r.Start, c.counts.Messages)
 	case steps > 1 || steps == 0 && *r.Count > 0:
 		return refusal.Invalid("sequence", "rose by %d, but a batch raises it by 1", steps)
 	}
@@ -99,11 +102,13 @@ func (c *Checker) checkAppend(r v1alpha1.Receipt) error {
 // checkHistory lays the receipts end to end, and asks whether plain writes could fill the gaps between them.
 func (c *Checker) checkHistory() error {
 	slices.SortFunc(c.spans, func(a, b span) int {
-		return cmp.Or(cmp.Compare(a.from.sequence, b.from.sequence), cmp.Compare(a.to.sequence, b.to.sequence), cmp.Compare(a.index, b.index))
+		byStart, byEnd := cmp.Compare(a.from.sequence, b.from.sequence), cmp.Compare(a.to.sequence, b.to.sequence)
+		return cmp.Or(byStart, byEnd, cmp.Compare(a.index, b.index))
 	})
 	var at moment
 	spare := c.counts.Segments
-	// A step of a Transcript appends at least one message, or else uses up one of the segments.
+	// reach moves on to the next moment, and reports whether commits could have led there.
+	// A step of a Transcript appends at least one message, or else uses up one of the spare segments.
 	reach := func(next moment) bool {
 		steps, messages := next.sequence-at.sequence, next.messages-at.messages
 		if c.header.Kind == v1alpha1.KindTranscript {
@@ -115,13 +120,15 @@ func (c *Checker) checkHistory() error {
 	for _, s := range c.spans {
 		before := at
 		if !reach(s.from) || !reach(s.to) {
-			return refusal.At(listReceipts, s.index, refusal.Invalid("", "the range %d to %d overlaps or contradicts the history up to sequence %d",
-				s.from.sequence, s.to.sequence, before.sequence))
+			err := refusal.Invalid("", "the range %d to %d overlaps or contradicts the history up to sequence %d",
+				s.from.sequence, s.to.sequence, before.sequence)
+			return refusal.At(listReceipts, s.index, err)
 		}
 	}
-	if before := at; !reach(moment{c.header.Sequence, c.counts.Messages}) {
-		return refusal.Invalid(listReceipts, "end at sequence %d with %d messages, which cannot lead to sequence %d with %d",
-			before.sequence, before.messages, c.header.Sequence, c.counts.Messages)
+	last, end := at, moment{c.header.Sequence, c.counts.Messages}
+	if !reach(end) {
+		return refusal.Invalid(listReceipts, "end at sequence %d with %d messages, which cannot lead to "+
+			"sequence %d with %d", last.sequence, last.messages, end.sequence, end.messages)
 	}
 	return nil
 }

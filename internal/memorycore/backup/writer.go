@@ -16,7 +16,8 @@ import (
 // so an export that was cut short cannot pass for a whole one.
 type Writer struct {
 	// out keeps its first error and returns it from every later write.
-	out    *bufio.Writer
+	out *bufio.Writer
+	// open names the list that is being written, and ahead the lists that follow it.
 	open   string
 	ahead  []string
 	counts Counts
@@ -28,31 +29,33 @@ func NewWriter(out io.Writer, header Header) *Writer {
 	members := value.Marshal(struct {
 		Version int `json:"version"`
 		Header
-	}{Version, header})
+	}{formatVersion, header})
 	fmt.Fprint(w.out, strings.TrimSuffix(value.Armor(members), "}"))
 	return w
 }
 
 // Item implements Sink.
 func (w *Writer) Item(item memories.Item) error {
-	return w.add(listItems, value.Marshal(itemLine{item.ID, item.Key, item.Value.Encode(), item.CreatedSequence, item.CreatedAt.UTC(), item.UpdatedAt.UTC()}))
+	created, updated := item.CreatedAt.UTC(), item.UpdatedAt.UTC()
+	return w.add(listItems, itemLine{item.ID, item.Key, item.Value.Encode(), item.CreatedSequence, created, updated})
 }
 
 // Message implements Sink.
 func (w *Writer) Message(m transcript.Message) error {
-	return w.add(listMessages, value.Marshal(messageLine{m.Index, transcript.Encode(m.Message), m.Time.UTC()}))
+	return w.add(listMessages, messageLine{m.Index, transcript.Encode(m.Message), m.Time.UTC()})
 }
 
 // Receipt implements Sink.
 func (w *Writer) Receipt(stored journal.StoredReceipt) error {
 	r := stored.Receipt
-	return w.add(listReceipts, value.Marshal(receiptLine{stored.Operation, stored.Digest, r.StartSequence, r.Sequence, r.Changes, r.Start, r.Count}))
+	line := receiptLine{stored.Operation, stored.Digest, r.StartSequence, r.Sequence, r.Changes, r.Start, r.Count}
+	return w.add(listReceipts, line)
 }
 
 // Segment implements Sink.
-func (w *Writer) Segment(start int64) error { return w.add(listSegments, value.Marshal(start)) }
+func (w *Writer) Segment(start int64) error { return w.add(listSegments, start) }
 
-func (w *Writer) add(list, line string) error {
+func (w *Writer) add(list string, line any) error {
 	w.advance(list)
 	if w.open != list {
 		return fmt.Errorf("an entry of %s is out of place in this export", list)
@@ -62,7 +65,7 @@ func (w *Writer) add(list, line string) error {
 		separator = "\n"
 	}
 	*count++
-	_, err := fmt.Fprint(w.out, separator, line)
+	_, err := fmt.Fprint(w.out, separator, value.Marshal(line))
 	return err
 }
 
@@ -79,9 +82,7 @@ func (w *Writer) advance(list string) {
 
 // Close ends the export and says what it holds.
 func (w *Writer) Close() (Counts, error) {
-	if len(w.ahead) > 0 {
-		w.advance(w.ahead[len(w.ahead)-1])
-	}
+	w.advance("counts") // which is no list, so every list that is left gets written
 	fmt.Fprintf(w.out, "\n],\n\"counts\":%s}\n", value.Marshal(w.counts))
 	return w.counts, w.out.Flush()
 }

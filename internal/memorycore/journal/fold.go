@@ -32,10 +32,11 @@ func LastDelete(commits []v1alpha1.Commit) int64 {
 // HasDelete reports whether any of the commits deletes an item.
 func HasDelete(commits []v1alpha1.Commit) bool { return LastDelete(commits) > 0 }
 
-// NeedsFold reports whether the journal is large, holds text to erase, or has more commits than
-// there may be Records, which are pruned only once folded.
+// NeedsFold reports whether the journal is large, holds text to erase, or has more commits than the history limit.
+// The last matters because a Record can be pruned only after its commit is folded.
 func NeedsFold(state *v1alpha1.State, historyLimit int) bool {
-	return Size(state.Journal) > foldBytes || HasDelete(state.Journal) || historyLimit > 0 && len(state.Journal) > historyLimit
+	overLimit := historyLimit > 0 && len(state.Journal) > historyLimit
+	return Size(state.Journal) > foldBytes || HasDelete(state.Journal) || overLimit
 }
 
 // FoldMayWait reports whether a fold that is due may wait a moment for further deletes. A fold that erases rewrites
@@ -44,7 +45,7 @@ func FoldMayWait(state *v1alpha1.State) bool {
 	return HasDelete(state.Journal) && Size(state.Journal) <= fullBytes/4
 }
 
-// FoldDueSince is the time of the commit with which the journal came to need a fold, or false if it needs none.
+// FoldDueSince is the time of the commit that made the journal need a fold, or false if it needs none.
 func FoldDueSince(state *v1alpha1.State, historyLimit int) (time.Time, bool) {
 	first := sort.Search(len(state.Journal), func(i int) bool {
 		return NeedsFold(&v1alpha1.State{Journal: state.Journal[:i+1]}, historyLimit)
@@ -62,9 +63,11 @@ func ApplyFold(subject v1alpha1.Subject, state *v1alpha1.State, fold v1alpha1.Fo
 		return nil, err
 	}
 	if fold.From != state.Root || !naming.IsPageOf(subject, fold.Root) {
-		return nil, refusal.New(v1alpha1.ReasonBasisConflict, "from", "the root is now %q; fold again from there", state.Root)
+		return nil, refusal.New(v1alpha1.ReasonBasisConflict, "from",
+			"the root is now %q; fold again from there", state.Root)
 	}
-	if fold.Commits < 1 || int(fold.Commits) > len(state.Journal) || naming.FoldNumber(fold.Root) != naming.FoldNumber(state.Root)+1 {
+	isNext := naming.FoldNumber(fold.Root) == naming.FoldNumber(state.Root)+1
+	if !isNext || fold.Commits < 1 || int(fold.Commits) > len(state.Journal) {
 		return nil, refusal.Invalid("", "is not the next fold of a journal of %d commits", len(state.Journal))
 	}
 	next := *state

@@ -5,7 +5,7 @@ import (
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
 )
 
-// Limits. Bytes are counted as the API server encodes them, where < takes six.
+// Limits. Bytes are counted as the API server encodes them: "<", for example, becomes the six bytes \u003c.
 const (
 	// MaxRequestBytes bounds the requests of one write together.
 	MaxRequestBytes = 512 << 10
@@ -23,17 +23,20 @@ const (
 	// maxUserBytes is what the CRDs allow for the user of a commit and of its Record.
 	maxUserBytes = 4096
 
-	// foldBytes keeps heads small, since the cost of every write grows with its head.
+	// A journal past foldBytes needs a fold. That keeps heads small, since the cost of a write grows with its head.
 	foldBytes = 4 << 10
+	// A journal past fullBytes takes no more content until it is folded.
 	fullBytes = 128 << 10
 )
 
-var errJournalFull = refusal.New(v1alpha1.ReasonBusy, "", "the journal is full until the manager has folded it; try again")
+var errJournalFull = refusal.New(v1alpha1.ReasonBusy, "",
+	"the journal is full until the manager has folded it; try again")
 
 // CheckBatch refuses a list of changes or messages that is too long.
 func CheckBatch(field string, length int) error {
 	if length > MaxBatch {
-		return refusal.New(v1alpha1.ReasonTooLarge, field, "has %d entries; the limit is %d. Send them in several requests", length, MaxBatch)
+		return refusal.TooLarge(field, "has %d entries; the limit is %d. Send them in several requests",
+			length, MaxBatch)
 	}
 	return nil
 }
@@ -41,8 +44,8 @@ func CheckBatch(field string, length int) error {
 // CheckRequestBytes refuses the requests of one write if they are too large together.
 func CheckRequestBytes(size int) error {
 	if size > MaxRequestBytes {
-		return refusal.New(v1alpha1.ReasonTooLarge, "requests", "are %d bytes; the limit for one write is %d. Send less at a time, or store a reference to the text",
-			size, MaxRequestBytes)
+		return refusal.TooLarge("requests", "are %d bytes; the limit for one write is %d. "+
+			"Send less at a time, or store a reference to the text", size, MaxRequestBytes)
 	}
 	return nil
 }
@@ -50,12 +53,14 @@ func CheckRequestBytes(size int) error {
 // CheckSpecBytes refuses a spec that is too large.
 func CheckSpecBytes(size int) error {
 	if size > MaxSpecBytes {
-		return refusal.New(v1alpha1.ReasonTooLarge, "spec", "is %d bytes; the limit is %d. Import the content, or write it through requests", size, MaxSpecBytes)
+		return refusal.TooLarge("spec",
+			"is %d bytes; the limit is %d. Import the content, or write it through requests", size, MaxSpecBytes)
 	}
 	return nil
 }
 
-// CheckHeadBytes refuses a write that grows a head with this state from before to after bytes, past the limit.
+// CheckHeadBytes refuses a write that grows a head from before to after bytes, if that is past the limit.
+// The answer is Busy if a fold of the state's journal is due, since that makes room.
 func CheckHeadBytes(state *v1alpha1.State, before, after int) error {
 	switch {
 	case after <= MaxHeadBytes || after <= before:
@@ -63,11 +68,12 @@ func CheckHeadBytes(state *v1alpha1.State, before, after int) error {
 	case Size(state.Journal) > foldBytes:
 		return errJournalFull
 	}
-	return refusal.New(v1alpha1.ReasonTooLarge, "", "the object would be %d bytes; the limit is %d. Send less at a time, or shorten its spec and annotations",
-		after, MaxHeadBytes)
+	return refusal.TooLarge("", "the object would be %d bytes; the limit is %d. "+
+		"Send less at a time, or shorten its spec and annotations", after, MaxHeadBytes)
 }
 
-// CheckRestoredHeadBytes is CheckHeadBytes for a head from a dump, which has gained a status and a mark since its last write.
+// CheckRestoredHeadBytes is CheckHeadBytes for a head from a dump. The limit is a little higher, since the head has
+// gained a status and the mark of a restore after its last write.
 func CheckRestoredHeadBytes(size int) error {
 	const slackBytes = 32 << 10
 	return CheckHeadBytes(&v1alpha1.State{}, MaxHeadBytes+slackBytes, size)
@@ -76,9 +82,9 @@ func CheckRestoredHeadBytes(size int) error {
 // IsFull reports whether the journal must be folded before it takes more content.
 func IsFull(state *v1alpha1.State) bool { return Size(state.Journal) > fullBytes }
 
-// Size estimates the encoded size of commits, without encoding them. It ignores escapes, so it only
-// paces folds, and CheckHeadBytes guards the real size. Both answer Busy only for a journal that by
-// this same estimate needs a fold, so every Busy ends with the next fold.
+// Size estimates the encoded size of commits, without encoding them. It ignores escapes, so it only decides when to
+// fold, and CheckHeadBytes guards the real size. A write gets Busy for its size only if by this estimate the journal
+// needs a fold, so the next fold always ends that Busy.
 func Size(commits []v1alpha1.Commit) int {
 	const perCommit, perChange, perMessage, perOperation, perOrigin = 100, 110, 30, 90, 40
 	size := 0

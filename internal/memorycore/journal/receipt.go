@@ -24,7 +24,8 @@ type StoredReceipt struct {
 func ReceiptOf(id string, commit v1alpha1.Commit) v1alpha1.Receipt {
 	receipt := v1alpha1.Receipt{ID: id, StartSequence: commit.StartSequence, Sequence: commit.Sequence}
 	for _, change := range commit.Changes {
-		receipt.Changes = append(receipt.Changes, v1alpha1.ReceiptChange{CommandIndex: change.CommandIndex, MemoryID: change.MemoryID})
+		changed := v1alpha1.ReceiptChange{CommandIndex: change.CommandIndex, MemoryID: change.MemoryID}
+		receipt.Changes = append(receipt.Changes, changed)
 	}
 	if commit.Start != nil {
 		receipt.Start, receipt.Count = new(*commit.Start), new(int64(len(commit.Messages)))
@@ -32,19 +33,16 @@ func ReceiptOf(id string, commit v1alpha1.Commit) v1alpha1.Receipt {
 	return receipt
 }
 
-// StoredReceiptOf returns what is kept of a commit, or false if its request was not fixed.
-func StoredReceiptOf(id string, commit v1alpha1.Commit) (StoredReceipt, bool) {
-	if commit.Operation == nil {
-		return StoredReceipt{}, false
-	}
-	return StoredReceipt{Operation: *commit.Operation, Digest: commit.Digest, Receipt: ReceiptOf(id, commit)}, true
+// storedReceiptOf is what is kept of a commit that has an operation.
+func storedReceiptOf(id string, commit v1alpha1.Commit) StoredReceipt {
+	return StoredReceipt{Operation: *commit.Operation, Digest: commit.Digest, Receipt: ReceiptOf(id, commit)}
 }
 
 // RecentReceipt looks for an operation's receipt in the journal.
 func RecentReceipt(state *v1alpha1.State, op v1alpha1.Operation) (StoredReceipt, bool) {
 	for _, commit := range state.Journal {
 		if commit.Operation != nil && *commit.Operation == op {
-			return StoredReceiptOf(state.ID, commit)
+			return storedReceiptOf(state.ID, commit), true
 		}
 	}
 	return StoredReceipt{}, false
@@ -57,7 +55,8 @@ func (s StoredReceipt) Matches(digest string) error {
 	}
 	return &refusal.Error{
 		Reason: v1alpha1.ReasonOperationConflict, Field: "operation", Receipt: &s.Receipt,
-		Message: fmt.Sprintf("%q at %q was used for a different request, which reached sequence %d; send that request unchanged, or use a new operation",
+		Message: fmt.Sprintf("%q at %q was used for a different request, which reached sequence %d; "+
+			"send that request unchanged, or use a new operation",
 			s.Operation.ContextID, s.Operation.Position, s.Receipt.Sequence),
 	}
 }
@@ -87,8 +86,8 @@ func ParseReceipt(id string, entry Entry) (StoredReceipt, error) {
 func ReceiptEntries(commits []v1alpha1.Commit) []Entry {
 	var entries []Entry
 	for _, commit := range commits {
-		if stored, fixed := StoredReceiptOf("", commit); fixed {
-			entries = append(entries, stored.Entry())
+		if commit.Operation != nil {
+			entries = append(entries, storedReceiptOf("", commit).Entry())
 		}
 	}
 	return entries

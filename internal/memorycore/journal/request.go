@@ -1,8 +1,6 @@
 package journal
 
 import (
-	"cmp"
-
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
@@ -24,17 +22,16 @@ func Prepare(request v1alpha1.Request, normalize Normalizer) (v1alpha1.Request, 
 	if err != nil || request.Operation == nil {
 		return request, "", err
 	}
-	// Stored receipts depend on this text: a new field must leave it alone while it is unset.
+	// Stored receipts hold this digest, so a field that is added to Request must be left out of the JSON while unset.
 	identity := request
 	identity.RequestID, identity.Manager = "", nil
 	return request, value.Digest(value.Marshal(identity)), nil
 }
 
+// checkEnvelope checks the fields that the requests of both kinds of entity have.
 func checkEnvelope(r v1alpha1.Request) error {
-	if r.RequestID != "" {
-		if err := value.CheckName("requestId", r.RequestID); err != nil {
-			return err
-		}
+	if err := value.CheckOptionalName("requestId", r.RequestID); err != nil {
+		return err
 	}
 	if r.Expected != nil {
 		if err := naming.CheckID("expected.id", r.Expected.ID); err != nil {
@@ -54,7 +51,10 @@ func checkEnvelope(r v1alpha1.Request) error {
 
 // CheckOperation refuses an operation that lacks a part or could not be stored.
 func CheckOperation(op v1alpha1.Operation) error {
-	return cmp.Or(value.CheckName("operation.contextId", op.ContextID), value.CheckName("operation.position", op.Position))
+	if err := value.CheckName("operation.contextId", op.ContextID); err != nil {
+		return err
+	}
+	return value.CheckName("operation.position", op.Position)
 }
 
 // CheckOrigin refuses an origin that a Record could not hold.
@@ -65,14 +65,11 @@ func CheckOrigin(origin *v1alpha1.Origin) error {
 	if origin.Parent != "" && len(validation.IsDNS1123Subdomain(origin.Parent)) > 0 {
 		return refusal.Invalid("origin.parent", "must be the name of a Record")
 	}
-	if origin.ContextID == "" {
-		return nil
-	}
-	return value.CheckName("origin.contextId", origin.ContextID)
+	return value.CheckOptionalName("origin.contextId", origin.ContextID)
 }
 
-// CheckExpected refuses a basis that is not the state's.
-func CheckExpected(expected *v1alpha1.Expected, state *v1alpha1.State) error {
+// checkExpected refuses a basis that is not the state's.
+func checkExpected(expected *v1alpha1.Expected, state *v1alpha1.State) error {
 	switch {
 	case expected == nil:
 		return nil
@@ -80,8 +77,8 @@ func CheckExpected(expected *v1alpha1.Expected, state *v1alpha1.State) error {
 		return refusal.New(v1alpha1.ReasonBasisConflict, "expected.id",
 			"%q has id %s, not %s: it is another entity of the same name", state.Name, state.ID, expected.ID)
 	case expected.Sequence != nil && *expected.Sequence != state.Sequence:
-		return refusal.New(v1alpha1.ReasonBasisConflict, "expected.sequence",
-			"%q is at sequence %d, not %d; read it again and decide anew", state.Name, state.Sequence, *expected.Sequence)
+		return refusal.New(v1alpha1.ReasonBasisConflict, "expected.sequence", "%q is at sequence %d, not %d; "+
+			"read it again and decide anew", state.Name, state.Sequence, *expected.Sequence)
 	}
 	return nil
 }

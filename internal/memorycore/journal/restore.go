@@ -3,30 +3,14 @@ package journal
 import (
 	"fmt"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/mnemo-operator/mnemo/internal/memorycore/provenance"
+
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/naming"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
 )
-
-// CheckFormat refuses a state that a later version of Mnemo wrote, which this one might misread or cut short,
-// and the remains of a deleted entity.
-func CheckFormat(state *v1alpha1.State) error {
-	if IsRemains(state) {
-		return refusal.Invalid("state.format", "is 0, as in what is left of a deleted entity; there is nothing to read or restore")
-	}
-	if state.Format != Format {
-		return refusal.Invalid("state.format", "is %d, and this version of Mnemo reads %d; upgrade it", state.Format, Format)
-	}
-	return nil
-}
-
-// CheckUsable refuses a state whose content cannot be relied on yet.
-func CheckUsable(state *v1alpha1.State) error {
-	if state.Restoring {
-		return refusal.New(v1alpha1.ReasonBusy, "", "%q is being restored and is not verified yet; try again", state.Name)
-	}
-	return CheckFormat(state)
-}
 
 // Restore checks the state that a head of this kind and name is created with, and marks it as unverified.
 func Restore(kind v1alpha1.EntityKind, name string, state *v1alpha1.State) (*v1alpha1.State, error) {
@@ -39,7 +23,8 @@ func Restore(kind v1alpha1.EntityKind, name string, state *v1alpha1.State) (*v1a
 	subject := v1alpha1.Subject{Kind: kind, Name: name, ID: state.ID}
 	switch {
 	case state.Name != name:
-		return nil, refusal.Invalid("state.name", "is %q, not %q. To start a new entity, remove state; to copy one, export and restore it", state.Name, name)
+		return nil, refusal.Invalid("state.name",
+			"is %q, not %q. To start a new entity, remove state; to copy one, export and restore it", state.Name, name)
 	case state.Root != "" && !naming.IsPageOf(subject, state.Root):
 		return nil, refusal.Invalid("state.root", "is not a Page of this entity")
 	case (state.Contract != nil) != (kind == v1alpha1.KindMemories):
@@ -60,26 +45,35 @@ func Unverified(state *v1alpha1.State) *v1alpha1.State {
 	return &next
 }
 
+// Verified ends a restore.
+func Verified(state *v1alpha1.State) *v1alpha1.State {
+	next := *state
+	next.Restoring = false
+	return &next
+}
+
 // WarnOfSharedID returns a warning if one of the other heads of its kind and namespace has a restored state's id.
 func WarnOfSharedID(restored *v1alpha1.State, others []v1alpha1.Head) []string {
 	for _, other := range others {
-		if other.GetState().ID == restored.ID && other.GetName() != restored.Name && other.GetDeletionTimestamp() == nil {
-			return []string{fmt.Sprintf("%s %q has the same id as %q, so each accepts a basis that was read from the other; "+
-				"delete one of them, or restore into another namespace", other.EntityKind(), other.GetName(), restored.Name)}
+		kind, name := other.EntityKind(), other.GetName()
+		if other.GetState().ID == restored.ID && name != restored.Name && other.GetDeletionTimestamp() == nil {
+			return []string{fmt.Sprintf("%s %q has the same id as %q, so each accepts a basis that was read from the "+
+				"other; delete one of them, or restore into another namespace", kind, name, restored.Name)}
 		}
 	}
 	return nil
 }
 
-// CheckRestoredBytes refuses to restore an entity that is larger than any may grow here.
+// CheckRestoredBytes refuses to restore an entity that is larger than this manager lets any entity grow.
 func CheckRestoredBytes(state *v1alpha1.State, maxEntityBytes int64) error {
 	if state.Bytes > maxEntityBytes {
-		return refusal.New(v1alpha1.ReasonTooLarge, "", "%q would hold at least %d bytes; the limit is %d. Raise the manager's --max-entity-bytes",
-			state.Name, state.Bytes, maxEntityBytes)
+		return refusal.TooLarge("", "%q would hold at least %d bytes; the limit is %d. "+
+			"Raise the manager's --max-entity-bytes", state.Name, state.Bytes, maxEntityBytes)
 	}
 	return nil
 }
 
+// checkJournal refuses a journal whose commits leave a gap, or belong to the other kind of entity.
 func checkJournal(kind v1alpha1.EntityKind, state *v1alpha1.State) error {
 	sequence := ArchivedSequence(state)
 	for i, commit := range state.Journal {
@@ -99,9 +93,33 @@ func checkJournal(kind v1alpha1.EntityKind, state *v1alpha1.State) error {
 	return nil
 }
 
-// Verified ends a restore.
-func Verified(state *v1alpha1.State) *v1alpha1.State {
-	next := *state
-	next.Restoring = false
-	return &next
+// IsUnadmitted reports whether a stored head got its state while no webhook was configured, as in the restore of a
+// whole cluster, and is not marked as restoring yet.
+//
+// Once that mark is stored, the head never looks unadmitted again: storing it raises the generation, and after any
+// write that passes the webhook, no writer owns state in managedFields.
+func IsUnadmitted(head metav1.Object, state *v1alpha1.State) bool {
+	switch {
+	case state.Restoring || head.GetDeletionTimestamp() != nil:
+		return false
+	case provenance.IsOwned(head, "state"):
+		return true
+	}
+	// At generation 1 the state is the one that the head was created with.
+	return head.GetGeneration() == 1 && (!couldBeNew(state) || provenance.HasEarlierWrite(head))
+}
+
+// couldBeNew reports whether the write that starts an entity could have left this state.
+// Only a fold sets a root, and the commits of one write have one time.
+func couldBeNew(state *v1alpha1.State) bool {
+	commits := state.Journal
+	return state.Root == "" && (len(commits) == 0 || commits[0].Time.Equal(&commits[len(commits)-1].Time))
+}
+
+// MarkUnadmitted marks a head that was just read as restoring, in memory, if the webhook never saw it.
+// Its reader then waits for the verification even before the mark is stored.
+func MarkUnadmitted(head v1alpha1.Head) {
+	if state := head.GetState(); state != nil && IsUnadmitted(head, state) {
+		*state = *Unverified(state)
+	}
 }

@@ -1,10 +1,29 @@
-// Package journal is what Memories and Transcript share: running requests against a state,
-// receipts, size limits and folds.
+// Package journal is what Memories and Transcript share: running requests against a state, receipts, limits and folds.
+//
+// Every write commits in [Write.Commit], by appending to the journal in a head's state. internal/webhook gets there
+// through memories.Write or transcript.Write, and answers the API server with the head that holds the new state.
+// Nothing is stored here. The commit is durable once the API server has stored that head, which it does with a
+// compare-and-swap on the resourceVersion. If another write got in first, it calls the webhook again on the newer head.
+//
+// For example, a Memories at sequence 7 gets a fixed request, which is one that names an operation:
+//
+//	request: {operation: {contextId: run, position: "1"}, changes: [{action: create, value: {content: Likes tea.}}]}
+//	commit:  {startSequence: 7, sequence: 8, operation: ..., digest: ..., changes: [{action: create, memoryId: ...}]}
+//
+// If the answer is lost and the request is sent again, the operation has a receipt with the same digest. That is a
+// replay: it succeeds and appends nothing. Any other request with that operation is an OperationConflict.
+//
+// A write keeps these invariants:
+//   - It is all or nothing. It works on a copy of the state, and any refusal discards the copy.
+//   - Commits leave no gap: each starts at the sequence where the one before ended, and the last ends at the state's.
+//   - A change and its receipt are one commit, so neither is ever stored without the other.
+//   - It only appends to the journal. Commits leave through [ApplyFold], once Pages hold their content.
 package journal
 
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -13,9 +32,6 @@ import (
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
 )
-
-// Format is the version of the stored layout that this code writes.
-const Format = 1
 
 // Input is what a write needs from outside the core.
 type Input struct {
@@ -32,17 +48,12 @@ type Input struct {
 	MaxEntityBytes int64
 }
 
-// Entity is the part of a write that differs between Memories and Transcript.
-type Entity interface {
-	// Normalize checks the request's own fields and returns it in a form that equal requests share.
-	Normalize(v1alpha1.Request) (v1alpha1.Request, error)
-	// Execute returns the effect of a normalized request on the write's state.
-	Execute(v1alpha1.Request) (Effect, error)
-}
+// Executor works out the effect of a normalized request on a write's Next state. Each kind of entity has its own.
+type Executor func(v1alpha1.Request) (Effect, error)
 
-// Effect is what a batch would do. The zero Effect is no change.
+// Effect is what one request, or one change of a spec, would do. The zero Effect is no change.
 type Effect struct {
-	// Commit has only its content set.
+	// Commit holds the changes or messages. The Write fills in the rest.
 	Commit v1alpha1.Commit
 	// Steps, Count and Bytes are added to the state's sequence, count and bytes.
 	Steps, Count, Bytes int64
@@ -54,12 +65,8 @@ type Write struct {
 	// Next is the state so far.
 	Next *v1alpha1.State
 
-	committed map[v1alpha1.Operation]StoredReceipt
-}
-
-// NewState is the state of an entity that has just been created.
-func NewState(subject v1alpha1.Subject) *v1alpha1.State {
-	return &v1alpha1.State{Format: Format, ID: subject.ID, Name: subject.Name}
+	// receipts holds those of the Input, and those that this write has made so far.
+	receipts map[v1alpha1.Operation]StoredReceipt
 }
 
 // Begin starts a write.
@@ -68,47 +75,50 @@ func Begin(in Input) (*Write, error) {
 		return nil, err
 	}
 	next := *in.State
-	next.Journal = slices.Clip(next.Journal)
-	return &Write{Input: in, Next: &next, committed: map[v1alpha1.Operation]StoredReceipt{}}, nil
+	next.Journal = slices.Clip(next.Journal) // so that an append cannot write into the caller's array
+	return &Write{Input: in, Next: &next, receipts: maps.Collect(maps.All(in.Receipts))}, nil
 }
 
-// Run executes the requests in order.
-func (w *Write) Run(entity Entity) error {
+// Run executes the requests in order, and ends the write. It returns the new state.
+func (w *Write) Run(normalize Normalizer, execute Executor) (*v1alpha1.State, error) {
 	if len(w.Requests) > MaxRequests {
-		return refusal.New(v1alpha1.ReasonTooLarge, "requests", "has %d entries; the limit is %d", len(w.Requests), MaxRequests)
+		return nil, refusal.TooLarge("requests", "has %d entries; the limit is %d", len(w.Requests), MaxRequests)
 	}
 	for i, request := range w.Requests {
-		if err := w.run(entity, request); err != nil {
-			return refusal.At("requests", i, err)
+		if err := w.runRequest(request, normalize, execute); err != nil {
+			return nil, refusal.At("requests", i, err)
 		}
 	}
-	return nil
+	// A full journal still takes replays, no-ops and deletes.
+	added := w.Next.Journal[len(w.State.Journal):]
+	grows := slices.ContainsFunc(added, func(c v1alpha1.Commit) bool { return !onlyDeletes(c) })
+	if grows && IsFull(w.State) {
+		return nil, errJournalFull
+	}
+	return w.Next, nil
 }
 
-func (w *Write) run(entity Entity, request v1alpha1.Request) error {
-	request, digest, err := Prepare(request, entity.Normalize)
+func (w *Write) runRequest(request v1alpha1.Request, normalize Normalizer, execute Executor) error {
+	request, digest, err := Prepare(request, normalize)
 	if err != nil {
 		return err
 	}
 	// The receipt comes first: a retry carries a basis that its own first attempt made stale.
 	if request.Operation != nil {
-		stored, found := w.committed[*request.Operation]
-		if !found {
-			stored, found = w.Receipts[*request.Operation]
-		}
-		if found {
+		if stored, found := w.receipts[*request.Operation]; found {
 			return stored.Matches(digest)
 		}
 	}
-	if err := CheckExpected(request.Expected, w.Next); err != nil {
+	if err := checkExpected(request.Expected, w.Next); err != nil {
 		return err
 	}
-	effect, err := entity.Execute(request)
+	effect, err := execute(request)
 	if err != nil {
 		return err
 	}
 	commit := &effect.Commit
-	commit.RequestID, commit.Origin, commit.Operation, commit.Digest = request.RequestID, request.Origin, request.Operation, digest
+	commit.RequestID, commit.Origin = request.RequestID, request.Origin
+	commit.Operation, commit.Digest = request.Operation, digest
 	if request.Manager != nil {
 		commit.User = request.Manager.User
 	}
@@ -122,23 +132,25 @@ func (w *Write) Commit(effect Effect) error {
 		return nil
 	}
 	if effect.Steps > MaxSequence-state.Sequence {
-		return refusal.New(v1alpha1.ReasonTooLarge, "", "the sequence would pass %d; continue in a new entity", int64(MaxSequence))
+		return refusal.TooLarge("", "the sequence would pass %d; continue in a new entity", int64(MaxSequence))
 	}
 	commit.Time = metav1.NewMicroTime(w.Now.UTC().Truncate(time.Microsecond))
 	commit.User = cmp.Or(commit.User, w.User)
 	commit.StartSequence, commit.Sequence = state.Sequence, state.Sequence+effect.Steps
 	if len(commit.User) > maxUserBytes {
-		return refusal.New(v1alpha1.ReasonTooLarge, "",
+		return refusal.TooLarge("",
 			"the writer's user name is %d bytes, and a commit can name one of %d; write as another user",
 			len(commit.User), maxUserBytes)
 	}
 	contentFits := effect.Bytes <= max(0, w.MaxEntityBytes-state.Bytes)
-	if stored, fixed := StoredReceiptOf(state.ID, commit); fixed {
-		w.committed[stored.Operation] = stored
+	if commit.Operation != nil {
+		stored := storedReceiptOf(state.ID, commit)
+		w.receipts[stored.Operation] = stored
 		effect.Bytes += stored.Entry().Size()
 	}
+	// A full entity still takes deletes, even when their receipt is larger than what they free.
 	if size := state.Bytes + effect.Bytes; size > w.MaxEntityBytes && effect.Bytes > 0 && !onlyDeletes(commit) {
-		return w.entityFull(size, state.Count+effect.Count, contentFits)
+		return w.errEntityFull(size, state.Count+effect.Count, contentFits)
 	}
 	state.Journal = append(state.Journal, commit)
 	state.Sequence = commit.Sequence
@@ -147,9 +159,9 @@ func (w *Write) Commit(effect Effect) error {
 	return nil
 }
 
-// entityFull refuses a commit that would leave the entity with size bytes and count items or messages.
+// errEntityFull refuses a commit that would leave the entity with size bytes and count items or messages.
 // If the commit's content fits, it is the receipt that does not.
-func (w *Write) entityFull(size, count int64, contentFits bool) error {
+func (w *Write) errEntityFull(size, count int64, contentFits bool) error {
 	const raise = "raise the manager's --max-entity-bytes"
 	name, content := w.Subject.Name, "items"
 	wayOut := fmt.Sprintf("%s, or copy the items without the receipts: "+
@@ -162,19 +174,9 @@ func (w *Write) entityFull(size, count int64, contentFits bool) error {
 	default:
 		wayOut = "Delete items, " + wayOut
 	}
-	return refusal.New(v1alpha1.ReasonTooLarge, "",
+	return refusal.TooLarge("",
 		"%s %q would hold %d bytes in its %s (%d) and the receipts of its fixed requests; the limit is %d. %s",
 		w.Subject.Kind, name, size, content, count, w.MaxEntityBytes, wayOut)
-}
-
-// Finish returns the new state. A full journal still takes replays, no-ops and deletes.
-func (w *Write) Finish() (*v1alpha1.State, error) {
-	added := w.Next.Journal[len(w.State.Journal):]
-	grows := slices.ContainsFunc(added, func(c v1alpha1.Commit) bool { return !onlyDeletes(c) })
-	if grows && IsFull(w.State) {
-		return nil, errJournalFull
-	}
-	return w.Next, nil
 }
 
 func onlyDeletes(c v1alpha1.Commit) bool {

@@ -7,6 +7,7 @@ package manifest
 import (
 	"encoding/json"
 	"slices"
+	"strings"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/contract"
@@ -46,8 +47,10 @@ func CheckHead(applied string) error {
 func CheckContract(applied string, arrived v1alpha1.PinnedContract) error {
 	var written v1alpha1.ContentContract
 	_ = json.Unmarshal([]byte(applied), &written) // without a manifest there is no schema to compare
-	if digest, err := contract.Digest(written.Spec); err == nil && len(written.Spec.Schema) > 0 && digest != arrived.Digest {
-		return refusal.Invalid("spec.schema", "client-side apply dropped a null or rounded a number in it; use kubectl apply --server-side")
+	digest, err := contract.Digest(written.Spec)
+	if err == nil && len(written.Spec.Schema) > 0 && digest != arrived.Digest {
+		return refusal.Invalid("spec.schema",
+			"client-side apply dropped a null or rounded a number in it; use kubectl apply --server-side")
 	}
 	return nil
 }
@@ -87,8 +90,26 @@ func Scrub(applied string, declared map[string]string) string {
 	return value.Armor(value.Marshal(head)) + "\n"
 }
 
-// dropIdentity is for a manifest that is a copy of a stored object, as kubectl create makes of a dump. If it kept that
-// object's identity, the next apply of the real manifest would try to remove it, and be refused.
+// ScrubView takes the captured entries out of a View's manifest. They get there through kubectl edit, or when a View
+// is applied as it was read.
+func ScrubView(applied string) string {
+	var view object
+	if json.Unmarshal([]byte(applied), &view) != nil {
+		return applied
+	}
+	fields := len(view)
+	delete(view, "status")
+	delete(view, "capture")
+	delete(view, "restored")
+	if len(view) == fields {
+		return applied
+	}
+	view.dropIdentity()
+	return value.Armor(value.Marshal(view)) + "\n"
+}
+
+// dropIdentity removes the uid and its like from a manifest that is a copy of a stored object, as when kubectl create
+// is given a dump. Otherwise the next apply of the real manifest would try to remove those fields, and be refused.
 func (o object) dropIdentity() {
 	var metadata object
 	if json.Unmarshal(o["metadata"], &metadata) != nil {
@@ -98,4 +119,17 @@ func (o object) dropIdentity() {
 		delete(metadata, field)
 	}
 	o["metadata"] = json.RawMessage(value.Marshal(metadata))
+}
+
+// HoldsCopy reports whether an annotation is one in which kubectl, kapp or Fleet keeps the manifest, content and all.
+func HoldsCopy(annotation string) bool {
+	return annotation == Annotation || annotation == "objectset.rio.cattle.io/applied" ||
+		strings.HasPrefix(annotation, "kapp.k14s.io/original")
+}
+
+// InvitesPruning reports whether a label is one by which a deployment tool finds what it has applied.
+// The tool deletes an object that has the label and is not in its manifests.
+func InvitesPruning(label string) bool {
+	return label == "applyset.kubernetes.io/part-of" || label == "argocd.argoproj.io/instance" ||
+		label == "kapp.k14s.io/app" || label == "objectset.rio.cattle.io/hash"
 }

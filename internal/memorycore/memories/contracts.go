@@ -13,12 +13,12 @@ import (
 // Contracts holds compiled contracts by reference.
 type Contracts map[v1alpha1.ContractReference]*contract.Contract
 
-// LoadContracts returns the built-in contract, and those of refs that exist. Find is given each other reference with
-// the name of its ContentContract, and returns nil if there is none. Use the result through Pinned or AllPinned,
-// since a contract of the right name may have other checks than a collection has pinned.
-func LoadContracts(
-	refs []v1alpha1.ContractReference, find func(ref v1alpha1.ContractReference, name string) (*contract.Contract, error),
-) (Contracts, error) {
+// ContractFinder compiles the ContentContract with this reference and name. It returns nil if there is none.
+type ContractFinder func(ref v1alpha1.ContractReference, name string) (*contract.Contract, error)
+
+// LoadContracts returns the built-in contract, and those of refs that exist. Use the result through Pinned or
+// AllPinned, since a contract of the right name may have other checks than a collection has pinned.
+func LoadContracts(refs []v1alpha1.ContractReference, find ContractFinder) (Contracts, error) {
 	loaded := Contracts{contract.Named(nil): contract.BuiltIn()}
 	for _, ref := range refs {
 		if loaded[ref] != nil || contract.CheckReference(ref) != nil {
@@ -53,8 +53,8 @@ func (cs Contracts) Pinned(pin v1alpha1.PinnedContract) (*contract.Contract, err
 	case c == nil:
 		return nil, refusal.New(v1alpha1.ReasonTargetNotFound, "", "ContentContract %q is missing; create it", name)
 	case c.Pin() != pin:
-		return nil, refusal.New(v1alpha1.ReasonContractViolation, "",
-			"ContentContract %q has other checks than this collection pinned; bring the original back, and give changed checks a new version", name)
+		return nil, refusal.New(v1alpha1.ReasonContractViolation, "", "ContentContract %q has other checks than "+
+			"this collection pinned; bring the original back, and give changed checks a new version", name)
 	}
 	return c, nil
 }
@@ -85,8 +85,8 @@ func NeededContracts(state *v1alpha1.State, spec v1alpha1.MemoriesSpec) []v1alph
 // RunsChecks reports whether the write may check a value against a user's contract, which can be costly.
 // A write that only deletes by request does not.
 func (in Input) RunsChecks() bool {
-	builtIn := contract.Named(nil)
-	if !slices.ContainsFunc(NeededContracts(in.State, in.Spec), func(ref v1alpha1.ContractReference) bool { return ref != builtIn }) {
+	needed := NeededContracts(in.State, in.Spec)
+	if len(needed) == 1 && needed[0] == contract.Named(nil) { // only the built-in contract
 		return false
 	}
 	for _, request := range in.Requests {
@@ -97,7 +97,8 @@ func (in Input) RunsChecks() bool {
 	return len(redeclaredKeys(in.State, in.Spec)) > 0
 }
 
-// followContract pins the contract that spec names: at once while there is no item to check, and otherwise as pending.
+// followContract pins the contract that spec names. An empty collection switches at once. In any other the contract
+// is pending until a controller has checked every item against it.
 func (w *write) followContract(ref *v1alpha1.ContractReference) error {
 	named, state := contract.Named(ref), w.Next
 	if err := contract.CheckReference(named); err != nil {
@@ -112,8 +113,8 @@ func (w *write) followContract(ref *v1alpha1.ContractReference) error {
 	}
 	c := w.contracts[named]
 	if c == nil {
-		return refusal.New(v1alpha1.ReasonTargetNotFound, "", "ContentContract %q does not exist or is being deleted; create it first",
-			naming.Contract(named.Key, named.Version))
+		return refusal.New(v1alpha1.ReasonTargetNotFound, "", "ContentContract %q does not exist or is being deleted; "+
+			"create it first", naming.Contract(named.Key, named.Version))
 	}
 	if state.Count == 0 {
 		state.Contract, state.PendingContract = new(c.Pin()), nil
@@ -136,17 +137,21 @@ func (w *write) checkContracts(v value.Value) error {
 	return nil
 }
 
-// checkRequestedContract accepts the pending contract too, since the write has to pass it.
+// checkRequestedContract refuses a request that expects another contract than the collection's.
+// It accepts the pending contract too, since the write has to pass that as well.
 func (w *write) checkRequestedContract(ref *v1alpha1.ContractReference) error {
-	if ref == nil || slices.ContainsFunc(Pins(w.Next), func(pin v1alpha1.PinnedContract) bool { return contract.Reference(pin) == *ref }) {
+	isRequested := func(pin v1alpha1.PinnedContract) bool { return contract.Reference(pin) == *ref }
+	if ref == nil || slices.ContainsFunc(Pins(w.Next), isRequested) {
 		return nil
 	}
+	pinned := w.Next.Contract
 	return refusal.New(v1alpha1.ReasonContractViolation, "contentContract", "Memories %q is under contract %s, not %s",
-		w.Subject.Name, naming.Contract(w.Next.Contract.Key, w.Next.Contract.Version), naming.Contract(ref.Key, ref.Version))
+		w.Subject.Name, naming.Contract(pinned.Key, pinned.Version), naming.Contract(ref.Key, ref.Version))
 }
 
-// SwitchContract makes the pending contract the contract, given that a scan begun while it was pending found every item valid.
-// Since tells a contract that stayed pending from one that was dropped and named again, with unchecked writes between.
+// SwitchContract makes the pending contract the contract, after a scan has found every item valid under it.
+// The contract must have been pending since the scan began. If it was dropped and named again meanwhile, writes may
+// have gone unchecked; its Since then differs, and the switch is refused.
 func SwitchContract(state *v1alpha1.State, scanned v1alpha1.PendingContract) (*v1alpha1.State, error) {
 	if state.PendingContract == nil || *state.PendingContract != scanned {
 		return nil, refusal.New(v1alpha1.ReasonBasisConflict, "", "that contract is no longer pending; scan again")

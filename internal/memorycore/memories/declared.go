@@ -1,7 +1,6 @@
 package memories
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -47,10 +46,12 @@ func (w *write) declare(items []v1alpha1.DeclaredItem) (warnings []string, err e
 		}
 		id := KeyID(w.Next.ID, item.Key)
 		if _, exists := w.items[id]; exists && before[item.Key] == "" {
-			warnings = append(warnings, fmt.Sprintf("spec.items[%d]: the existing item with key %q now belongs to the manifest", i, item.Key))
+			warnings = append(warnings,
+				fmt.Sprintf("spec.items[%d]: the existing item with key %q now belongs to the manifest", i, item.Key))
 		}
 		if err := w.declareItem(&effect, i, id, item); err != nil {
-			return nil, refusal.At("spec.items", i, err)
+			// The refusal names the key too, since an index is hard to find in a long manifest.
+			return nil, refusal.At("spec.items", i, refusal.Add(err, fmt.Sprintf(" (item %.253q)", item.Key)))
 		}
 	}
 	for _, key := range slices.Sorted(maps.Keys(before)) {
@@ -63,14 +64,12 @@ func (w *write) declare(items []v1alpha1.DeclaredItem) (warnings []string, err e
 }
 
 func (w *write) declareItem(effect *journal.Effect, index int, id string, item v1alpha1.DeclaredItem) error {
-	v, err := value.DecodeDeclared(item.Value)
-	if err := cmp.Or(value.CheckName("key", item.Key), err); err != nil {
-		return nameItem(err, item.Key)
+	if err := value.CheckName("key", item.Key); err != nil {
+		return err
 	}
-	return nameItem(w.put(effect, index, Item{ID: id, Key: item.Key, Value: v}, ""), item.Key)
-}
-
-// nameItem adds the key to a refusal, since an index is hard to find in a long manifest.
-func nameItem(err error, key string) error {
-	return refusal.Add(err, fmt.Sprintf(" (item %.253q)", key))
+	v, err := value.DecodeDeclared(item.Value)
+	if err != nil {
+		return err
+	}
+	return w.put(effect, index, Item{ID: id, Key: item.Key, Value: v}, "")
 }

@@ -17,25 +17,17 @@ import (
 // ItemPrefix starts the archive key of every item.
 const ItemPrefix = "i/"
 
-// Item is one memory.
+// Item is one memory. Its JSON is the form in which Pages store it, so its tags and their order must not change.
+// A Page's data is one string, in which no tool alters a number or a null, so the value needs no value.Encode.
 type Item struct {
-	ID    string
-	Key   string
-	Value value.Value
-	// CreatedSequence orders items. It also tells an item from a deleted one with the same key, and so the same id.
-	CreatedSequence int64
-	CreatedAt       time.Time
-	// UpdatedAt is zero until the first update.
-	UpdatedAt time.Time
-}
-
-// line is an Item in a Page, whose data is a string and so needs none of the codec but its escapes.
-type line struct {
+	ID  string `json:"-"`
 	Key string `json:"key,omitempty"`
 	value.Value
+	// CreatedSequence orders items. It also tells an item from a deleted one with the same key, and so the same id.
 	CreatedSequence int64     `json:"createdSequence"`
 	CreatedAt       time.Time `json:"createdAt"`
-	UpdatedAt       time.Time `json:"updatedAt,omitzero"`
+	// UpdatedAt is zero until the first update.
+	UpdatedAt time.Time `json:"updatedAt,omitzero"`
 }
 
 // KeyID is the id of the item with this key in the collection with this id, so that finding it needs no index.
@@ -46,26 +38,23 @@ func KeyID(collection, key string) string {
 
 // Entry is the item as the archive holds it.
 func (item Item) Entry() journal.Entry {
-	stored := line{item.Key, item.Value, item.CreatedSequence, item.CreatedAt.UTC(), item.UpdatedAt.UTC()}
-	return journal.Entry{Key: ItemPrefix + item.ID, Value: value.Armor(value.Marshal(stored))}
+	item.CreatedAt, item.UpdatedAt = item.CreatedAt.UTC(), item.UpdatedAt.UTC()
+	return journal.Entry{Key: ItemPrefix + item.ID, Value: value.Armor(value.Marshal(item))}
 }
 
 // ParseItem is the inverse of Entry.
 func ParseItem(entry journal.Entry) (Item, error) {
-	var stored line
-	if err := json.Unmarshal([]byte(entry.Value), &stored); err != nil {
+	// The id is a copy, or the item would keep its whole Page alive.
+	item := Item{ID: strings.Clone(strings.TrimPrefix(entry.Key, ItemPrefix))}
+	err := json.Unmarshal([]byte(entry.Value), &item)
+	if err == nil && strings.Contains(string(item.Metadata), `\u`) {
+		// Armor may have escaped what the canonical form does not.
+		item.Metadata, err = value.Canonical(item.Metadata)
+	}
+	if err != nil {
 		return Item{}, entry.Unreadable(err)
 	}
-	if strings.Contains(string(stored.Metadata), `\u`) {
-		// Armor may have escaped what the canonical form does not.
-		canonical, err := value.Canonical(stored.Metadata)
-		if err != nil {
-			return Item{}, entry.Unreadable(err)
-		}
-		stored.Metadata = canonical
-	}
-	id := strings.Clone(strings.TrimPrefix(entry.Key, ItemPrefix)) // a copy, or the item would keep its whole Page alive
-	return Item{id, stored.Key, stored.Value, stored.CreatedSequence, stored.CreatedAt, stored.UpdatedAt}, nil
+	return item, nil
 }
 
 // After is the item as change i of a commit left it, or nil if that change deleted it.
@@ -79,10 +68,11 @@ func After(commit v1alpha1.Commit, i int) (*Item, error) {
 	}
 	v, err := value.Decode(*change.Value)
 	if err != nil {
-		return nil, refusal.New(v1alpha1.ReasonCorrupt, "", "the journal's commit %d cannot be read: %v", commit.Sequence, err)
+		return nil, refusal.New(v1alpha1.ReasonCorrupt, "",
+			"the journal's commit %d cannot be read: %v", commit.Sequence, err)
 	}
-	at := commit.Time.UTC().Truncate(time.Second)
-	item := Item{ID: change.MemoryID, Key: change.Key, Value: v, CreatedSequence: commit.StartSequence + int64(i) + 1, CreatedAt: at}
+	at, sequence := commit.Time.UTC().Truncate(time.Second), commit.StartSequence+int64(i)+1
+	item := Item{ID: change.MemoryID, Key: change.Key, Value: v, CreatedSequence: sequence, CreatedAt: at}
 	if change.Action == v1alpha1.ActionUpdate {
 		item.CreatedSequence, item.CreatedAt, item.UpdatedAt = change.CreatedSequence, change.CreatedAt.UTC(), at
 	}

@@ -11,8 +11,7 @@ import (
 
 const maxReasonBytes = 4096
 
-// Normalize checks the parts of a request that are particular to Memories,
-// and puts its values in their stored form.
+// Normalize checks the parts of a request that are particular to Memories, and puts its values in their stored form.
 func Normalize(request v1alpha1.Request) (v1alpha1.Request, error) {
 	if len(request.Messages) > 0 || request.StartSegment != nil {
 		return request, refusal.Invalid("", "a Memories takes changes, not messages or startSegment")
@@ -62,10 +61,8 @@ func checkChange(c v1alpha1.Change) error {
 			return err
 		}
 	}
-	if c.Key != "" {
-		if err := value.CheckName("key", c.Key); err != nil {
-			return err
-		}
+	if err := value.CheckOptionalName("key", c.Key); err != nil {
+		return err
 	}
 	return value.CheckNote("reason", c.Reason, maxReasonBytes)
 }

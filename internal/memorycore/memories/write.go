@@ -52,10 +52,8 @@ func Write(in Input) (*v1alpha1.State, []string, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	w := &write{
-		Write: shared, items: map[string]Item{}, contracts: in.Contracts, newID: in.NewID,
-		budget: expression.NewBudget(contract.WriteBudget, in.Done),
-	}
+	budget := expression.NewBudget(contract.WriteBudget, in.Done)
+	w := &write{Write: shared, items: map[string]Item{}, contracts: in.Contracts, newID: in.NewID, budget: budget}
 	maps.Copy(w.items, in.Items)
 	if err := w.followContract(in.Spec.ContentContract); err != nil {
 		return nil, nil, refusal.Under("spec.contentContract", err)
@@ -64,28 +62,21 @@ func Write(in Input) (*v1alpha1.State, []string, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	if err := w.Run(w); err != nil {
-		return nil, nil, err
-	}
-	state, err := w.Finish()
+	state, err := w.Run(Normalize, w.execute)
 	return state, warnings, err
 }
 
 type write struct {
 	*journal.Write
+	// items holds the targets that exist, as the changes so far have left them.
 	items     map[string]Item
 	contracts Contracts
 	newID     func() string
 	budget    *expression.Budget
 }
 
-// Normalize implements journal.Entity.
-func (*write) Normalize(request v1alpha1.Request) (v1alpha1.Request, error) {
-	return Normalize(request)
-}
-
-// Execute implements journal.Entity.
-func (w *write) Execute(request v1alpha1.Request) (journal.Effect, error) {
+// execute is the journal.Executor of a Memories.
+func (w *write) execute(request v1alpha1.Request) (journal.Effect, error) {
 	var effect journal.Effect
 	if err := w.checkRequestedContract(request.ContentContract); err != nil {
 		return effect, err
@@ -97,17 +88,18 @@ func (w *write) Execute(request v1alpha1.Request) (journal.Effect, error) {
 			id = w.newID()
 		}
 		if earlier, twice := touchedBy[id]; twice {
-			return effect, refusal.At("changes", i, refusal.Invalid("", "changes[%d] has the same item; give each item one change", earlier))
+			err := refusal.Invalid("", "changes[%d] has the same item; give each item one change", earlier)
+			return effect, refusal.At("changes", i, err)
 		}
 		touchedBy[id] = i
-		if err := w.execute(&effect, i, id, change); err != nil {
+		if err := w.executeChange(&effect, i, id, change); err != nil {
 			return effect, refusal.At("changes", i, err)
 		}
 	}
 	return effect, nil
 }
 
-func (w *write) execute(effect *journal.Effect, index int, id string, change v1alpha1.Change) error {
+func (w *write) executeChange(effect *journal.Effect, index int, id string, change v1alpha1.Change) error {
 	field, name := "memoryId", id
 	if change.Key != "" {
 		field, name = "key", fmt.Sprintf("with key %q", change.Key)
@@ -116,7 +108,8 @@ func (w *write) execute(effect *journal.Effect, index int, id string, change v1a
 	_, declared := w.Next.DeclaredItems[old.Key]
 	switch {
 	case declared:
-		return refusal.New(v1alpha1.ReasonDeclared, field, "the manifest of Memories %q declares item %q; change it in spec.items", w.Subject.Name, old.Key)
+		return refusal.New(v1alpha1.ReasonDeclared, field,
+			"the manifest of Memories %q declares item %q; change it in spec.items", w.Subject.Name, old.Key)
 	case exists && change.Action == v1alpha1.ActionCreate:
 		return refusal.Invalid(field, "Memories %q already has an item %s; update it instead", w.Subject.Name, name)
 	case !exists && change.Action != v1alpha1.ActionCreate:
@@ -143,17 +136,19 @@ func (w *write) put(effect *journal.Effect, index int, item Item, reason string)
 	}
 	effect.Steps++
 	now := w.Now.UTC().Truncate(time.Second)
-	change := v1alpha1.CommittedChange{CommandIndex: int32(index), MemoryID: item.ID, Value: new(item.Value.Encode()), Reason: reason}
+	change := v1alpha1.CommittedChange{CommandIndex: int32(index), MemoryID: item.ID, Reason: reason}
 	if exists {
-		item.Key, item.CreatedSequence, item.CreatedAt, item.UpdatedAt = old.Key, old.CreatedSequence, old.CreatedAt, now
-		change.Action, change.CreatedSequence, change.CreatedAt = v1alpha1.ActionUpdate, old.CreatedSequence, &metav1.Time{Time: old.CreatedAt}
+		item.Key, item.CreatedSequence, item.CreatedAt = old.Key, old.CreatedSequence, old.CreatedAt
+		item.UpdatedAt = now
+		change.Action = v1alpha1.ActionUpdate
+		change.CreatedSequence, change.CreatedAt = old.CreatedSequence, &metav1.Time{Time: old.CreatedAt}
 		effect.Bytes -= old.Entry().Size()
 	} else {
 		item.CreatedSequence, item.CreatedAt = w.Next.Sequence+effect.Steps, now
 		change.Action = v1alpha1.ActionCreate
 		effect.Count++
 	}
-	change.Key = item.Key
+	change.Key, change.Value = item.Key, new(item.Value.Encode())
 	effect.Bytes += item.Entry().Size()
 	effect.Commit.Changes = append(effect.Commit.Changes, change)
 	w.items[item.ID] = item

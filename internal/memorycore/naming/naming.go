@@ -29,14 +29,15 @@ func Subject(head v1alpha1.Head) v1alpha1.Subject {
 	return v1alpha1.Subject{Kind: head.EntityKind(), Name: head.GetName(), ID: head.GetState().ID}
 }
 
-// Owner covers the name as well as the id, so that a copy restored beside its original shares nothing with it.
+// Owner is the digest that ties Pages and Records to an entity. It covers the name as well as the id, so that a copy
+// restored beside its original shares nothing with it.
 func Owner(s v1alpha1.Subject) string {
 	return value.Digest(string(s.Kind) + "/" + s.Name + "/" + s.ID)[:16]
 }
 
 // Labels are the labels of the entity's Pages and Records.
 func Labels(s v1alpha1.Subject) map[string]string {
-	return map[string]string{v1alpha1.LabelOwner: Owner(s), v1alpha1.LabelEntity: cut(s.Name, 63)}
+	return map[string]string{v1alpha1.LabelOwner: Owner(s), v1alpha1.LabelEntity: shortName(s)}
 }
 
 // RecordLabels are the labels of the Record of the commit that reached sequence.
@@ -69,7 +70,7 @@ func IsPageOf(s v1alpha1.Subject, page string) bool {
 
 // Record names the Record of the commit that reached sequence. Padding makes kubectl list them in order.
 func Record(s v1alpha1.Subject, sequence int64) string {
-	return fmt.Sprintf("%s-%s-%06d", cut(s.Name, 63), Owner(s), sequence)
+	return fmt.Sprintf("%s-%s-%06d", shortName(s), Owner(s), sequence)
 }
 
 // RecordOwner returns the owner in the name of a commit's Record, or false for any other name.
@@ -94,9 +95,9 @@ func CheckID(field, id string) error {
 	return nil
 }
 
-// cut shortens an object's name so that it still ends in a letter or digit.
-func cut(name string, length int) string {
-	return strings.TrimRight(name[:min(len(name), length)], "-.")
+// shortName cuts the entity's name to the 63 characters of a label's value, which must end in a letter or digit.
+func shortName(s v1alpha1.Subject) string {
+	return strings.TrimRight(s.Name[:min(len(s.Name), 63)], "-.")
 }
 
 // CheckLabels refuses an object that lacks one of the labels by which its entity finds it.

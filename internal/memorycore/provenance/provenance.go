@@ -14,8 +14,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// longestCreate is more than the API server allows between the start of a create, which dates
-// its entry of managedFields, and its end, which dates the object.
+// longestCreate is longer than the API server lets a create take. An entry of managedFields has the time when the
+// create started and the object has the time when it ended, so the creator's entry may be older by that much.
 const longestCreate = time.Minute
 
 // IsOwned reports whether some writer owns a top-level field of the object. What a webhook adds has no owner.

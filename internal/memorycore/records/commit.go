@@ -3,11 +3,10 @@
 package records
 
 import (
+	"cmp"
 	"encoding/json"
 	"maps"
 	"slices"
-
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/naming"
@@ -27,25 +26,29 @@ func Due(state *v1alpha1.State, settings v1alpha1.Settings, after int64) []v1alp
 // ForCommit is the Record of a commit that changed something.
 func ForCommit(head v1alpha1.Head, commit v1alpha1.Commit) (*v1alpha1.Record, error) {
 	subject := naming.Subject(head)
-	record := &v1alpha1.Record{
-		ObjectMeta: metav1.ObjectMeta{Namespace: head.GetNamespace(), Name: naming.Record(subject, commit.Sequence), Labels: naming.RecordLabels(subject, commit.Sequence)},
-		Spec:       v1alpha1.RecordSpec{Subject: &subject, Sequence: commit.Sequence, Time: &commit.Time, User: commit.User, Origin: commit.Origin.DeepCopy()},
-	}
+	record := &v1alpha1.Record{Spec: v1alpha1.RecordSpec{
+		Subject: &subject, Sequence: commit.Sequence, Time: &commit.Time, User: commit.User,
+	}}
+	record.Namespace, record.Name = head.GetNamespace(), naming.Record(subject, commit.Sequence)
+	record.Labels = naming.RecordLabels(subject, commit.Sequence)
 	spec := &record.Spec
 	if commit.Origin != nil {
-		spec.Parent = commit.Origin.Parent
-		maps.Copy(record.Labels, ParentLabels(spec.Parent))
+		spec.Origin, spec.Parent = commit.Origin.DeepCopy(), commit.Origin.Parent
+		maps.Copy(record.Labels, parentLabels(spec.Parent))
 	}
 	switch {
 	case commit.StartSegment != nil:
-		spec.Type, spec.Range = v1alpha1.RecordSegmentStarted, &v1alpha1.Range{Start: commit.StartSegment.At, Count: *commit.Start - commit.StartSegment.At}
+		spec.Type = v1alpha1.RecordSegmentStarted
+		spec.Range = &v1alpha1.Range{Start: commit.StartSegment.At, Count: *commit.Start - commit.StartSegment.At}
 	case commit.Start != nil:
-		spec.Type, spec.Range = v1alpha1.RecordMessagesAppended, &v1alpha1.Range{Start: *commit.Start, Count: int64(len(commit.Messages))}
+		spec.Type = v1alpha1.RecordMessagesAppended
+		spec.Range = &v1alpha1.Range{Start: *commit.Start, Count: int64(len(commit.Messages))}
 	default:
 		spec.Type = v1alpha1.RecordMemoriesChanged
 	}
 	for _, change := range commit.Changes {
-		recorded := v1alpha1.RecordedChange{Action: change.Action, MemoryID: change.MemoryID, Key: change.Key, Erased: change.Value == nil}
+		recorded := v1alpha1.RecordedChange{Action: change.Action, MemoryID: change.MemoryID, Key: change.Key}
+		recorded.Erased = change.Value == nil
 		if change.Value != nil {
 			v, err := value.Decode(*change.Value)
 			if err != nil {
@@ -61,10 +64,11 @@ func ForCommit(head v1alpha1.Head, commit v1alpha1.Commit) (*v1alpha1.Record, er
 // Project is a value as Records show it: its content, and only the metadata that history.metadataFields names.
 func Project(v value.Value, settings v1alpha1.Settings) value.Value {
 	projected := value.Value{Content: v.Content}
-	var members map[string]json.RawMessage
-	if settings.History == nil || len(settings.History.MetadataFields) == 0 || json.Unmarshal(v.Metadata, &members) != nil {
+	if settings.History == nil || len(settings.History.MetadataFields) == 0 {
 		return projected
 	}
+	var members map[string]json.RawMessage
+	_ = json.Unmarshal(v.Metadata, &members) // metadata that is absent or not an object has no members
 	maps.DeleteFunc(members, func(name string, _ json.RawMessage) bool {
 		return !slices.Contains(settings.History.MetadataFields, name)
 	})
@@ -72,4 +76,68 @@ func Project(v value.Value, settings v1alpha1.Settings) value.Value {
 		projected.Metadata = json.RawMessage(value.Marshal(members))
 	}
 	return projected
+}
+
+// History is an entity's Records, oldest first, as they will be once the manager has caught up with head. It adds the
+// Records of the journal that are not stored yet, and erases the text of each item that a Record shows as deleted.
+// The stored Records must have been read after head, and History may change them.
+func History(head v1alpha1.Head, stored []v1alpha1.Record) ([]v1alpha1.Record, error) {
+	history := stored
+	for _, commit := range Due(head.GetState(), head.GetSettings(), 0) {
+		record, err := ForCommit(head, commit)
+		if err != nil {
+			return nil, err
+		}
+		history = append(history, *record)
+	}
+	bySequence := func(a, b v1alpha1.Record) int { return cmp.Compare(a.Spec.Sequence, b.Spec.Sequence) }
+	slices.SortStableFunc(history, bySequence)
+	history = slices.CompactFunc(history, func(a, b v1alpha1.Record) bool { return bySequence(a, b) == 0 })
+
+	deleted := map[string]bool{}
+	for i := range slices.Backward(history) {
+		history[i].TypeMeta = recordType
+		changes := history[i].Spec.Changes
+		for j, change := range changes {
+			if change.Action == v1alpha1.ActionDelete || deleted[change.MemoryID] {
+				deleted[change.MemoryID] = true
+				changes[j] = erased(change)
+			}
+		}
+	}
+	return history, nil
+}
+
+// OfItem returns the Records that changed an item, each with that change alone.
+func OfItem(history []v1alpha1.Record, id string) []v1alpha1.Record {
+	isOfItem := func(c v1alpha1.RecordedChange) bool { return c.MemoryID == id }
+	var narrowed []v1alpha1.Record
+	for _, record := range history {
+		if i := slices.IndexFunc(record.Spec.Changes, isOfItem); i >= 0 {
+			record.Spec.Changes = []v1alpha1.RecordedChange{record.Spec.Changes[i]}
+			narrowed = append(narrowed, record)
+		}
+	}
+	return narrowed
+}
+
+// Erase takes the values and reasons of deleted items out of a Record, and reports whether it changed.
+// Created holds the creation sequence of each of its items that still exists, read at the Record's sequence or later.
+func Erase(spec *v1alpha1.RecordSpec, created map[string]int64) bool {
+	changed := false
+	start := spec.Sequence - int64(len(spec.Changes))
+	for i, change := range spec.Changes {
+		// An item created after the change only shares the key, and so the id, of a deleted one.
+		since, exists := created[change.MemoryID]
+		if change.Erased || exists && since <= start+int64(i)+1 {
+			continue
+		}
+		spec.Changes[i] = erased(change)
+		changed = true
+	}
+	return changed
+}
+
+func erased(change v1alpha1.RecordedChange) v1alpha1.RecordedChange {
+	return v1alpha1.RecordedChange{Action: change.Action, MemoryID: change.MemoryID, Key: change.Key, Erased: true}
 }

@@ -27,13 +27,17 @@ func CheckCustom(record *v1alpha1.Record) error {
 	}
 	switch {
 	case spec.Subject != nil || spec.Sequence != 0 || len(spec.Changes) > 0 || spec.Range != nil:
-		return refusal.Invalid("spec", "subject, sequence, changes and range are for the Records of commits; put your own data in custom.json")
+		return refusal.Invalid("spec",
+			"subject, sequence, changes and range are for the Records of commits; put your own data in custom.json")
 	case spec.Parent != "" && (spec.Parent == record.Name || len(validation.IsDNS1123Subdomain(spec.Parent)) > 0):
 		return refusal.Invalid("spec.parent", "must be the name of another Record")
 	case spec.Origin != nil && spec.Origin.Parent != "":
 		return refusal.Invalid("spec.origin.parent", "is for commits; set spec.parent")
 	}
-	return cmp.Or(refusal.Under("spec", journal.CheckOrigin(spec.Origin)), refusal.Under("spec.custom", checkStep(stepOf(spec))))
+	if err := journal.CheckOrigin(spec.Origin); err != nil {
+		return refusal.Under("spec", err)
+	}
+	return refusal.Under("spec.custom", checkStep(stepOf(spec)))
 }
 
 func stepOf(spec v1alpha1.RecordSpec) v1alpha1.Custom {
@@ -45,17 +49,19 @@ func checkStep(step v1alpha1.Custom) error {
 	case step.End != nil && (step.Start == nil || step.End.Before(step.Start)):
 		return refusal.Invalid("end", "needs a start that is not later")
 	case len(step.JSON) > maxCustomBytes:
-		return refusal.New(v1alpha1.ReasonTooLarge, "json", "is %d bytes; the limit is %d. Store a reference to the data", len(step.JSON), maxCustomBytes)
+		return refusal.TooLarge("json", "is %d bytes; the limit is %d. Store a reference to the data",
+			len(step.JSON), maxCustomBytes)
 	}
-	if step.Title != "" {
-		if err := value.CheckName("title", step.Title); err != nil {
-			return err
-		}
+	if err := value.CheckOptionalName("title", step.Title); err != nil {
+		return err
 	}
 	if step.JSON == "" {
 		return nil
 	}
-	return cmp.Or(refusal.Under("json", value.Check([]byte(step.JSON))), value.CheckPrintable(v1alpha1.Value{JSON: step.JSON}))
+	if err := value.Check([]byte(step.JSON)); err != nil {
+		return refusal.Under("json", err)
+	}
+	return value.CheckPrintable(v1alpha1.Value{JSON: step.JSON})
 }
 
 // Sign returns a new Custom Record as it is stored: with its creator, the time and its labels.
@@ -70,10 +76,11 @@ func Relabel(record *v1alpha1.Record) *v1alpha1.Record {
 	relabelled := record.DeepCopy()
 	relabelled.Labels = map[string]string{}
 	maps.Copy(relabelled.Labels, record.Labels)
-	for _, label := range []string{v1alpha1.LabelOwner, v1alpha1.LabelSequence, v1alpha1.LabelParentOwner, v1alpha1.LabelParentSequence} {
-		delete(relabelled.Labels, label)
-	}
-	maps.Copy(relabelled.Labels, ParentLabels(record.Spec.Parent))
+	delete(relabelled.Labels, v1alpha1.LabelOwner)
+	delete(relabelled.Labels, v1alpha1.LabelSequence)
+	delete(relabelled.Labels, v1alpha1.LabelParentOwner)
+	delete(relabelled.Labels, v1alpha1.LabelParentSequence)
+	maps.Copy(relabelled.Labels, parentLabels(record.Spec.Parent))
 	return relabelled
 }
 

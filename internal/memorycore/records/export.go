@@ -1,7 +1,6 @@
 package records
 
 import (
-	"cmp"
 	"encoding/json"
 	"slices"
 
@@ -29,7 +28,8 @@ func Export(source Source, name string) ([]byte, error) {
 	}
 	list := v1alpha1.RecordList{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "List"}}
 	for _, r := range slices.Insert(below, 0, root) {
-		list.Items = append(list.Items, v1alpha1.Record{TypeMeta: recordType, ObjectMeta: metav1.ObjectMeta{Name: r.Name, Labels: r.Labels}, Spec: r.Spec})
+		metadata := metav1.ObjectMeta{Name: r.Name, Labels: r.Labels}
+		list.Items = append(list.Items, v1alpha1.Record{TypeMeta: recordType, ObjectMeta: metadata, Spec: r.Spec})
 	}
 	return []byte(value.Marshal(list) + "\n"), nil
 }
@@ -60,6 +60,7 @@ func ParseExport(text []byte) (*Forest, error) {
 			return nil, refusal.At("items", i, err)
 		}
 	}
+	// A Record that cannot be reached from a root has a missing ancestor or is in a cycle. Root tells which.
 	rooted := map[string]bool{}
 	for queue := slices.Clone(f.byParent[""]); len(queue) > 0; queue = queue[1:] {
 		rooted[queue[0].Name] = true
@@ -98,7 +99,10 @@ func CheckRestored(record *v1alpha1.Record) error {
 		return err
 	}
 	spec := record.Spec
-	return cmp.Or(naming.CheckLabels(record.Labels, naming.RecordLabels(*spec.Subject, spec.Sequence)), naming.CheckLabels(record.Labels, ParentLabels(spec.Parent)))
+	if err := naming.CheckLabels(record.Labels, naming.RecordLabels(*spec.Subject, spec.Sequence)); err != nil {
+		return err
+	}
+	return naming.CheckLabels(record.Labels, parentLabels(spec.Parent))
 }
 
 // checkCommit refuses a Record that no commit can have had.

@@ -21,7 +21,7 @@ import (
 //	0 ──── Load ──── loaded
 //	          from ──── Follow ──── through
 //
-// So an entity that is followed from its first commit is never listed, and any other once for each leader.
+// So the Records of an entity that is followed from its first commit are never listed, and others once by each leader.
 // The zero Index is ready for use, and safe for concurrent use.
 type Index struct {
 	mu                    sync.Mutex
@@ -53,10 +53,11 @@ func Shown(spec v1alpha1.RecordSpec) Items {
 	return items
 }
 
-// Follow takes in a state whose Records are all written now. Written holds the commits that were not before.
+// Follow takes in a state after all of its Records are written. Written holds the commits that have just got theirs.
 func (x *Index) Follow(state *v1alpha1.State, written []v1alpha1.Commit) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
+	x.allocate()
 	if folded := journal.ArchivedSequence(state); folded > x.through {
 		x.from = folded
 	}
@@ -68,43 +69,34 @@ func (x *Index) Follow(state *v1alpha1.State, written []v1alpha1.Commit) {
 				items |= itemsOf(change.MemoryID)
 			}
 		}
-		x.add(commit.Sequence, items)
+		x.shown[commit.Sequence] |= items
 	}
 	for _, commit := range state.Journal {
-		if commit.Sequence > x.through {
-			x.addDeletes(commit)
+		for _, change := range commit.Changes {
+			if commit.Sequence > x.through && change.Action == v1alpha1.ActionDelete {
+				x.deleted[commit.Sequence] = append(x.deleted[commit.Sequence], itemsOf(change.MemoryID))
+			}
 		}
 	}
 	x.through = max(x.through, state.Sequence)
 }
 
-func (x *Index) add(sequence int64, items Items) {
+func (x *Index) allocate() {
 	if x.shown == nil {
-		x.shown = map[int64]Items{}
-	}
-	x.shown[sequence] |= items
-}
-
-func (x *Index) addDeletes(commit v1alpha1.Commit) {
-	if x.deleted == nil {
-		x.deleted = map[int64][]Items{}
-	}
-	for _, change := range commit.Changes {
-		if change.Action == v1alpha1.ActionDelete {
-			x.deleted[commit.Sequence] = append(x.deleted[commit.Sequence], itemsOf(change.MemoryID))
-		}
+		x.shown, x.deleted = map[int64]Items{}, map[int64][]Items{}
 	}
 }
 
-// Load takes in every Record that was stored after state was read. Those above its folded sequence may be in the
-// making, so what Follow said of them stays.
+// Load takes in all the stored Records, which must have been listed after state was read. A Record above the state's
+// folded sequence may have been written too late for that list, so what Follow said of those stays.
 func (x *Index) Load(state *v1alpha1.State, stored map[int64]Items) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
+	x.allocate()
 	folded := journal.ArchivedSequence(state)
 	maps.DeleteFunc(x.shown, func(sequence int64, _ Items) bool { return sequence <= folded })
 	for sequence, items := range stored {
-		x.add(sequence, items)
+		x.shown[sequence] |= items
 	}
 	x.loaded = max(folded, state.RestoredAt)
 }

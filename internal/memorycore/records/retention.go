@@ -2,6 +2,13 @@ package records
 
 import (
 	"slices"
+	"strconv"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/mnemo-operator/mnemo/internal/memorycore/naming"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
@@ -32,7 +39,7 @@ func CheckHistory(settings v1alpha1.Settings) error {
 		return nil
 	}
 	if len(settings.History.MetadataFields) > maxMetadataFields {
-		return refusal.New(v1alpha1.ReasonTooLarge, "history.metadataFields", "may name at most %d fields", maxMetadataFields)
+		return refusal.TooLarge("history.metadataFields", "may name at most %d fields", maxMetadataFields)
 	}
 	for i, name := range settings.History.MetadataFields {
 		if err := value.CheckName("", name); err != nil {
@@ -42,26 +49,61 @@ func CheckHistory(settings v1alpha1.Settings) error {
 	return nil
 }
 
-// Surplus picks, from the sequences of an entity's Records, those that its limit prunes. One above
-// the folded sequence stays, since its commit is still in the journal and would be recorded again.
+// Surplus picks, from the sequences of an entity's Records, those that its limit prunes. A Record above the folded
+// sequence stays, since its commit is still in the journal and would be recorded again, unless the limit is 0.
 func Surplus(sequences []int64, limit int, folded int64) []int64 {
 	oldest := slices.Sorted(slices.Values(sequences))[:max(0, len(sequences)-limit)]
 	return slices.DeleteFunc(oldest, func(sequence int64) bool { return sequence > folded && limit > 0 })
 }
 
-// Erase takes the values and reasons of deleted items out of a Record, and reports whether it changed.
-// Created holds the creation sequence of each of its items that exists, at the Record's sequence or later.
-func Erase(spec *v1alpha1.RecordSpec, created map[string]int64) bool {
-	changed := false
-	start := spec.Sequence - int64(len(spec.Changes))
-	for i, change := range spec.Changes {
-		// An item created after the change only shares the key, and so the id, of a deleted one.
-		since, exists := created[change.MemoryID]
-		if change.Erased || exists && since <= start+int64(i)+1 {
-			continue
-		}
-		spec.Changes[i] = v1alpha1.RecordedChange{Action: change.Action, MemoryID: change.MemoryID, Key: change.Key, Erased: true}
-		changed = true
+// parentLabels are the labels of a Record whose parent is a commit's Record, and nil for any other.
+// With them, one list of metadata finds every child of an entity's Records.
+func parentLabels(parent string) map[string]string {
+	owner, ofCommit := naming.RecordOwner(parent)
+	if !ofCommit {
+		return nil
 	}
-	return changed
+	sequence := strconv.FormatInt(sequenceIn(parent), 10)
+	return map[string]string{v1alpha1.LabelParentOwner: owner, v1alpha1.LabelParentSequence: sequence}
+}
+
+// sequenceIn is the number that a name ends in. For any other name it is a number that no commit can reach.
+func sequenceIn(record string) int64 {
+	sequence, _ := strconv.ParseInt(record[strings.LastIndex(record, "-")+1:], 10, 64)
+	return sequence
+}
+
+// SpareAncestors returns surplus without the Records that a retained Record descends from. Children are the Records
+// that have the entity's parent label. The journal's commits count as children too, as they may have no Record yet.
+func SpareAncestors(subject v1alpha1.Subject, surplus []int64, children []metav1.PartialObjectMetadata,
+	journal []v1alpha1.Commit,
+) []int64 {
+	// own is the sequence of one of the entity's Records, and 0 for any other Record.
+	own := func(record string) int64 {
+		if sequence := sequenceIn(record); record == naming.Record(subject, sequence) {
+			return sequence
+		}
+		return 0
+	}
+	pruned, parents := sets.New(surplus...), map[int64]int64{}
+	var needed []int64
+	for _, child := range children {
+		parent := sequenceIn(child.Labels[v1alpha1.LabelParentSequence])
+		if sequence := own(child.Name); pruned.Has(sequence) {
+			parents[sequence] = parent
+		} else {
+			needed = append(needed, parent)
+		}
+	}
+	for _, commit := range journal {
+		if commit.Origin != nil {
+			needed = append(needed, own(commit.Origin.Parent))
+		}
+	}
+	for _, ancestor := range needed {
+		for ; pruned.Has(ancestor); ancestor = parents[ancestor] {
+			pruned.Delete(ancestor)
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(surplus), func(sequence int64) bool { return !pruned.Has(sequence) })
 }

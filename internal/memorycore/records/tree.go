@@ -6,6 +6,8 @@ import (
 	"strings"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
 )
@@ -30,7 +32,8 @@ func Find(source Source, name string) (v1alpha1.Record, error) {
 // Root climbs from a Record to the one that has no parent.
 func Root(source Source, name string) (v1alpha1.Record, error) {
 	record, err := Find(source, name)
-	for seen := map[string]bool{}; err == nil && record.Spec.Parent != ""; {
+	seen := map[string]bool{}
+	for err == nil && record.Spec.Parent != "" {
 		if seen[record.Name] {
 			return v1alpha1.Record{}, errCycle(record.Name)
 		}
@@ -78,15 +81,11 @@ func Descendants(source Source, name string) ([]v1alpha1.Record, error) {
 	return below, nil
 }
 
-// Compare orders Records by when they were admitted. The commits of one write share a time.
+// Compare orders Records by when they were admitted. The commits of one write share a time, and go by sequence.
 func Compare(a, b v1alpha1.Record) int {
-	admitted := func(r v1alpha1.Record) time.Time {
-		if r.Spec.Time == nil {
-			return time.Time{}
-		}
-		return r.Spec.Time.Time
-	}
-	return cmp.Or(admitted(a).Compare(admitted(b)), cmp.Compare(a.Spec.Sequence, b.Spec.Sequence), strings.Compare(a.Name, b.Name))
+	admitted := func(r v1alpha1.Record) time.Time { return cmp.Or(r.Spec.Time, &metav1.MicroTime{}).Time }
+	byTime := admitted(a).Compare(admitted(b))
+	return cmp.Or(byTime, cmp.Compare(a.Spec.Sequence, b.Spec.Sequence), strings.Compare(a.Name, b.Name))
 }
 
 func errCycle(name string) error {

@@ -113,7 +113,7 @@ func TestPruningSparesExactlyTheAncestorsOfWhatStays(t *testing.T) {
 		for _, name := range append(slices.Clone(names), "custom") {
 			if random.IntN(2) == 0 {
 				parents[name] = anyCommit()
-				children = append(children, metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: records.ParentLabels(parents[name])}})
+				children = append(children, metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: records.Relabel(&v1alpha1.Record{Spec: v1alpha1.RecordSpec{Parent: parents[name]}}).Labels}})
 			}
 		}
 		parents["unrecorded"] = anyCommit()

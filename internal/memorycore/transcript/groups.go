@@ -28,7 +28,7 @@ type Group struct {
 func (g Group) Whole() bool { return len(g.Unanswered) == 0 && len(g.Orphaned) == 0 && !g.Dangling }
 
 // Groups puts each message in exactly one group, and orders the groups by their first messages.
-// It takes messages, which must be in order, for the whole transcript; a Window is for a part of one.
+// The messages must be in order, and are taken to be the whole transcript. For a part of one, use a Window.
 func Groups(messages []Message) []Group {
 	nodes := make([]node, len(messages))
 	for i, m := range messages {
@@ -38,7 +38,7 @@ func Groups(messages []Message) []Group {
 	return collect(nodes, func(int) bool { return true }, func(i int) Message { return messages[i] })
 }
 
-// node is what grouping needs of a message, which leaves out its text, and what link found out about it.
+// node is a message without its text. The nodes of a group form a tree, whose root is the group's first message.
 type node struct {
 	index int64
 	// output marks one of several items that a model may give as one answer.
@@ -49,6 +49,7 @@ type node struct {
 	links
 }
 
+// links is what link finds out about a node.
 type links struct {
 	// parent is an earlier node of the same group, or the node itself if it is the first.
 	parent               int
@@ -73,7 +74,8 @@ func newNode(m Message) node {
 
 func isCall(part Part) bool { return part.Kind == PartCall }
 
-func first(nodes []node, i int) int {
+// firstOfGroup returns the root of node i's tree, and shortens the path to it on the way.
+func firstOfGroup(nodes []node, i int) int {
 	for nodes[i].parent != i {
 		nodes[i].parent = nodes[nodes[i].parent].parent
 		i = nodes[i].parent
@@ -82,24 +84,23 @@ func first(nodes []node, i int) int {
 }
 
 func join(nodes []node, i, j int) {
-	i, j = first(nodes, i), first(nodes, j)
+	i, j = firstOfGroup(nodes, i), firstOfGroup(nodes, j)
 	nodes[max(i, j)].parent = min(i, j)
 }
 
+// link joins the nodes into groups. An answer is a run of output items with consecutive indexes.
 func link(nodes []node) {
 	for i := range nodes {
 		nodes[i].links = links{parent: i}
 	}
 	linkResults(nodes)
-	for start := 0; start < len(nodes); start++ {
+	for start := 0; start < len(nodes); {
 		end := start
 		for end < len(nodes) && nodes[end].output && nodes[end].index-nodes[start].index == int64(end-start) {
 			end++
 		}
-		if end > start {
-			linkAnswer(nodes, start, end)
-			start = end - 1
-		}
+		linkAnswer(nodes, start, end)
+		start = max(end, start+1)
 	}
 }
 
@@ -120,10 +121,11 @@ func linkResults(nodes []node) {
 			}
 		}
 	}
-	// Going by the messages and not by the map keeps the order fixed.
+	// The calls that are still open are unanswered. Going by the messages and not by the map keeps their order fixed.
 	for i := range nodes {
-		for _, id := range (Content{Parts: nodes[i].tools}).Calls() {
-			if calls := open[id]; len(calls) > 0 && calls[0] == i {
+		for _, part := range nodes[i].tools {
+			id, calls := part.CallID, open[part.CallID]
+			if isCall(part) && len(calls) > 0 && calls[0] == i {
 				nodes[i].unanswered, open[id] = append(nodes[i].unanswered, id), calls[1:]
 			}
 		}
@@ -132,6 +134,7 @@ func linkResults(nodes []node) {
 
 // linkAnswer joins the items of one answer: its calls with each other, and its reasoning with all that follows.
 func linkAnswer(nodes []node, start, end int) {
+	// Reasoning at the end of the answer has no output to join.
 	for ; end > start && nodes[end-1].reasoning; end-- {
 		nodes[end-1].dangling = true
 	}
@@ -157,7 +160,7 @@ func collect(nodes []node, wanted func(first int) bool, message func(node int) M
 	var groups []Group
 	position := make([]int, len(nodes))
 	for i := range nodes {
-		n, leader := &nodes[i], first(nodes, i)
+		n, leader := &nodes[i], firstOfGroup(nodes, i)
 		if !wanted(leader) {
 			continue
 		}
@@ -171,4 +174,23 @@ func collect(nodes []node, wanted func(first int) bool, message func(node int) M
 		g.Dangling = g.Dangling || n.dangling
 	}
 	return groups
+}
+
+// Pairs joins each user message with the assistant message that has the next index, and leaves every
+// other message single. The order stays as it is, and messages may be any selection.
+func Pairs(messages []Message) [][]Message {
+	var pairs [][]Message
+	for len(messages) > 0 {
+		size := 1
+		if len(messages) > 1 && isPair(messages[0], messages[1]) {
+			size = 2
+		}
+		pairs, messages = append(pairs, messages[:size:size]), messages[size:]
+	}
+	return pairs
+}
+
+func isPair(question, answer Message) bool {
+	return answer.Index == question.Index+1 &&
+		Derive(question.Message).Role == v1alpha1.RoleUser && Derive(answer.Message).Role == v1alpha1.RoleAssistant
 }

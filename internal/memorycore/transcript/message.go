@@ -3,7 +3,14 @@
 package transcript
 
 import (
+	"encoding/json"
+	"fmt"
 	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
 
 	jsonv2 "github.com/go-json-experiment/json"
 
@@ -13,7 +20,9 @@ import (
 )
 
 var (
-	roles   = []v1alpha1.Role{v1alpha1.RoleUser, v1alpha1.RoleAssistant, v1alpha1.RoleSystem, v1alpha1.RoleDeveloper, v1alpha1.RoleTool}
+	roles = []v1alpha1.Role{
+		v1alpha1.RoleUser, v1alpha1.RoleAssistant, v1alpha1.RoleSystem, v1alpha1.RoleDeveloper, v1alpha1.RoleTool,
+	}
 	formats = []v1alpha1.Format{v1alpha1.FormatOpenAIChat, v1alpha1.FormatOpenAIResponses, v1alpha1.FormatAnthropic}
 )
 
@@ -51,7 +60,8 @@ func Encode(m v1alpha1.Message) v1alpha1.Message {
 // DecodeDeclared is Decode for a message that stays in a manifest, where kubectl could alter it.
 func DecodeDeclared(m v1alpha1.Message) (v1alpha1.Message, error) {
 	if !value.IsPortable(m.Content) || !value.IsPortable(m.JSON) {
-		return m, refusal.Invalid("", `holds a control character that kubectl would alter; write the message as json, with a \u escape`)
+		return m, refusal.Invalid("",
+			`holds a control character that kubectl would alter; write the message as json, with a \u escape`)
 	}
 	return Decode(m)
 }
@@ -91,4 +101,87 @@ func checkProvider(m v1alpha1.Message) error {
 		return refusal.Invalid("json", "an %s message must be an object with a role", m.Format)
 	}
 	return nil
+}
+
+// The starts of the archive keys of messages and segments.
+const (
+	MessagePrefix = "m/"
+	SegmentPrefix = "s/"
+)
+
+// Message is a decoded message at its place in a transcript.
+type Message struct {
+	Index int64 `json:"-"`
+	v1alpha1.Message
+	// Time is when it was appended.
+	Time time.Time `json:"time"`
+}
+
+// MessageKey is the archive key of a message. Padding makes keys sort like indexes.
+func MessageKey(index int64) string { return fmt.Sprintf("%s%012d", MessagePrefix, index) }
+
+// Entry is the message as the archive holds it.
+func (m Message) Entry() journal.Entry {
+	m.Time = m.Time.UTC()
+	return journal.Entry{Key: MessageKey(m.Index), Value: value.Armor(value.Marshal(m))}
+}
+
+// ParseMessage is the inverse of Entry.
+func ParseMessage(entry journal.Entry) (Message, error) {
+	var m Message
+	err := json.Unmarshal([]byte(entry.Value), &m)
+	if err == nil {
+		m.Index, err = strconv.ParseInt(strings.TrimPrefix(entry.Key, MessagePrefix), 10, 64)
+	}
+	if err != nil {
+		return m, entry.Unreadable(err)
+	}
+	return m, nil
+}
+
+// SegmentEntry is the archive's mark for a segment that starts at an index.
+func SegmentEntry(start int64) journal.Entry {
+	return journal.Entry{Key: fmt.Sprintf("%s%012d", SegmentPrefix, start), Value: strconv.FormatInt(start, 10)}
+}
+
+// ParseSegment is the inverse of SegmentEntry.
+func ParseSegment(entry journal.Entry) (int64, error) {
+	start, err := strconv.ParseInt(entry.Value, 10, 64)
+	if err != nil {
+		return 0, entry.Unreadable(err)
+	}
+	return start, nil
+}
+
+// Appended lists the messages that a commit appended.
+func Appended(commit v1alpha1.Commit) ([]Message, error) {
+	at := commit.Time.UTC().Truncate(time.Second)
+	messages := make([]Message, len(commit.Messages))
+	for i, stored := range commit.Messages {
+		m, err := Decode(stored)
+		if err != nil || commit.Start == nil {
+			return nil, refusal.New(v1alpha1.ReasonCorrupt, "",
+				"message %d of the journal's commit %d cannot be read", i, commit.Sequence)
+		}
+		messages[i] = Message{Index: *commit.Start + int64(i), Message: m, Time: at}
+	}
+	return messages, nil
+}
+
+// Entries is what a fold of commits adds to the archive's messages and segments.
+func Entries(commits []v1alpha1.Commit) ([]journal.Entry, error) {
+	var entries []journal.Entry
+	for _, commit := range commits {
+		messages, err := Appended(commit)
+		if err != nil {
+			return nil, err
+		}
+		for _, m := range messages {
+			entries = append(entries, m.Entry())
+		}
+		if commit.StartSegment != nil {
+			entries = append(entries, SegmentEntry(commit.StartSegment.At))
+		}
+	}
+	return entries, nil
 }

@@ -4,7 +4,6 @@ import (
 	"iter"
 	"slices"
 
-	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
 )
 
@@ -13,7 +12,7 @@ const nodeBytes, toolBytes = 200, 100
 
 // Window finds the groups in a part of a transcript. It keeps no message's text.
 type Window struct {
-	// Read yields the messages whose indexes are at least from and below to.
+	// Read yields the messages whose indexes are in the range [from, to).
 	Read func(from, to int64) iter.Seq2[Message, error]
 	// Count is the number of messages in the transcript.
 	Count int64
@@ -21,9 +20,9 @@ type Window struct {
 	MaxBytes int
 }
 
-// Groups returns the groups that have a message at an index from from and below to. They are the ones that
-// the function Groups finds in the whole transcript, so they may reach outside the range, but each of their
-// messages has only its Index. It reads past the range only while a group is still open there.
+// Groups returns the groups that have a message in the range [from, to). They are the ones that the function Groups
+// finds in the whole transcript, so they may reach outside the range, but each of their messages has only its Index.
+// It reads past the range, in steps that double, only while a group is still open there.
 func (w Window) Groups(from, to int64) ([]Group, error) {
 	from, to = max(from, 0), min(to, w.Count)
 	if from >= to {
@@ -37,7 +36,7 @@ func (w Window) Groups(from, to int64) ([]Group, error) {
 		wanted := make([]bool, len(nodes))
 		for i := range nodes {
 			if from <= nodes[i].index && nodes[i].index < to {
-				wanted[first(nodes, i)] = true
+				wanted[firstOfGroup(nodes, i)] = true
 			}
 		}
 		low, high := read.low, read.high
@@ -57,7 +56,7 @@ func (w Window) Groups(from, to int64) ([]Group, error) {
 	return nil, err
 }
 
-// span holds the nodes of the messages from low and below high.
+// span holds the nodes of the messages that have been read, which are those in the range [low, high).
 type span struct {
 	Window
 	low, high int64
@@ -90,9 +89,8 @@ func (s *span) load(from, to int64) ([]node, error) {
 			s.bytes += toolBytes + len(part.CallID)
 		}
 		if s.MaxBytes > 0 && s.bytes > s.MaxBytes {
-			return nil, refusal.New(v1alpha1.ReasonTooLarge, "",
-				"too many calls, results and items of one answer lie around message %d to find their tool groups; "+
-					"select another range, or capture the View from Go", m.Index)
+			return nil, refusal.TooLarge("", "too many calls, results and items of one answer lie around message %d "+
+				"to find their tool groups; select another range, or capture the View from Go", m.Index)
 		}
 		nodes = append(nodes, n)
 	}
@@ -110,7 +108,7 @@ func openEnds(nodes []node, wanted []bool, low, high int64) (before, after bool)
 		trailing--
 	}
 	for i := range nodes {
-		if n := &nodes[i]; wanted[first(nodes, i)] {
+		if n := &nodes[i]; wanted[firstOfGroup(nodes, i)] {
 			before = before || i < leading || len(n.orphaned) > 0 && n.index-Reach < low
 			after = after || i >= trailing || len(n.unanswered) > 0 && n.index+Reach >= high
 		}

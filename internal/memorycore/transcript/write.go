@@ -30,17 +30,15 @@ func Write(in Input) (*v1alpha1.State, error) {
 			return nil, refusal.Under("spec", err)
 		}
 	}
-	if err := w.Run(w); err != nil {
-		return nil, err
-	}
-	return w.Finish()
+	return w.Run(Normalize, w.execute)
 }
 
 // Normalize checks the parts of a request that are particular to a Transcript,
 // and puts its messages in their stored form.
 func Normalize(request v1alpha1.Request) (v1alpha1.Request, error) {
 	if len(request.Changes) > 0 || request.ContentContract != nil {
-		return request, refusal.Invalid("", "a Transcript takes messages or startSegment, not changes or contentContract")
+		return request, refusal.Invalid("",
+			"a Transcript takes messages or startSegment, not changes or contentContract")
 	}
 	if len(request.Messages) > 0 && request.StartSegment != nil {
 		return request, refusal.Invalid("", "give messages and startSegment in two requests; one write can carry both")
@@ -50,7 +48,9 @@ func Normalize(request v1alpha1.Request) (v1alpha1.Request, error) {
 	return request, err
 }
 
-func encodeAll(messages []v1alpha1.Message, decode func(v1alpha1.Message) (v1alpha1.Message, error)) ([]v1alpha1.Message, error) {
+type decoder func(v1alpha1.Message) (v1alpha1.Message, error)
+
+func encodeAll(messages []v1alpha1.Message, decode decoder) ([]v1alpha1.Message, error) {
 	if err := journal.CheckBatch("messages", len(messages)); err != nil {
 		return nil, err
 	}
@@ -65,27 +65,21 @@ func encodeAll(messages []v1alpha1.Message, decode func(v1alpha1.Message) (v1alp
 	return encoded, nil
 }
 
-type write struct {
-	*journal.Write
-}
+type write struct{ *journal.Write }
 
-// Normalize implements journal.Entity.
-func (write) Normalize(request v1alpha1.Request) (v1alpha1.Request, error) { return Normalize(request) }
-
-// Execute implements journal.Entity.
-func (w write) Execute(request v1alpha1.Request) (journal.Effect, error) {
+// execute is the journal.Executor of a Transcript.
+func (w write) execute(request v1alpha1.Request) (journal.Effect, error) {
 	state := w.Next
-	effect := journal.Effect{
-		Commit: v1alpha1.Commit{Start: new(state.Count), Messages: request.Messages, StartSegment: request.StartSegment},
-		Count:  int64(len(request.Messages)),
-	}
+	commit := v1alpha1.Commit{Start: new(state.Count), Messages: request.Messages, StartSegment: request.StartSegment}
+	effect := journal.Effect{Commit: commit, Count: int64(len(request.Messages))}
 	if segment := request.StartSegment; segment != nil {
 		if segment.At <= state.SegmentStart || segment.At >= state.Count {
-			return effect, refusal.Invalid("startSegment.at", "must be above %d, where the active segment starts, and below %d, the number of messages",
-				state.SegmentStart, state.Count)
+			return effect, refusal.Invalid("startSegment.at", "must be above %d, where the active segment starts, "+
+				"and below %d, the number of messages", state.SegmentStart, state.Count)
 		}
 		state.SegmentStart = segment.At
 	}
+	// The bytes are those of the entries that a fold will make. However many there are, the sequence rises by one.
 	effect.Commit.Time.Time = w.Now.Truncate(time.Second)
 	entries, err := Entries([]v1alpha1.Commit{effect.Commit})
 	for _, entry := range entries {
@@ -113,7 +107,7 @@ func (w write) declare(declared []v1alpha1.Message) error {
 	if seen == len(messages) {
 		return nil
 	}
-	effect, err := w.Execute(v1alpha1.Request{Messages: messages[seen:]})
+	effect, err := w.execute(v1alpha1.Request{Messages: messages[seen:]})
 	if err != nil {
 		return err
 	}

@@ -14,7 +14,6 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
 )
 
@@ -39,6 +38,7 @@ type traits struct {
 	huge string
 }
 
+// inspect checks that text is one JSON value within the limits, and finds its traits.
 func inspect(text []byte) (traits, error) {
 	var found traits
 	dec := jsontext.NewDecoder(bytes.NewBuffer(text))
@@ -48,10 +48,11 @@ func inspect(text []byte) (traits, error) {
 			return found, syntaxError(err)
 		}
 		if dec.StackDepth() > MaxDepth {
-			return found, refusal.New(v1alpha1.ReasonTooLarge, "", "JSON nests deeper than %d levels; flatten it", MaxDepth)
+			return found, refusal.TooLarge("", "JSON nests deeper than %d levels; flatten it", MaxDepth)
 		}
 		within, position := dec.StackIndex(dec.StackDepth())
-		if err := found.note(token, within == '{' && position%2 == 1); err != nil {
+		isKey := within == '{' && position%2 == 1
+		if err := found.note(token, isKey); err != nil {
 			return found, err
 		}
 		if dec.StackDepth() == 0 {
@@ -82,16 +83,15 @@ func (t *traits) note(token jsontext.Token, isKey bool) error {
 			return err
 		}
 		f, _ := strconv.ParseFloat(literal, 64) // out of range gives ±Inf, which is huge
-		if again, _ := json.Marshal(f); string(again) != literal || literal == "-0" || math.Abs(f) > 1<<53 {
+		viaFloat, _ := json.Marshal(f)
+		if string(viaFloat) != literal || literal == "-0" || math.Abs(f) > 1<<53 {
 			fragile = "the number " + literal
 		}
 		if _, err := strconv.ParseInt(literal, 10, 64); err != nil && math.Abs(f) >= 1<<63 {
 			t.huge = literal
 		}
 	}
-	if t.fragile == "" {
-		t.fragile = fragile
-	}
+	t.fragile = cmp.Or(t.fragile, fragile)
 	return nil
 }
 
@@ -102,8 +102,8 @@ func checkNumber(literal string) error {
 		tooLarge = tooLarge || err != nil || exponent > maxExponent || exponent < -maxExponent
 	}
 	if tooLarge {
-		return refusal.New(v1alpha1.ReasonTooLarge, "",
-			"a number has more than %d digits or an exponent past %d; store it as a string", maxNumberBytes, maxExponent)
+		return refusal.TooLarge("", "a number has more than %d digits or an exponent past %d; store it as a string",
+			maxNumberBytes, maxExponent)
 	}
 	return nil
 }
@@ -112,7 +112,7 @@ func syntaxError(err error) error {
 	if errors.Is(err, io.EOF) {
 		return refusal.Invalid("", "not valid JSON: it is empty")
 	}
-	return refusal.Invalid("", "not valid JSON: %s", strings.TrimPrefix(err.Error(), "jsontext: "))
+	return refusal.Invalid("", "not valid JSON: %s", Cause(err))
 }
 
 // Check refuses text that is not one JSON value, or has invalid UTF-8, a repeated key or nesting past MaxDepth.
@@ -121,7 +121,8 @@ func Check(text []byte) error {
 	return err
 }
 
-// Canonical checks JSON text and returns it with sorted keys, no spaces and the shortest escapes. Numbers keep their spelling.
+// Canonical checks JSON text and returns it with sorted keys, no spaces and the shortest escapes.
+// Numbers keep their spelling.
 func Canonical(text []byte) ([]byte, error) {
 	if err := Check(text); err != nil {
 		return nil, err

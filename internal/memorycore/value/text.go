@@ -6,14 +6,14 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
 )
 
 // MaxNameBytes bounds keys, operations, origins and request ids.
 const MaxNameBytes = 253
 
-// isFragile reports whether r is left unescaped in JSON and then rejected or rewritten by a YAML parser.
+// isFragile reports whether r is a character that Kubernetes tools do not keep: JSON leaves it unescaped, and a YAML
+// parser then rejects or rewrites it.
 func isFragile(r rune) bool {
 	return 0x7f <= r && r <= 0x9f || r == 0xfeff || r == 0xfffe || r == 0xffff
 }
@@ -62,7 +62,7 @@ func CheckContent(field, s string) error {
 func CheckNote(field, s string, maxBytes int) error {
 	switch {
 	case len(s) > maxBytes:
-		return refusal.New(v1alpha1.ReasonTooLarge, field, "is %d bytes; the limit is %d", len(s), maxBytes)
+		return refusal.TooLarge(field, "is %d bytes; the limit is %d", len(s), maxBytes)
 	case !utf8.ValidString(s):
 		return refusal.Invalid(field, "is not valid UTF-8")
 	case !IsPortable(s):
@@ -80,4 +80,12 @@ func CheckName(field, s string) error {
 		return refusal.Invalid(field, "must not hold a control character")
 	}
 	return CheckContent(field, s)
+}
+
+// CheckOptionalName is CheckName for an identifier that may be left empty.
+func CheckOptionalName(field, s string) error {
+	if s == "" {
+		return nil
+	}
+	return CheckName(field, s)
 }

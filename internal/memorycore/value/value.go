@@ -23,7 +23,7 @@ type Value struct {
 	Metadata json.RawMessage `json:"metadata,omitzero"`
 }
 
-// New checks content and metadata. Empty metadata means none. The result shares no memory with it.
+// New checks content and metadata. Empty metadata means none. The result has its own copy of the metadata.
 func New(content string, metadata []byte) (Value, error) {
 	if err := CheckContent("content", content); err != nil {
 		return Value{}, err
@@ -51,6 +51,7 @@ func (v Value) Encode() v1alpha1.Value {
 	return v1alpha1.Value{JSON: Armor(Marshal(v))}
 }
 
+// fragile names the first thing in v that some Kubernetes tool would alter, or is empty.
 func (v Value) fragile() string {
 	if fragile := fragileIn(v.Content); fragile != "" || v.Metadata == nil {
 		return fragile
@@ -69,7 +70,8 @@ func Decode(v v1alpha1.Value) (Value, error) {
 	}
 	var parsed Value
 	if err := jsonv2.Unmarshal([]byte(v.JSON), &parsed, jsonv2.RejectUnknownMembers(true)); err != nil {
-		return Value{}, refusal.Invalid("json", `must be the text of {"content": "...", "metadata": ...}: %s`, Cause(err))
+		return Value{}, refusal.Invalid("json",
+			`must be the text of {"content": "...", "metadata": ...}: %s`, Cause(err))
 	}
 	decoded, err := New(parsed.Content, parsed.Metadata)
 	return decoded, refusal.Under("json", err)
@@ -83,7 +85,8 @@ func DecodeSubmitted(v v1alpha1.Value) (Value, error) {
 		return decoded, err
 	}
 	if found, _ := inspect(decoded.Metadata); found.huge != "" {
-		return Value{}, refusal.Invalid("metadata", "the API server may have rounded a number to %s; %s", found.huge, useJSON)
+		return Value{}, refusal.Invalid("metadata",
+			"the API server may have rounded a number to %s; %s", found.huge, useJSON)
 	}
 	return decoded, nil
 }
