@@ -9,6 +9,7 @@ LDFLAGS := -X $(MODULE)/cmd/internal/version.stamped=$(VERSION)
 
 # Override a tool to use a build that you already have.
 TOOL            = $(shell go -C hack/tools tool -n $(1))
+APIDIFF        ?= $(call TOOL,apidiff)
 CONTROLLER_GEN ?= $(call TOOL,controller-gen)
 CRD_REF_DOCS   ?= $(call TOOL,crd-ref-docs)
 GOLANGCI_LINT  ?= go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2
@@ -69,6 +70,13 @@ fuzz-import: ## Fuzz the reading of files to import for a minute
 .PHONY: fuzz-restore
 fuzz-restore: ## Fuzz the reading of exports for a minute
 	go test ./internal/memorycore/backup -run '^$$' -fuzz FuzzRestore -fuzztime 1m
+
+# The commit of each release, whose Go API every later one must keep.
+RELEASES ?= 98555e6
+
+.PHONY: apidiff
+apidiff: ## Fail if api/ or pkg/ has changed incompatibly since a release
+	APIDIFF='$(APIDIFF)' hack/apidiff.sh $(RELEASES)
 
 .PHONY: keep-crds
 keep-crds: ## At a release: keep the CRDs, which later ones must stay compatible with
