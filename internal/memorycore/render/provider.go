@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	jsonv2 "github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
@@ -21,14 +22,41 @@ type Prompt struct {
 	Messages []json.RawMessage `json:"messages"`
 }
 
-// Provider renders entries for one provider's API. A message stored in that format comes out as it is stored,
-// a plain one is converted, and any other entry becomes a system message. Another provider's message is refused,
-// since its tool calls, signatures and file ids mean nothing here.
+// Request returns the prompt with the field names of a provider's request, for encoding as JSON.
+func (p Prompt) Request(format v1alpha1.Format) any {
+	if format == v1alpha1.FormatOpenAIResponses {
+		return map[string][]json.RawMessage{"input": p.Messages}
+	}
+	return p
+}
+
+// Provider renders entries for one provider's API. It is [Messages], except that for Anthropic
+// the system messages that hold only text move to the system parameter.
 func Provider(format v1alpha1.Format, entries []Entry) (Prompt, error) {
-	if err := transcript.CheckFormat(format); err != nil {
-		return Prompt{}, err
+	messages, err := Messages(format, entries)
+	if err != nil || format != v1alpha1.FormatAnthropic {
+		return Prompt{Messages: messages}, err
 	}
 	prompt := Prompt{Messages: []json.RawMessage{}}
+	for _, message := range messages {
+		if blocks, ok := systemBlocks(message); ok {
+			prompt.System = append(prompt.System, blocks...)
+		} else {
+			prompt.Messages = append(prompt.Messages, message)
+		}
+	}
+	return prompt, nil
+}
+
+// Messages renders entries as one array in a provider's format, with system messages where they stand.
+// A message stored in that format comes out as it is stored, a plain one is converted, and any other entry becomes
+// a system message. Another provider's message is refused, since its tool calls, signatures and file ids mean
+// nothing here. The one exception is an openai-chat message of only text, which suits Anthropic as it is.
+func Messages(format v1alpha1.Format, entries []Entry) ([]json.RawMessage, error) {
+	if err := transcript.CheckFormat(format); err != nil {
+		return nil, err
+	}
+	messages := []json.RawMessage{}
 	for _, entry := range entries {
 		m := v1alpha1.Message{Role: v1alpha1.RoleSystem, Content: entry.Content}
 		if entry.Message != nil {
@@ -39,19 +67,30 @@ func Provider(format v1alpha1.Format, entries []Entry) (Prompt, error) {
 			continue // a ConfigMap's value may be blank, which an API refuses
 		case m.Format == "":
 			m.JSON = convert(format, m)
+		case format == v1alpha1.FormatAnthropic && suitsAnthropic(m):
+			// An import cannot tell the two providers apart by text alone, and then stores openai-chat.
 		case m.Format != format:
-			return Prompt{}, refusal.Invalid("", "message %s of source %q is in the format %s and cannot be sent as %s; render the capture as %[3]s or as text",
-				entry.Key, entry.Source, m.Format, format)
+			return nil, refusal.Invalid("", "message %s of source %q is in the format %s and cannot be sent as %s; "+
+				"render the capture as %[3]s or as text", entry.Key, entry.Source, m.Format, format)
 		}
-		if format == v1alpha1.FormatAnthropic {
-			if blocks, ok := systemBlocks(m.JSON); ok {
-				prompt.System = append(prompt.System, blocks...)
-				continue
-			}
-		}
-		prompt.Messages = append(prompt.Messages, json.RawMessage(m.JSON))
+		messages = append(messages, json.RawMessage(m.JSON))
 	}
-	return prompt, nil
+	return messages, nil
+}
+
+// suitsAnthropic reports whether m is an openai-chat message of just a role and text, as a string or in parts.
+// Anthropic has no tool or developer role.
+func suitsAnthropic(m v1alpha1.Message) bool {
+	if m.Format != v1alpha1.FormatOpenAIChat {
+		return false
+	}
+	var message roleAndContent
+	err := jsonv2.Unmarshal([]byte(m.JSON), &message, jsonv2.RejectUnknownMembers(true))
+	if err != nil || message.Role == v1alpha1.RoleTool || message.Role == v1alpha1.RoleDeveloper {
+		return false
+	}
+	_, isText := textBlocks(message.Content)
+	return isText && message.Content.Kind() != 'n'
 }
 
 // convert writes a plain message as a role and content, a shape that all three APIs take.
@@ -66,6 +105,11 @@ func convert(format v1alpha1.Format, m v1alpha1.Message) string {
 	return value.Marshal(v1alpha1.Message{Role: m.Role, Content: m.Content})
 }
 
+type roleAndContent struct {
+	Role    v1alpha1.Role  `json:"role"`
+	Content jsontext.Value `json:"content"`
+}
+
 type textBlock struct {
 	Type string `json:"type"`
 	Text string `json:"text"`
@@ -73,23 +117,25 @@ type textBlock struct {
 
 // systemBlocks returns the content of a system message that holds only text, which Anthropic takes in a
 // parameter of its own. One with other blocks, such as a change of tools, has meaning only where it stands.
-func systemBlocks(message string) ([]json.RawMessage, bool) {
-	var m struct {
-		Role    v1alpha1.Role   `json:"role"`
-		Content json.RawMessage `json:"content"`
-	}
-	if jsonv2.Unmarshal([]byte(message), &m) != nil || m.Role != v1alpha1.RoleSystem {
+func systemBlocks(message json.RawMessage) ([]json.RawMessage, bool) {
+	var m roleAndContent
+	if jsonv2.Unmarshal(message, &m) != nil || m.Role != v1alpha1.RoleSystem {
 		return nil, false
 	}
+	return textBlocks(m.Content)
+}
+
+// textBlocks returns a message's content as text blocks, or false if it holds anything else. Blank text has none.
+func textBlocks(content jsontext.Value) ([]json.RawMessage, bool) {
 	var text string
-	if jsonv2.Unmarshal(m.Content, &text) == nil {
+	if jsonv2.Unmarshal(content, &text) == nil {
 		if strings.TrimSpace(text) == "" {
 			return nil, true
 		}
 		return []json.RawMessage{json.RawMessage(value.Marshal(textBlock{"text", text}))}, true
 	}
 	var blocks []json.RawMessage
-	err := jsonv2.Unmarshal(m.Content, &blocks)
+	err := jsonv2.Unmarshal(content, &blocks)
 	return blocks, err == nil && !slices.ContainsFunc(blocks, func(raw json.RawMessage) bool {
 		var block textBlock
 		return jsonv2.Unmarshal(raw, &block) != nil || block.Type != "text"

@@ -62,12 +62,56 @@ func TestAnAnthropicSystemPromptMovesToItsParameter(t *testing.T) {
 }
 
 func TestAnotherProvidersMessageIsRefusedByName(t *testing.T) {
-	_, err := render.Provider("anthropic", []render.Entry{stored("openai-chat", `{"role":"user","content":"a"}`)})
+	_, err := render.Provider("anthropic", []render.Entry{stored("openai-chat", `{"role":"tool","tool_call_id":"c","content":"a"}`)})
 	if !refusal.Is(err, v1alpha1.ReasonInvalid) || !strings.Contains(err.Error(), `message 3 of source "chat" is in the format openai-chat`) {
 		t.Errorf("got %v", err)
 	}
 	if _, err := render.Provider("gemini", nil); !refusal.Is(err, v1alpha1.ReasonInvalid) {
 		t.Errorf("an unknown format: got %v", err)
+	}
+}
+
+func TestOnlyAnOpenAIChatMessageOfTextSuitsAnthropic(t *testing.T) {
+	for text, suits := range map[string]bool{
+		`{"role":"user","content":"a"}`:                                               true,
+		`{"content":[{"type":"text","text":"a","more":1.10}], "role":"assistant"}`:    true,
+		`{"role":"user","content":[{"type":"text","text":"a"},{"type":"image_url"}]}`: false,
+		`{"role":"user","content":["a"]}`:                                             false,
+		`{"role":"user","content":"a","name":"b"}`:                                    false,
+		`{"role":"assistant","content":null}`:                                         false,
+		`{"role":"assistant"}`:                                                        false,
+		`{"role":"tool","content":"a"}`:                                               false,
+		`{"role":"developer","content":"a"}`:                                          false,
+	} {
+		got, err := render.Provider("anthropic", []render.Entry{stored("openai-chat", text)})
+		if suits && (err != nil || string(got.Messages[0]) != text) || !suits && !refusal.Is(err, v1alpha1.ReasonInvalid) {
+			t.Errorf("%s: got %s, %v", text, got.Messages, err)
+		}
+	}
+	for _, pair := range [][2]v1alpha1.Format{{"openai-responses", "anthropic"}, {"anthropic", "openai-chat"}, {"openai-chat", "openai-responses"}} {
+		if _, err := render.Provider(pair[1], []render.Entry{stored(pair[0], `{"role":"user","content":"a"}`)}); err == nil {
+			t.Errorf("%s was sent as %s", pair[0], pair[1])
+		}
+	}
+}
+
+func TestAnArrayKeepsSystemMessagesWhereTheyStand(t *testing.T) {
+	got, err := render.Messages("anthropic", []render.Entry{
+		plain("user", "a"), {Content: "b"}, {Content: " "}, plain("developer", "c"), stored("openai-chat", `{"role":"system","content":"d"}`),
+	})
+	const want = `[{"role":"user","content":"a"},{"role":"system","content":"b"},{"role":"system","content":"c"},{"role":"system","content":"d"}]`
+	if err != nil || value.Marshal(got) != want {
+		t.Errorf("got %s, %v", value.Marshal(got), err)
+	}
+}
+
+func TestARequestHasItsProvidersFieldNames(t *testing.T) {
+	for format, want := range map[v1alpha1.Format]string{
+		"openai-chat": `{"messages":[]}`, "openai-responses": `{"input":[]}`, "anthropic": `{"messages":[]}`,
+	} {
+		if prompt, err := render.Provider(format, nil); err != nil || value.Marshal(prompt.Request(format)) != want {
+			t.Errorf("%s: got %s, %v", format, value.Marshal(prompt.Request(format)), err)
+		}
 	}
 }
 
