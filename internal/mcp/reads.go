@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strconv"
 
-	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
-
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
 	"github.com/mnemo-operator/mnemo/internal/plugin/display"
@@ -20,14 +18,6 @@ const (
 	pageBytes = 64 << 10
 	maxLimit  = 1000
 )
-
-func (s *server) addReads(to *sdk.Server) {
-	add(to, "recall", reads, "Search for the memories that best match some words, best first. It matches words and their stems, not meanings.", s.recall)
-	add(to, "read", reads, "Read one memory, with the basis that revise needs.", s.read)
-	add(to, "list", reads, "List memories, oldest first, a page at a time. While the result has a nextCursor, there are more.", s.list)
-	add(to, "history", reads, "Show the latest changes, oldest first: who made them, when and why. Name a memory to see only its own.", s.history)
-	add(to, "context", reads, "Get memories, and the end of the transcript if there is one, as text that fits a token budget.", s.context)
-}
 
 // bounded checks an optional number, for which 0 means its default.
 func bounded(field string, given, fallback, most int) (int, error) {
@@ -50,13 +40,11 @@ func (s *server) recall(ctx context.Context, in recallInput) (display.Hits, erro
 	case in.Source == "transcript" && s.Transcript != "":
 		kind, name = v1alpha1.KindTranscript, s.Transcript
 	case in.Source != "" && in.Source != "memories":
-		return display.Hits{}, refusal.Invalid("source", "must be memories, or transcript if this server was started with one")
+		return display.Hits{}, refusal.Invalid("source",
+			"must be memories, or transcript if this server was started with one")
 	}
-	found, err := s.client.Search(ctx, kind, s.ref(name), client.Query{Text: in.Query, Limit: in.Limit, Where: in.Where})
-	if err != nil {
-		return display.Hits{}, err
-	}
-	return display.HitsOf(found), nil
+	query := client.Query{Text: in.Query, Limit: in.Limit, Where: in.Where}
+	return display.HitsOf(s.client.Search(ctx, kind, s.ref(name), query))
 }
 
 type readOutput struct {
@@ -93,18 +81,22 @@ func (s *server) list(ctx context.Context, in listInput) (listOutput, error) {
 	}
 	from, err := strconv.ParseInt(cmp.Or(in.Cursor, "0"), 10, 64)
 	if err != nil {
-		return listOutput{}, refusal.Invalid("cursor", "must be the nextCursor of an earlier page; leave it out to start again")
+		return listOutput{}, refusal.Invalid("cursor",
+			"must be the nextCursor of an earlier page; leave it out to start again")
 	}
 	all, err := s.snapshot(ctx)
 	if err != nil {
 		return listOutput{}, err
 	}
-	start, _ := slices.BinarySearchFunc(all.Items, from, func(item edit.Item, sequence int64) int { return cmp.Compare(item.CreatedSequence, sequence) })
+	start, _ := slices.BinarySearchFunc(all.Items, from, func(item edit.Item, sequence int64) int {
+		return cmp.Compare(item.CreatedSequence, sequence)
+	})
 	end := start
 	for size := 0; end < min(start+limit, len(all.Items)) && size < pageBytes; end++ {
 		size += len(all.Items[end].Content) + len(all.Items[end].Metadata)
 	}
-	page := listOutput{Basis: display.BasisOf(all.Basis), Total: len(all.Items), Items: display.ItemsOf(all.Items[start:end]...)}
+	page := listOutput{Basis: display.BasisOf(all.Basis), Total: len(all.Items)}
+	page.Items = display.ItemsOf(all.Items[start:end]...)
 	if end < len(all.Items) {
 		page.NextCursor = strconv.FormatInt(all.Items[end].CreatedSequence, 10)
 		s.listing.Store(all)
@@ -147,28 +139,69 @@ func (s *server) history(ctx context.Context, in historyInput) (historyOutput, e
 		return historyOutput{}, err
 	}
 	history, err := display.HistoryOf(records)
-	// The limit counts changes, since one Record of an import has thousands.
-	out := historyOutput{History: history}
+	// The limit counts changes, since one Record of an import has thousands. The newest changes are kept.
+	omitted := 0
 	for i, record := range slices.Backward(history.Records) {
-		cut := max(len(record.Changes)-limit, 0)
-		out.Records[i].Changes = record.Changes[cut:]
-		limit, out.Omitted = limit-len(record.Changes)+cut, out.Omitted+cut
+		kept := min(len(record.Changes), limit)
+		history.Records[i].Changes = record.Changes[len(record.Changes)-kept:]
+		limit -= kept
+		omitted += len(record.Changes) - kept
 	}
-	out.Records = slices.DeleteFunc(out.Records, func(r display.Record) bool { return len(r.Changes) == 0 })
-	return out, err
+	history.Records = slices.DeleteFunc(history.Records, func(r display.Record) bool { return len(r.Changes) == 0 })
+	return historyOutput{history, omitted}, err
 }
 
+// records reads the Records of one memory, or those of the whole collection if the arguments name none.
 func (s *server) records(ctx context.Context, n naming) ([]v1alpha1.Record, error) {
-	m, err := s.memories(ctx)
-	if err != nil {
-		return nil, err
-	}
 	if n == (naming{}) {
+		m, err := s.memories(ctx)
+		if err != nil {
+			return nil, err
+		}
 		return m.History(ctx)
 	}
-	target, err := n.target(ctx, m)
+	m, target, err := s.open(ctx, n)
 	if err != nil {
 		return nil, err
 	}
 	return target.History(ctx, m)
+}
+
+//nolint:lll // A struct tag cannot be split.
+type contextInput struct {
+	Query  string `json:"query,omitempty" jsonschema:"Take the memories that best match these words. By default, take the newest."`
+	Last   int    `json:"last,omitempty" jsonschema:"The greatest number of messages from the end of the transcript: 20 by default."`
+	Tokens int    `json:"tokens,omitempty" jsonschema:"The budget: 4000 by default."`
+}
+
+type contextOutput struct {
+	Text    string `json:"text"`
+	Tokens  int64  `json:"tokens"`
+	Dropped int64  `json:"dropped" jsonschema:"The number of memories and messages that did not fit."`
+}
+
+// context captures a View that is never stored.
+func (s *server) context(ctx context.Context, in contextInput) (contextOutput, error) {
+	const hits, maxTokens = 50, 1_000_000
+	last, err := bounded("last", in.Last, 20, maxLimit)
+	if err != nil {
+		return contextOutput{}, err
+	}
+	tokens, err := bounded("tokens", in.Tokens, 4000, maxTokens)
+	if err != nil {
+		return contextOutput{}, err
+	}
+	selection := &v1alpha1.Select{All: true}
+	if in.Query != "" {
+		selection = &v1alpha1.Select{Search: &v1alpha1.SelectSearch{Query: in.Query, Limit: hits}}
+	}
+	memories := &v1alpha1.SourceReference{Name: s.Memories}
+	sources := []v1alpha1.ViewSource{{Name: "memories", Memories: memories, Select: selection}}
+	if s.Transcript != "" {
+		transcript, tail := &v1alpha1.SourceReference{Name: s.Transcript}, &v1alpha1.Select{Last: new(int32(last))}
+		sources = append(sources, v1alpha1.ViewSource{Name: "transcript", Transcript: transcript, Select: tail})
+	}
+	spec := v1alpha1.ViewSpec{Sources: sources, Budget: &v1alpha1.Budget{Tokens: int64(tokens)}}
+	capture, err := s.client.Capture(ctx, s.Namespace, spec)
+	return contextOutput{capture.Text(), capture.Tokens, capture.Dropped}, err
 }

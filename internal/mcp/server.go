@@ -9,7 +9,6 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/plugin/edit"
 	"github.com/mnemo-operator/mnemo/pkg/client"
 )
@@ -39,43 +38,57 @@ type server struct {
 
 type snapshot = client.Snapshot[json.RawMessage]
 
-// Serve answers one MCP client until in ends. It fails at once if it cannot reach its entities.
+// Serve answers one MCP client until in ends. It first creates the entities that are missing, unless it is
+// read-only, and fails at once if it cannot reach them.
 func Serve(ctx context.Context, c *client.Client, options Options, in io.ReadCloser, out io.Writer) error {
 	s := &server{Options: options, client: c}
-	if err := s.prepare(ctx); err != nil {
+	if _, err := edit.OpenMemories(ctx, c, s.ref(s.Memories), !s.ReadOnly); err != nil {
 		return err
 	}
-	tools := sdk.NewServer(&sdk.Implementation{Name: "mnemo", Title: "Mnemo", Version: s.Version}, &sdk.ServerOptions{Instructions: instructions})
-	s.addReads(tools)
-	if !s.ReadOnly {
-		s.addWrites(tools)
+	if s.Transcript != "" {
+		if _, err := edit.OpenTranscript(ctx, c, s.ref(s.Transcript), !s.ReadOnly); err != nil {
+			return err
+		}
 	}
-	return tools.Run(ctx, &sdk.IOTransport{Reader: in, Writer: keptOpen{out}})
+	return s.tools().Run(ctx, &sdk.IOTransport{Reader: in, Writer: keptOpen{out}})
+}
+
+func (s *server) tools() *sdk.Server {
+	about := &sdk.Implementation{Name: "mnemo", Title: "Mnemo", Version: s.Version}
+	tools := sdk.NewServer(about, &sdk.ServerOptions{Instructions: instructions})
+	add(tools, "recall", reads, s.recall,
+		"Search for the memories that best match some words, best first. "+
+			"It matches words and their stems, not meanings.")
+	add(tools, "read", reads, s.read, "Read one memory, with the basis that revise needs.")
+	add(tools, "list", reads, s.list,
+		"List memories, oldest first, a page at a time. While the result has a nextCursor, there are more.")
+	add(tools, "history", reads, s.history,
+		"Show the latest changes, oldest first: who made them, when and why. Name a memory to see only its own.")
+	add(tools, "context", reads, s.context,
+		"Get memories, and the end of the transcript if there is one, as text that fits a token budget.")
+	if s.ReadOnly {
+		return tools
+	}
+	add(tools, "remember", adds, s.remember,
+		"Store a new memory: one fact that makes sense on its own. Equal text is stored again, so recall first.")
+	add(tools, "revise", destroys, s.revise,
+		"Replace a memory's content, its metadata or both; what you leave out is kept. "+
+			"It takes the basis that read returned, and is refused if the collection has changed since.")
+	add(tools, "forget", destroys, s.forget,
+		"Delete a memory and erase its text from the history too. This cannot be undone.")
+	if s.Transcript != "" {
+		add(tools, "append", adds, s.append,
+			"Add a message to the end of the transcript. Messages can never be changed or removed.")
+	}
+	return tools
 }
 
 type keptOpen struct{ io.Writer }
 
 func (keptOpen) Close() error { return nil }
 
-func (s *server) prepare(ctx context.Context) (err error) {
-	if s.ReadOnly {
-		if _, err = s.memories(ctx); err == nil && s.Transcript != "" {
-			_, err = s.transcript(ctx)
-		}
-		return err
-	}
-	if _, err = client.EnsureMemories[json.RawMessage](ctx, s.client, s.ref(s.Memories), v1alpha1.MemoriesSpec{}); err == nil && s.Transcript != "" {
-		_, err = client.EnsureTranscript(ctx, s.client, s.ref(s.Transcript), v1alpha1.TranscriptSpec{})
-	}
-	return err
-}
-
 func (s *server) ref(name string) client.Ref { return client.Ref{Namespace: s.Namespace, Name: name} }
 
 func (s *server) memories(ctx context.Context) (*edit.Memories, error) {
 	return client.OpenMemories[json.RawMessage](ctx, s.client, s.ref(s.Memories))
-}
-
-func (s *server) transcript(ctx context.Context) (*client.Transcript, error) {
-	return client.OpenTranscript(ctx, s.client, s.ref(s.Transcript))
 }

@@ -19,50 +19,51 @@ import (
 	"github.com/mnemo-operator/mnemo/pkg/client"
 )
 
-// effect is what a tool does to stored content, for the hints by which a client decides what to confirm.
-type effect int
-
-const (
-	reads effect = iota
-	adds
-	destroys
+// These hints say what a tool does to stored content. A client decides by them what to confirm with its user.
+var (
+	no, yes  = new(false), new(true)
+	reads    = &sdk.ToolAnnotations{ReadOnlyHint: true, IdempotentHint: true, DestructiveHint: no, OpenWorldHint: no}
+	adds     = &sdk.ToolAnnotations{DestructiveHint: no, OpenWorldHint: no}
+	destroys = &sdk.ToolAnnotations{IdempotentHint: true, DestructiveHint: yes, OpenWorldHint: no}
 )
 
+type handler[In, Out any] func(context.Context, In) (Out, error)
+
 // add registers a tool. The SDK's own AddTool takes arguments and results through float64, which rounds numbers.
-func add[In, Out any](to *sdk.Server, name string, does effect, description string, handle func(context.Context, In) (Out, error)) {
-	input := schemaOf[In]()
-	tool := &sdk.Tool{
-		Name: name, Description: description, InputSchema: input, OutputSchema: schemaOf[Out](),
-		Annotations: &sdk.ToolAnnotations{
-			ReadOnlyHint: does == reads, DestructiveHint: new(does == destroys), IdempotentHint: does != adds, OpenWorldHint: new(false),
-		},
-	}
-	call := func(ctx context.Context, arguments []byte) (string, error) {
-		in, err := decode[In](arguments, input)
-		if err != nil {
-			return "", err
-		}
-		out, err := handle(ctx, in)
-		if err != nil {
-			return "", err
-		}
-		return display.JSON(out, "")
-	}
+func add[In, Out any](to *sdk.Server, name string, hints *sdk.ToolAnnotations, handle handler[In, Out], about string) {
+	input, output := schemaOf[In](), schemaOf[Out]()
+	tool := &sdk.Tool{Name: name, Description: about, InputSchema: input, OutputSchema: output, Annotations: hints}
 	to.AddTool(tool, func(ctx context.Context, request *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
-		text, err := call(ctx, request.Params.Arguments)
+		text, err := handle.call(ctx, request.Params.Arguments, input)
+		result := &sdk.CallToolResult{StructuredContent: json.RawMessage(text)}
 		if err != nil {
-			return &sdk.CallToolResult{IsError: true, Content: []sdk.Content{&sdk.TextContent{Text: display.Error(err) + advice(err)}}}, nil
+			result, text = &sdk.CallToolResult{IsError: true}, display.Error(err)+advice(err)
 		}
-		text = strings.TrimSuffix(text, "\n")
-		return &sdk.CallToolResult{StructuredContent: json.RawMessage(text), Content: []sdk.Content{&sdk.TextContent{Text: text}}}, nil
+		result.Content = []sdk.Content{&sdk.TextContent{Text: text}}
+		return result, nil
 	})
+}
+
+// call decodes the arguments, runs the tool, and returns its result as one line of JSON.
+func (handle handler[In, Out]) call(ctx context.Context, arguments []byte, input *jsonschema.Schema) (string, error) {
+	in, err := decode[In](arguments, input)
+	if err != nil {
+		return "", err
+	}
+	out, err := handle(ctx, in)
+	if err != nil {
+		return "", err
+	}
+	text, err := display.JSON(out, "")
+	return strings.TrimSuffix(text, "\n"), err
 }
 
 // anyJSON names its types, since some clients send a parameter without one as a string.
 var anyJSON = &jsonschema.Schema{Types: []string{"object", "array", "string", "number", "boolean", "null"}}
 
 func schemaOf[T any]() *jsonschema.Schema {
-	schema, err := jsonschema.For[T](&jsonschema.ForOptions{TypeSchemas: map[reflect.Type]*jsonschema.Schema{reflect.TypeFor[json.RawMessage](): anyJSON}})
+	special := map[reflect.Type]*jsonschema.Schema{reflect.TypeFor[json.RawMessage](): anyJSON}
+	schema, err := jsonschema.For[T](&jsonschema.ForOptions{TypeSchemas: special})
 	if err != nil {
 		panic(err) // The types are fixed, and every test starts a server.
 	}
@@ -79,7 +80,8 @@ func decode[In any](arguments []byte, schema *jsonschema.Schema) (in In, err err
 	if mismatch, ok := errors.AsType[*jsonv2.SemanticError](err); ok {
 		field := strings.ReplaceAll(strings.TrimPrefix(string(mismatch.JSONPointer), "/"), "/", ".")
 		if errors.Is(err, jsonv2.ErrUnknownName) {
-			return in, refusal.Invalid(field, "is not known; the arguments are %s", strings.Join(schema.PropertyOrder, ", "))
+			known := strings.Join(schema.PropertyOrder, ", ")
+			return in, refusal.Invalid(field, "is not known; the arguments are %s", known)
 		}
 		return in, refusal.Invalid(field, "does not have the type that the input schema gives")
 	}
@@ -98,10 +100,12 @@ func decode[In any](arguments []byte, schema *jsonschema.Schema) (in In, err err
 func advice(err error) string {
 	switch {
 	case errors.Is(err, client.ErrBasisConflict):
-		return ". Nothing was changed. Call read, check that your change still holds, and use the basis that it returns."
+		return ". Nothing was changed. " +
+			"Call read, check that your change still holds, and use the basis that it returns."
 	case errors.Is(err, client.ErrTargetNotFound):
 		return ". Call recall or list to find the memory's id."
-	case errors.Is(err, client.ErrDeclared), errors.Is(err, client.ErrForbidden), errors.Is(err, client.ErrNotFound), errors.Is(err, client.ErrCorrupt):
+	case errors.Is(err, client.ErrDeclared), errors.Is(err, client.ErrForbidden),
+		errors.Is(err, client.ErrNotFound), errors.Is(err, client.ErrCorrupt):
 		return ". Trying again will not help; tell the user."
 	}
 	return ""
@@ -113,23 +117,18 @@ type naming struct {
 	Key string `json:"key,omitempty" jsonschema:"The memory's key, as recall shows it."`
 }
 
-func (n naming) target(ctx context.Context, m *edit.Memories) (edit.Target, error) {
-	switch {
-	case n.ID != "":
-		// A model that copies both from a hit means that memory.
-		return edit.Target{ID: n.ID}, nil
-	case n.Key != "":
-		return edit.Resolve(ctx, m, n.Key)
-	}
-	return edit.Target{}, refusal.Invalid("id", "name the memory by its id or its key")
-}
-
 // open returns the collection, and the memory that the arguments name.
-func (s *server) open(ctx context.Context, n naming) (*edit.Memories, edit.Target, error) {
-	m, err := s.memories(ctx)
-	if err != nil {
-		return nil, edit.Target{}, err
+func (s *server) open(ctx context.Context, n naming) (m *edit.Memories, target edit.Target, err error) {
+	m, err = s.memories(ctx)
+	switch {
+	case err != nil:
+		return nil, target, err
+	case n.ID != "":
+		// The id wins over a key, since a model that copies both from a hit means that memory.
+		return m, edit.Target{ID: n.ID}, nil
+	case n.Key == "":
+		return nil, target, refusal.Invalid("id", "name the memory by its id or its key")
 	}
-	target, err := n.target(ctx, m)
+	target, err = edit.Resolve(ctx, m, n.Key)
 	return m, target, err
 }

@@ -4,29 +4,20 @@ import (
 	"context"
 	"encoding/json"
 
-	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
-
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
 	"github.com/mnemo-operator/mnemo/internal/plugin/display"
 	"github.com/mnemo-operator/mnemo/internal/plugin/edit"
 	"github.com/mnemo-operator/mnemo/pkg/client"
 )
 
-func (s *server) addWrites(to *sdk.Server) {
-	add(to, "remember", adds, "Store a new memory: one fact that makes sense on its own. Equal text is stored again, so recall first.", s.remember)
-	add(to, "revise", destroys, "Replace a memory's content, its metadata or both; what you leave out is kept. "+
-		"It takes the basis that read returned, and is refused if the collection has changed since.", s.revise)
-	add(to, "forget", destroys, "Delete a memory and erase its text from the history too. This cannot be undone.", s.forget)
-	if s.Transcript != "" {
-		add(to, "append", adds, "Add a message to the end of the transcript. Messages can never be changed or removed.", s.append)
-	}
-}
-
 // repeatable is the argument that makes a write fixed.
+//
+//nolint:lll // A struct tag cannot be split.
 type repeatable struct {
 	Operation string `json:"operation,omitempty" jsonschema:"A unique id for this write, such as a UUID. Repeating the call with it stores nothing twice."`
 }
 
+//nolint:lll // A struct tag cannot be split.
 type rememberInput struct {
 	Content  string          `json:"content" jsonschema:"The text to remember."`
 	Metadata json.RawMessage `json:"metadata,omitempty" jsonschema:"Any JSON to store with it, usually an object. recall can filter on it."`
@@ -54,7 +45,8 @@ func (s *server) remember(ctx context.Context, in rememberInput) (written, error
 	if err != nil {
 		return written{}, err
 	}
-	change := edit.Change{Action: client.Create, Key: in.Key, Value: edit.Value{Content: in.Content, Metadata: in.Metadata}, Reason: in.Reason}
+	v := edit.Value{Content: in.Content, Metadata: in.Metadata}
+	change := edit.Change{Action: client.Create, Key: in.Key, Value: v, Reason: in.Reason}
 	return writtenOf(edit.Apply(ctx, m, edit.Guard{Operation: in.Operation}, change))
 }
 
@@ -81,6 +73,7 @@ func (s *server) revise(ctx context.Context, in reviseInput) (written, error) {
 	return writtenOf(edit.Revise(ctx, m, edit.Guard{Expected: &in.Basis}, revision))
 }
 
+//nolint:lll // A struct tag cannot be split.
 type forgetInput struct {
 	naming
 	Basis  *display.Basis `json:"basis,omitempty" jsonschema:"The basis that read returned, to delete only if nothing has changed since."`
@@ -102,7 +95,7 @@ type appendInput struct {
 }
 
 func (s *server) append(ctx context.Context, in appendInput) (edit.Appended, error) {
-	t, err := s.transcript(ctx)
+	t, err := client.OpenTranscript(ctx, s.client, s.ref(s.Transcript))
 	if err != nil {
 		return edit.Appended{}, err
 	}

@@ -1,7 +1,7 @@
 package plugin
 
 import (
-	"encoding/json"
+	"context"
 
 	"github.com/spf13/cobra"
 
@@ -23,29 +23,37 @@ func newAdd(p *plugin) *cobra.Command {
 		Args:              arguments(2, 2),
 		ValidArgsFunction: p.completeName("memories"),
 	}
-	key := cmd.Flags().String("key", "", "A name for the memory, unique in its collection; it outlives a delete, so keep private text out of it")
+	key := cmd.Flags().String("key", "",
+		"A name for the memory, unique in its collection; it outlives a delete, so keep private text out of it")
 	metadata := cmd.Flags().String("metadata", "", "Any `JSON` value to store with the text")
 	create := cmd.Flags().Bool("create", false, "Create the collection if it does not exist")
-	reason, guard, out := reasonFlag(cmd), guardFlags(cmd), p.output(cmd)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		text, err := p.text(cmd.Context(), args[1])
+	reason := cmd.Flags().String("reason", "", "Why, for the history")
+	guard := guardFlags(cmd)
+	return withResult(p, cmd, showApplied, func(ctx context.Context, args []string) (edit.Applied, error) {
+		text, err := p.text(ctx, args[1])
 		if err != nil {
-			return err
+			return edit.Applied{}, err
 		}
-		// Checked first, so that a typing error does not leave an empty collection behind.
-		v, err := value.New(text, json.RawMessage(*metadata))
+		// The value is checked first, so that a typing error does not leave an empty collection behind.
+		v, err := value.New(text, []byte(*metadata))
 		if err != nil {
-			return err
+			return edit.Applied{}, err
 		}
-		m, err := p.memories(cmd.Context(), args[0], *create)
+		m, err := p.memories(ctx, args[0], *create)
 		if err != nil {
-			return suggestCreate(err, *create)
+			return edit.Applied{}, suggestCreate(err, *create)
 		}
-		applied, err := edit.Apply(cmd.Context(), m, *guard, edit.Change{Action: client.Create, Key: *key, Value: edit.Value(v), Reason: *reason})
-		if err != nil {
-			return err
-		}
-		return printApplied(out, applied)
+		change := edit.Change{Action: client.Create, Key: *key, Value: edit.Value(v), Reason: *reason}
+		return edit.Apply(ctx, m, *guard, change)
+	})
+}
+
+// showApplied reports any write to a Memories.
+func showApplied(s *screen, applied edit.Applied) {
+	for _, c := range applied.Changes {
+		s.line("memory %s %sd", c.ID, c.Action)
 	}
-	return cmd
+	if len(applied.Changes) == 0 {
+		s.line("memory unchanged")
+	}
 }

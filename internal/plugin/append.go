@@ -1,6 +1,7 @@
 package plugin
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"strings"
@@ -33,27 +34,22 @@ them, which are appended all or none. A TEXT of - is all of standard input.`,
 	format.register(cmd, "format", "", "Read TEXT as JSON in this format", formatsOf(v1alpha1.KindTranscript)...)
 	cmd.MarkFlagsMutuallyExclusive("role", "format")
 	create := cmd.Flags().Bool("create", false, "Create the transcript if it does not exist")
-	guard, out := guardFlags(cmd), p.output(cmd)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		text, err := p.text(cmd.Context(), args[1])
+	guard := guardFlags(cmd)
+	return withResult(p, cmd, showAppended, func(ctx context.Context, args []string) (edit.Appended, error) {
+		text, err := p.text(ctx, args[1])
 		if err != nil {
-			return err
+			return edit.Appended{}, err
 		}
 		messages, err := parseMessages(text, client.Role(role.value), importer.Format(format.value))
 		if err != nil {
-			return err
+			return edit.Appended{}, err
 		}
-		t, err := p.transcript(cmd.Context(), args[0], *create)
+		t, err := p.transcript(ctx, args[0], *create)
 		if err != nil {
-			return suggestCreate(err, *create)
+			return edit.Appended{}, suggestCreate(err, *create)
 		}
-		appended, err := edit.Append(cmd.Context(), t, *guard, messages...)
-		if err != nil {
-			return err
-		}
-		return out.print(appended, func(s *screen) { s.line("%s appended", describeRange(appended.Range)) })
-	}
-	return cmd
+		return edit.Append(ctx, t, *guard, messages...)
+	})
 }
 
 func parseMessages(text string, role client.Role, format importer.Format) ([]client.Message, error) {
@@ -73,6 +69,10 @@ func parseMessages(text string, role client.Role, format importer.Format) ([]cli
 		messages = append(messages, m.Message)
 	}
 	return messages, nil
+}
+
+func showAppended(s *screen, appended edit.Appended) {
+	s.line("%s appended", describeRange(appended.Range))
 }
 
 func describeRange(r v1alpha1.Range) string {

@@ -2,7 +2,6 @@ package plugin
 
 import (
 	"context"
-	"slices"
 	"strings"
 	"time"
 
@@ -13,10 +12,13 @@ import (
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 )
 
-// completionPatience keeps a cluster that does not answer from freezing the shell.
-const completionPatience = 10 * time.Second
+// completionTimeout keeps a cluster that does not answer from freezing the shell.
+const completionTimeout = 10 * time.Second
 
-// names lists a resource's objects, each after prefix. A completion has nowhere to show an error.
+// noFiles keeps the shell from offering file names.
+const noFiles = cobra.ShellCompDirectiveNoFileComp
+
+// names lists a resource's objects, each after prefix. It drops errors, since a completion has nowhere to show them.
 func (p *plugin) names(ctx context.Context, resource, prefix, typed string) []string {
 	config, namespace, err := p.config()
 	if err != nil {
@@ -26,9 +28,10 @@ func (p *plugin) names(ctx context.Context, resource, prefix, typed string) []st
 	if err != nil {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, completionPatience)
+	ctx, cancel := context.WithTimeout(ctx, completionTimeout)
 	defer cancel()
-	list, err := c.Resource(v1alpha1.GroupVersion.WithResource(resource)).Namespace(namespace).List(ctx, metav1.ListOptions{})
+	objects := c.Resource(v1alpha1.GroupVersion.WithResource(resource)).Namespace(namespace)
+	list, err := objects.List(ctx, metav1.ListOptions{})
 	if err != nil {
 		return nil
 	}
@@ -41,20 +44,13 @@ func (p *plugin) names(ctx context.Context, resource, prefix, typed string) []st
 	return names
 }
 
-// completeFlag completes a flag with the names of a resource.
-func (p *plugin) completeFlag(resource string) cobra.CompletionFunc {
-	return func(cmd *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
-		return p.names(cmd.Context(), resource, "", typed), cobra.ShellCompDirectiveNoFileComp
-	}
-}
-
-// completeName completes a first argument that is a NAME.
+// completeName completes a NAME that comes before any other argument: a first argument, or the value of a flag.
 func (p *plugin) completeName(resource string) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
 		if len(args) > 0 {
-			return nil, cobra.ShellCompDirectiveNoFileComp
+			return nil, noFiles
 		}
-		return p.completeFlag(resource)(cmd, args, typed)
+		return p.names(cmd.Context(), resource, "", typed), noFiles
 	}
 }
 
@@ -64,10 +60,8 @@ func (p *plugin) completeEntity(cmd *cobra.Command, args []string, typed string)
 	case len(args) == 1 && strings.Contains(cmd.Use, "FILE"):
 		return nil, cobra.ShellCompDirectiveDefault
 	case len(args) > 0:
-		return nil, cobra.ShellCompDirectiveNoFileComp
+		return nil, noFiles
 	}
-	return slices.Concat(
-		p.names(cmd.Context(), "memories", "memories/", typed),
-		p.names(cmd.Context(), "transcripts", "transcript/", typed),
-	), cobra.ShellCompDirectiveNoFileComp
+	memories := p.names(cmd.Context(), "memories", "memories/", typed)
+	return append(memories, p.names(cmd.Context(), "transcripts", "transcript/", typed)...), noFiles
 }

@@ -1,7 +1,7 @@
 package plugin
 
 import (
-	"errors"
+	"context"
 
 	"github.com/spf13/cobra"
 
@@ -21,31 +21,27 @@ To delete a whole collection, use kubectl delete memories NAME.`,
 	}
 	keys := cmd.Flags().StringArray("key", nil, "A memory's key, in place of an argument; may be repeated")
 	reason := cmd.Flags().String("reason", "", "Why, for those who watch; it is erased with the memory")
-	guard, out := guardFlags(cmd), p.output(cmd)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+	guard := guardFlags(cmd)
+	return withResult(p, cmd, showApplied, func(ctx context.Context, args []string) (edit.Applied, error) {
 		if len(args) == 1 && len(*keys) == 0 {
-			return usageError(cmd, errors.New("name a memory; kubectl delete memories NAME deletes a whole collection"))
+			return edit.Applied{}, usageError(cmd,
+				"name a memory; kubectl delete memories NAME deletes a whole collection")
 		}
-		m, err := p.memories(cmd.Context(), args[0], false)
+		m, err := p.memories(ctx, args[0], false)
 		if err != nil {
-			return err
+			return edit.Applied{}, err
 		}
 		var changes []edit.Change
 		for _, name := range args[1:] {
-			target, err := edit.Resolve(cmd.Context(), m, name)
+			target, err := edit.Resolve(ctx, m, name)
 			if err != nil {
-				return err
+				return edit.Applied{}, err
 			}
 			changes = append(changes, target.Delete(*reason))
 		}
 		for _, key := range *keys {
 			changes = append(changes, edit.Target{Key: key}.Delete(*reason))
 		}
-		applied, err := edit.Apply(cmd.Context(), m, *guard, changes...)
-		if err != nil {
-			return err
-		}
-		return printApplied(out, applied)
-	}
-	return cmd
+		return edit.Apply(ctx, m, *guard, changes...)
+	})
 }

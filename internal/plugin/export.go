@@ -22,8 +22,9 @@ func newExport(p *plugin) *cobra.Command {
 	return &cobra.Command{
 		Use:   "export KIND/NAME [FILE]",
 		Short: "Back up an entity",
-		Long: `Write an entity's content, receipts, labels, annotations and settings, as of one moment, to standard output or to FILE.
-FILE appears whole or not at all, and a new one is readable only by its owner.`,
+		Long: "Write an entity's content, receipts, labels, annotations and settings, as of one moment, " +
+			"to standard output or to FILE.\nFILE appears whole or not at all, " +
+			"and a new one is readable only by its owner.",
 		Example:           `  kubectl mnemo export memories/alice alice.json`,
 		Args:              arguments(1, 2),
 		ValidArgsFunction: p.completeEntity,
@@ -36,11 +37,11 @@ FILE appears whole or not at all, and a new one is readable only by its owner.`,
 				_, err := p.export(cmd.Context(), e, p.Out)
 				return err
 			}
-			inventory, err := p.exportFile(cmd.Context(), e, args[1])
+			exported, err := p.exportFile(cmd.Context(), e, args[1])
 			if err != nil {
 				return fmt.Errorf("exporting to %s: %w", args[1], err)
 			}
-			return printInventory(&output{to: p.Out}, e.Ref().Name, "exported", inventory)
+			return show(p.Out, func(s *screen) { showInventory(s, inventoryOf(e.Ref().Name, "exported", exported)) })
 		},
 	}
 }
@@ -53,16 +54,17 @@ func (p *plugin) exportFile(ctx context.Context, e entity, path string) (client.
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
 	}
-	file, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)), renameio.WithPermissions(0o600), renameio.WithExistingPermissions())
+	file, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)),
+		renameio.WithPermissions(0o600), renameio.WithExistingPermissions())
 	if err != nil {
 		return client.Inventory{}, err
 	}
-	defer file.Cleanup() //nolint:errcheck // It does nothing after the rename, and before it there is an error to report already.
-	inventory, err := p.export(ctx, e, file)
+	defer file.Cleanup() //nolint:errcheck // It acts only after another error, which is the one to report.
+	exported, err := p.export(ctx, e, file)
 	if err != nil {
-		return inventory, err
+		return exported, err
 	}
-	return inventory, file.CloseAtomicallyReplace()
+	return exported, file.CloseAtomicallyReplace()
 }
 
 var errNotRegular = errors.New("it is not a regular file; name one, or leave FILE out and redirect the output")
@@ -71,14 +73,14 @@ func (p *plugin) export(ctx context.Context, e entity, to io.Writer) (client.Inv
 	if !printers.IsTerminal(to) {
 		bar, done := p.progress("exporting", -1, progressbar.OptionShowBytes(true))
 		defer done()
-		to = io.MultiWriter(to, tally{bar})
+		to = io.MultiWriter(to, byteCounter{bar})
 	}
 	escaped := &jsonEscaper{to: to}
-	inventory, err := e.Export(ctx, escaped)
+	exported, err := e.Export(ctx, escaped)
 	if err != nil {
-		return inventory, err
+		return exported, err
 	}
-	return inventory, escaped.flush(len(escaped.pending))
+	return exported, escaped.flush(len(escaped.pending))
 }
 
 // jsonEscaper passes on JSON text with the same meaning, but safe for a terminal. It works on whole

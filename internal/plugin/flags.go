@@ -2,6 +2,8 @@ package plugin
 
 import (
 	"errors"
+	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -13,22 +15,48 @@ import (
 	"github.com/mnemo-operator/mnemo/internal/plugin/edit"
 )
 
+// choice is a flag that takes one of some words.
+type choice struct {
+	value   string
+	allowed []string
+}
+
+func (c *choice) String() string { return c.value }
+func (c *choice) Type() string   { return "string" }
+
+func (c *choice) Set(word string) error {
+	if !slices.Contains(c.allowed, word) {
+		return fmt.Errorf("choose one of %s", strings.Join(c.allowed, ", "))
+	}
+	c.value = word
+	return nil
+}
+
+func (c *choice) register(cmd *cobra.Command, name, shorthand, usage string, allowed ...string) {
+	c.allowed = allowed
+	cmd.Flags().VarP(c, name, shorthand, usage+": "+strings.Join(allowed, ", "))
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(allowed, noFiles)))
+}
+
 // guardFlags gives a write its --expected and --operation. Neither may be empty: an unset
 // shell variable must not turn a guarded write into an unguarded one.
 func guardFlags(cmd *cobra.Command) *edit.Guard {
 	guard := new(edit.Guard)
-	cmd.Flags().Func("expected", "Write only if the entity is still at this `basis`: SEQUENCE, ID:SEQUENCE, or the basis of -o json",
-		func(text string) (err error) {
-			guard.Expected, err = parseBasis(text)
-			return err
-		})
-	cmd.Flags().Func("operation", "A `name` or CONTEXT/POSITION under which this write is stored once, however often it is repeated",
-		func(text string) error {
-			if guard.Operation = text; text == "" {
-				return errors.New("it must not be empty")
-			}
-			return nil
-		})
+	const (
+		expected  = "Write only if the entity is still at this `basis`: SEQUENCE, ID:SEQUENCE, or the basis of -o json"
+		operation = "A `name` or CONTEXT/POSITION under which this write is stored once, however often it is repeated"
+	)
+	cmd.Flags().Func("expected", expected, func(text string) (err error) {
+		guard.Expected, err = parseBasis(text)
+		return err
+	})
+	cmd.Flags().Func("operation", operation, func(text string) error {
+		if text == "" {
+			return errors.New("it must not be empty")
+		}
+		guard.Operation = text
+		return nil
+	})
 	return guard
 }
 
@@ -49,20 +77,4 @@ func parseBasis(text string) (*display.Basis, error) {
 		return nil, errors.New(`write SEQUENCE, ID:SEQUENCE or {"id": ID, "sequence": SEQUENCE}`)
 	}
 	return &display.Basis{ID: id, Sequence: number}, nil
-}
-
-func reasonFlag(cmd *cobra.Command) *string {
-	return cmd.Flags().String("reason", "", "Why, for the history")
-}
-
-// printApplied reports a write to a Memories.
-func printApplied(out *output, applied edit.Applied) error {
-	return out.print(applied, func(s *screen) {
-		for _, c := range applied.Changes {
-			s.line("memory %s %sd", c.ID, c.Action)
-		}
-		if len(applied.Changes) == 0 {
-			s.line("memory unchanged")
-		}
-	})
 }

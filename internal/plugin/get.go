@@ -29,53 +29,47 @@ func newGet(p *plugin) *cobra.Command {
 		Args:              arguments(1, 2),
 		ValidArgsFunction: p.completeName("memories"),
 	}
-	out := p.output(cmd)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		m, err := p.memories(cmd.Context(), args[0], false)
-		if err != nil {
-			return err
-		}
-		if len(args) == 2 {
-			return getOne(cmd.Context(), m, args[1], out)
-		}
-		snapshot, err := m.Snapshot(cmd.Context())
-		if err != nil {
-			return err
-		}
-		items := display.ItemsOf(snapshot.Items...)
-		return out.print(listing{display.BasisOf(snapshot.Basis), items}, func(s *screen) {
-			if len(items) == 0 {
-				p.note("No memories in %s.", args[0])
-				return
-			}
-			s.table("ID KEY AGE CONTENT", len(items), func(i int) []string {
-				item := items[i]
-				return []string{item.ID, cmp.Or(item.Key, "<none>"), duration.HumanDuration(time.Since(item.CreatedAt)), item.Content}
+	forPeople := func(s *screen, found listing) {
+		switch {
+		case cmd.Flags().NArg() == 2:
+			showItem(s, found.Items[0], found.Basis)
+		case len(found.Items) == 0:
+			p.note("No memories in %s.", cmd.Flags().Arg(0))
+		default:
+			s.table("ID KEY AGE CONTENT", len(found.Items), func(i int) []string {
+				item := found.Items[i]
+				age := duration.HumanDuration(time.Since(item.CreatedAt))
+				return []string{item.ID, cmp.Or(item.Key, "<none>"), age, item.Content}
 			})
-		})
+		}
 	}
-	return cmd
+	return withResult(p, cmd, forPeople, func(ctx context.Context, args []string) (listing, error) {
+		m, err := p.memories(ctx, args[0], false)
+		if err != nil {
+			return listing{}, err
+		}
+		if len(args) == 1 {
+			all, err := m.Snapshot(ctx)
+			return listing{display.BasisOf(all.Basis), display.ItemsOf(all.Items...)}, err
+		}
+		target, err := edit.Resolve(ctx, m, args[1])
+		if err != nil {
+			return listing{}, err
+		}
+		item, err := target.Read(ctx, m)
+		return listing{display.BasisOf(item.Basis), display.ItemsOf(item)}, err
+	})
 }
 
-func getOne(ctx context.Context, m *edit.Memories, name string, out *output) error {
-	target, err := edit.Resolve(ctx, m, name)
-	if err != nil {
-		return err
+func showItem(s *screen, item display.Item, basis display.Basis) {
+	s.line("ID:        %s", item.ID)
+	s.line("Key:       %s", cmp.Or(item.Key, "<none>"))
+	s.line("Created:   %s", timestamp(item.CreatedAt))
+	if !item.UpdatedAt.IsZero() {
+		s.line("Updated:   %s", timestamp(item.UpdatedAt))
 	}
-	item, err := target.Read(ctx, m)
-	if err != nil {
-		return err
-	}
-	return out.print(listing{display.BasisOf(item.Basis), display.ItemsOf(item)}, func(s *screen) {
-		s.line("ID:        %s", item.ID)
-		s.line("Key:       %s", cmp.Or(item.Key, "<none>"))
-		s.line("Created:   %s", stamp(item.CreatedAt))
-		if !item.UpdatedAt.IsZero() {
-			s.line("Updated:   %s", stamp(item.UpdatedAt))
-		}
-		s.line("Basis:     %s:%d", item.Basis.ID, item.Basis.Sequence)
-		s.line("Metadata:  %s", cmp.Or(string(item.Metadata), "<none>"))
-		s.line("Content:")
-		s.block("  ", item.Content)
-	})
+	s.line("Basis:     %s:%d", basis.ID, basis.Sequence)
+	s.line("Metadata:  %s", cmp.Or(string(item.Metadata), "<none>"))
+	s.line("Content:")
+	s.block("  ", item.Content)
 }

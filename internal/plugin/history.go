@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/aymanbagabas/go-udiff"
@@ -13,6 +15,7 @@ import (
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/plugin/display"
 	"github.com/mnemo-operator/mnemo/internal/plugin/edit"
+	"github.com/mnemo-operator/mnemo/pkg/client"
 )
 
 func newHistory(p *plugin) *cobra.Command {
@@ -28,36 +31,22 @@ func newHistory(p *plugin) *cobra.Command {
 		ValidArgsFunction: p.completeEntity,
 	}
 	tree := cmd.Flags().Bool("tree", false, "Show the whole Record trees that the commits belong to")
-	out := p.output(cmd)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		records, err := p.history(cmd.Context(), args)
+	forPeople := func(s *screen, history display.History) { p.showHistory(s, history, *tree) }
+	return withResult(p, cmd, forPeople, func(ctx context.Context, args []string) (display.History, error) {
+		records, err := p.records(ctx, args)
 		if err != nil {
-			return err
+			return display.History{}, err
 		}
 		history, err := display.HistoryOf(records)
-		if err == nil && *tree {
-			history, err = p.trees(cmd.Context(), history)
+		if err != nil || !*tree {
+			return history, err
 		}
-		if err != nil {
-			return err
-		}
-		return out.print(history, func(s *screen) {
-			if len(history.Records) == 0 {
-				p.note("No Records.")
-			}
-			indents := map[string]string{}
-			for _, record := range history.Records {
-				if *tree {
-					indents[record.Name] = indents[record.Parent] + "    "
-				}
-				showRecord(s, indents[record.Parent], record, *tree)
-			}
-		})
-	}
-	return cmd
+		return p.trees(ctx, history)
+	})
 }
 
-func (p *plugin) history(ctx context.Context, args []string) ([]v1alpha1.Record, error) {
+// records reads the Records of the entity that the arguments name, or those of one of its memories.
+func (p *plugin) records(ctx context.Context, args []string) ([]v1alpha1.Record, error) {
 	e, err := p.entity(ctx, args[0])
 	if err != nil {
 		return nil, err
@@ -76,6 +65,87 @@ func (p *plugin) history(ctx context.Context, args []string) ([]v1alpha1.Record,
 	return target.History(ctx, m)
 }
 
+// trees widens a history to the trees that its Records are in. Each Record is followed by its descendants.
+func (p *plugin) trees(ctx context.Context, history display.History) (display.History, error) {
+	c, ref, err := p.connect("")
+	if err != nil {
+		return history, err
+	}
+	all := map[string]display.Record{}
+	for _, record := range history.Records {
+		if _, known := all[record.Name]; !known {
+			tree, err := treeAround(ctx, c.Records(ref.Namespace), cmp.Or(record.Parent, record.Name))
+			if err != nil {
+				return history, err
+			}
+			for _, other := range tree.Records {
+				all[other.Name] = other
+			}
+		}
+	}
+	// The history's own Records win: they know the values before their updates, and some may not be stored yet.
+	for _, record := range history.Records {
+		all[record.Name] = record
+	}
+	return display.History{Records: depthFirst(all)}, nil
+}
+
+// treeAround reads the whole tree that a Record is in. It is empty if the Record is not stored,
+// as with a parent that a writer made up.
+func treeAround(ctx context.Context, records *client.Records, name string) (display.History, error) {
+	var below []v1alpha1.Record
+	root, err := records.Root(ctx, name)
+	if err == nil {
+		below, err = records.Descendants(ctx, root.Name)
+	}
+	switch {
+	case errors.Is(err, client.ErrTargetNotFound):
+		return display.History{}, nil
+	case err != nil:
+		return display.History{}, err
+	}
+	tree, err := display.HistoryOf(append(below, root))
+	for _, record := range tree.Records {
+		for i := range record.Changes {
+			record.Changes[i].Previous = nil // A tree holds only some of an item's changes, and not in order.
+		}
+	}
+	return tree, err
+}
+
+func depthFirst(all map[string]display.Record) []display.Record {
+	children := map[string][]display.Record{}
+	for _, record := range slices.SortedFunc(maps.Values(all), func(a, b display.Record) int {
+		return cmp.Or(a.Time.Compare(b.Time), cmp.Compare(a.Sequence, b.Sequence), cmp.Compare(a.Name, b.Name))
+	}) {
+		parent := all[record.Parent].Name // A Record whose parent is missing is a root.
+		children[parent] = append(children[parent], record)
+	}
+	ordered := make([]display.Record, 0, len(all))
+	var visit func(parent string)
+	visit = func(parent string) {
+		for _, child := range children[parent] {
+			ordered = append(ordered, child)
+			visit(child.Name)
+		}
+	}
+	visit("")
+	return ordered
+}
+
+func (p *plugin) showHistory(s *screen, history display.History, tree bool) {
+	if len(history.Records) == 0 {
+		p.note("No Records.")
+	}
+	childIndent := map[string]string{}
+	for _, record := range history.Records {
+		if tree {
+			childIndent[record.Name] = childIndent[record.Parent] + "    "
+		}
+		showRecord(s, childIndent[record.Parent], record, tree)
+	}
+}
+
 func showRecord(s *screen, indent string, r display.Record, withSubject bool) {
 	title := fmt.Sprintf("sequence %d", r.Sequence)
 	if r.Type == v1alpha1.RecordCustom {
@@ -83,7 +153,7 @@ func showRecord(s *screen, indent string, r display.Record, withSubject bool) {
 	} else if withSubject && r.Subject != nil {
 		title = fmt.Sprintf("%s/%s %s", strings.ToLower(string(r.Subject.Kind)), r.Subject.Name, title)
 	}
-	header := []string{title, stamp(r.Time), r.User}
+	header := []string{title, timestamp(r.Time), r.User}
 	if r.Origin != nil && r.Origin.ContextID != "" {
 		header = append(header, "in "+r.Origin.ContextID)
 	}
@@ -134,7 +204,7 @@ func showDiff(s *screen, indent, before, after string) {
 		s.line("%s(only metadata changed, which history.metadataFields does not name)", indent)
 		return
 	}
-	// The two labels and the first hunk's position say nothing here.
+	// The diff starts with two file names and the first hunk's position, which mean nothing for a memory.
 	const headerLines = 3
 	s.block(indent, strings.SplitN(udiff.Unified("before", "after", before, after), "\n", headerLines+1)[headerLines])
 }

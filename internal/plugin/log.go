@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/render"
 	"github.com/mnemo-operator/mnemo/internal/plugin/display"
 	"github.com/mnemo-operator/mnemo/pkg/client"
 )
@@ -49,7 +50,8 @@ leaves out a tool result whose call does not fit. With --follow, JSON is one mes
 		if err != nil {
 			return err
 		}
-		if l.name = t.Ref().Name; l.tail < 0 {
+		l.name = t.Ref().Name
+		if l.tail < 0 {
 			l.tail = math.MaxInt64
 		}
 		if *follow {
@@ -69,13 +71,13 @@ func (l *logCommand) once(ctx context.Context, t *client.Transcript) error {
 		return err
 	}
 	if !l.out.structured() && !l.out.forProvider() {
-		return l.streamAll(ctx, all.Tail(l.tail))
+		return each(all.Tail(l.tail).Messages(ctx), l.stream)
 	}
 	messages, err := all.Tail(l.tail).Collect(ctx)
 	if err != nil {
 		return err
 	}
-	shown, entries := make([]display.Message, len(messages)), make([]client.Entry, len(messages))
+	shown, entries := make([]display.Message, len(messages)), make([]render.Entry, len(messages))
 	for i, m := range messages {
 		shown[i], entries[i] = display.MessageOf(m), entryOf(l.name, m)
 	}
@@ -85,83 +87,63 @@ func (l *logCommand) once(ctx context.Context, t *client.Transcript) error {
 	return l.out.print(conversation{display.BasisOf(all.Basis()), shown}, nil)
 }
 
-// window prints the end of a transcript as a View selects it, so that a provider accepts it.
+// window prints the end of a transcript as a View selects it: without a tool result whose call does not fit.
 func (l *logCommand) window(ctx context.Context, ref client.Ref) error {
 	c, _, err := l.connect(ref.Name)
 	if err != nil {
 		return err
 	}
-	capture, err := c.Capture(ctx, ref.Namespace, v1alpha1.ViewSpec{Sources: []v1alpha1.ViewSource{{
-		Name: "transcript", Transcript: &v1alpha1.SourceReference{Name: ref.Name, ID: ref.ID}, Select: &v1alpha1.Select{Last: new(int32(l.tail))},
-	}}})
+	source := v1alpha1.ViewSource{Name: "transcript", Select: &v1alpha1.Select{Last: new(int32(l.tail))}}
+	source.Transcript = &v1alpha1.SourceReference{Name: ref.Name, ID: ref.ID}
+	capture, err := c.Capture(ctx, ref.Namespace, v1alpha1.ViewSpec{Sources: []v1alpha1.ViewSource{source}})
 	if err != nil {
 		return err
 	}
-	return l.out.printPrompt(capture.Entries)
+	return l.out.printPrompt(renderable(capture))
 }
 
+// follow prints the tail and then each new message. After a gap in the watch, it reads the messages that it missed.
 func (l *logCommand) follow(ctx context.Context, t *client.Transcript) error {
-	var next int64
-	for event, err := range t.Watch(ctx) {
+	var end int64
+	return each(t.Watch(ctx), func(event client.TranscriptEvent) error {
+		added := event.Range.End() - end
+		end = event.Range.End()
 		switch {
-		case err != nil:
-		case event.Gap && event.Range.End() < next:
-			err = errors.New("the transcript was restored to an earlier state; read it again")
+		case event.Gap && added < 0:
+			return errors.New("the transcript was restored to an earlier state; read it again")
 		case event.Gap:
-			err = l.streamAll(ctx, event.Snapshot.Tail(event.Range.End()-next))
+			return each(event.Snapshot.Tail(added).Messages(ctx), l.stream)
 		case event.Baseline:
-			err = l.streamAll(ctx, event.Snapshot.Tail(l.tail))
+			return each(event.Snapshot.Tail(l.tail).Messages(ctx), l.stream)
 		}
-		for i := 0; err == nil && i < len(event.Messages); i++ {
-			err = l.stream(event.Messages[i])
+		for _, m := range event.Messages {
+			if err := l.stream(m); err != nil {
+				return err
+			}
 		}
-		if err != nil {
-			return err
-		}
-		next = event.Range.End()
-	}
-	return nil
-}
-
-func (l *logCommand) streamAll(ctx context.Context, r *client.Range) error {
-	for m, err := range r.Messages(ctx) {
-		if err == nil {
-			err = l.stream(m)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
+		return nil
+	})
 }
 
 func (l *logCommand) stream(m client.StoredMessage) error {
 	if !l.out.forProvider() {
 		return l.out.stream(display.MessageOf(m), func(s *screen) { showMessage(s, "", m) })
 	}
-	messages, err := l.out.messages(entryOf(l.name, m))
-	for i := 0; err == nil && i < len(messages); i++ {
-		err = l.out.stream(messages[i], nil)
+	messages, err := render.Messages(v1alpha1.Format(l.out.value), []render.Entry{entryOf(l.name, m)})
+	if err != nil || len(messages) == 0 { // One entry gives one message, or none if it is blank.
+		return err
 	}
-	return err
+	return l.out.stream(messages[0], nil)
 }
 
-func entryOf(source string, m client.StoredMessage) client.Entry {
-	return client.Entry{Member: client.Member{Source: source, Key: strconv.FormatInt(m.Ref.Index, 10)}, Content: m.Text, Message: &m.Message}
+func entryOf(source string, m client.StoredMessage) render.Entry {
+	return render.Entry{Source: source, Key: strconv.FormatInt(m.Ref.Index, 10), Message: &m.Message}
 }
 
 func showMessage(s *screen, indent string, m client.StoredMessage) {
 	s.line("%s[%d] %s", indent, m.Ref.Index, m.Role)
-	text := client.Capture{Entries: []client.Entry{entryOf("", m)}}.Text()
-	if text = strings.TrimPrefix(text, string(m.Role)+": "); text != "" {
+	text := strings.TrimPrefix(render.Text([]render.Entry{{Message: &m.Message}}), string(m.Role)+": ")
+	if text != "" {
 		s.block(indent+"  ", text)
 	}
-}
-
-// untilInterrupted makes an interrupt the normal end of a command that has no other.
-func untilInterrupted(ctx context.Context, err error) error {
-	if ctx.Err() != nil {
-		return nil
-	}
-	return err
 }

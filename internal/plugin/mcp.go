@@ -1,8 +1,6 @@
 package plugin
 
 import (
-	"errors"
-
 	"github.com/spf13/cobra"
 
 	"github.com/mnemo-operator/mnemo/internal/mcp"
@@ -23,22 +21,18 @@ Kubernetes credentials. Unless it is read-only, it first creates the entities th
 	cmd.Flags().StringVar(&options.Memories, "memories", "", "The `NAME` of the Memories to serve")
 	cmd.Flags().StringVar(&options.Transcript, "transcript", "", "The `NAME` of a Transcript to serve too")
 	cmd.Flags().BoolVar(&options.ReadOnly, "read-only", false, "Offer no tool that writes")
-	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("memories", p.completeFlag("memories")))
-	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("transcript", p.completeFlag("transcripts")))
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("memories", p.completeName("memories")))
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("transcript", p.completeName("transcripts")))
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if options.Memories == "" {
-			return usageError(cmd, errors.New("--memories is required"))
+			return usageError(cmd, "--memories is required")
 		}
 		c, ref, err := p.connect(options.Memories)
 		if err != nil {
 			return err
 		}
-		in, _, err := p.open(cmd.Context(), "-")
-		if err != nil {
-			return err
-		}
 		options.Namespace = ref.Namespace
-		return untilInterrupted(cmd.Context(), mcp.Serve(cmd.Context(), c, options, in, p.Out))
+		return untilInterrupted(cmd.Context(), mcp.Serve(cmd.Context(), c, options, p.stdin(cmd.Context()), p.Out))
 	}
 	return cmd
 }

@@ -2,6 +2,7 @@ package plugin
 
 import (
 	"bufio"
+	"context"
 	"fmt"
 	"io"
 	"slices"
@@ -13,31 +14,10 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/cli-runtime/pkg/printers"
 
+	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/render"
 	"github.com/mnemo-operator/mnemo/internal/plugin/display"
 )
-
-// choice is a flag that takes one of some words.
-type choice struct {
-	value   string
-	allowed []string
-}
-
-func (c *choice) String() string { return c.value }
-func (c *choice) Type() string   { return "string" }
-
-func (c *choice) Set(word string) error {
-	if !slices.Contains(c.allowed, word) {
-		return fmt.Errorf("choose one of %s", strings.Join(c.allowed, ", "))
-	}
-	c.value = word
-	return nil
-}
-
-func (c *choice) register(cmd *cobra.Command, name, shorthand, usage string, allowed ...string) {
-	c.allowed = allowed
-	cmd.Flags().VarP(c, name, shorthand, usage+": "+strings.Join(allowed, ", "))
-	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(allowed, cobra.ShellCompDirectiveNoFileComp)))
-}
 
 // output is a command's -o flag and its standard output.
 type output struct {
@@ -58,40 +38,88 @@ func (p *plugin) output(cmd *cobra.Command, more ...string) *output {
 	return o
 }
 
+// action is the work of a verb that ends with one result.
+type action[T any] func(ctx context.Context, args []string) (T, error)
+
+// withResult completes such a verb: cmd gets the -o flag, runs do, and prints the result in the chosen format.
+func withResult[T any](p *plugin, cmd *cobra.Command, forPeople func(*screen, T), do action[T]) *cobra.Command {
+	out := p.output(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		result, err := do(cmd.Context(), args)
+		if err != nil {
+			return err
+		}
+		return out.print(result, func(s *screen) { forPeople(s, result) })
+	}
+	return cmd
+}
+
 func (o *output) structured() bool { return o.value == asJSON || o.value == asYAML }
 
 // print writes v in the chosen format, or else what forPeople puts on a screen.
-func (o *output) print(v any, forPeople func(*screen)) error {
-	switch o.value {
-	case "", asText:
-		s := &screen{out: bufio.NewWriter(o.to), narrow: printers.IsTerminal(o.to)}
-		forPeople(s)
-		return s.out.Flush()
-	case asYAML:
-		return o.write(display.YAML(v))
-	default:
-		return o.write(display.JSON(v, "  "))
-	}
-}
+func (o *output) print(v any, forPeople func(*screen)) error { return o.write(v, forPeople, "  ", "") }
 
 // stream is print for one of many values: a line of JSON, or a YAML document.
 func (o *output) stream(v any, forPeople func(*screen)) error {
-	switch o.value {
-	case "", asText:
-		return o.print(v, forPeople)
-	case asYAML:
-		text, err := display.YAML(v)
-		return o.write("---\n"+text, err)
-	default:
-		return o.write(display.JSON(v, ""))
-	}
+	return o.write(v, forPeople, "", "---\n")
 }
 
-func (o *output) write(text string, err error) error {
-	if err == nil {
-		_, err = io.WriteString(o.to, text)
+func (o *output) write(v any, forPeople func(*screen), jsonIndent, yamlStart string) (err error) {
+	var text string
+	switch o.value {
+	case "", asText:
+		return show(o.to, forPeople)
+	case asYAML:
+		text, err = display.YAML(v)
+		text = yamlStart + text
+	default:
+		text, err = display.JSON(v, jsonIndent)
 	}
+	if err != nil {
+		return err
+	}
+	_, err = io.WriteString(o.to, text)
 	return err
+}
+
+var providers = []string{"openai-chat", "openai-responses", "anthropic"}
+
+// promptOutput is the output of a command whose result can be sent to a model.
+type promptOutput struct {
+	*output
+	request bool
+}
+
+func (p *plugin) promptOutput(cmd *cobra.Command) *promptOutput {
+	o := &promptOutput{output: p.output(cmd, append([]string{asText}, providers...)...)}
+	cmd.Flags().BoolVar(&o.request, "request", false,
+		"With a provider's format, print the fields of its request instead of the bare array")
+	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error {
+		if o.request && !o.forProvider() {
+			return usageError(cmd, "--request needs a provider's format as -o")
+		}
+		return nil
+	}
+	return o
+}
+
+func (o *promptOutput) forProvider() bool { return slices.Contains(providers, o.value) }
+
+// printPrompt prints entries in the chosen provider's format, or nothing if one of them cannot be.
+func (o *promptOutput) printPrompt(entries []render.Entry) error {
+	format := v1alpha1.Format(o.value)
+	if o.request {
+		prompt, err := render.Provider(format, entries)
+		if err != nil {
+			return err
+		}
+		return o.print(prompt.Request(format), nil)
+	}
+	messages, err := render.Messages(format, entries)
+	if err != nil {
+		return err
+	}
+	return o.print(messages, nil)
 }
 
 // screen is the only way in which commands write for people. Whatever goes through it is escaped.
@@ -102,16 +130,24 @@ type screen struct {
 	narrow bool
 }
 
+// show writes what draw puts on a screen.
+func show(to io.Writer, draw func(*screen)) error {
+	s := &screen{out: bufio.NewWriter(to), narrow: printers.IsTerminal(to)}
+	draw(s)
+	return s.out.Flush()
+}
+
 func (s *screen) line(format string, args ...any) {
 	fmt.Fprintln(s.out, display.Line(fmt.Sprintf(format, args...)))
 }
 
-// block writes text with its lines, each after prefix.
+// block writes text with a prefix on every line, so that stored text cannot pass for the output around it.
 func (s *screen) block(prefix, text string) {
-	fmt.Fprintln(s.out, display.Indent(prefix, strings.TrimSuffix(text, "\n")))
+	text = display.Text(strings.TrimSuffix(text, "\n"))
+	fmt.Fprintln(s.out, prefix+strings.ReplaceAll(text, "\n", "\n"+prefix))
 }
 
-// table writes a header, whose columns are apart by spaces, and rows.
+// table writes a header, whose column names are separated by spaces, and count rows.
 func (s *screen) table(header string, count int, row func(i int) []string) {
 	const longest = 80
 	w := tabwriter.NewWriter(s.out, 0, 0, 3, ' ', 0)
@@ -130,7 +166,7 @@ func (s *screen) table(header string, count int, row func(i int) []string) {
 	_ = w.Flush() // s.out has the error.
 }
 
-func stamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }
+func timestamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }
 
 // plural writes a count with its noun.
 func plural[N int | int64](count N, one, many string) string {
@@ -140,9 +176,10 @@ func plural[N int | int64](count N, one, many string) string {
 	return fmt.Sprintf("%d %s", count, many)
 }
 
-// progress returns a bar that shows only on a terminal, and spins if total is -1. Call done before printing.
-func (p *plugin) progress(title string, total int64, options ...progressbar.Option) (bar *progressbar.ProgressBar, done func()) {
-	bar = progressbar.NewOptions64(total, append(options,
+// progress returns a bar that shows only on a terminal, and spins if total is -1.
+// The function that it returns clears the bar; call it before printing.
+func (p *plugin) progress(title string, total int64, more ...progressbar.Option) (*progressbar.ProgressBar, func()) {
+	bar := progressbar.NewOptions64(total, append(more,
 		progressbar.OptionSetWriter(p.ErrOut),
 		progressbar.OptionSetVisibility(printers.IsTerminal(p.ErrOut)),
 		progressbar.OptionSetDescription(title),
@@ -154,10 +191,10 @@ func (p *plugin) progress(title string, total int64, options ...progressbar.Opti
 	return bar, func() { _ = bar.Finish() } // A bar that cannot be drawn is no reason to fail.
 }
 
-// tally counts bytes on a bar, whose own errors must not end the work.
-type tally struct{ bar *progressbar.ProgressBar }
+// byteCounter counts bytes on a bar. It drops the bar's errors, which must not end the work.
+type byteCounter struct{ bar *progressbar.ProgressBar }
 
-func (t tally) Write(p []byte) (int, error) {
-	_ = t.bar.Add(len(p))
+func (c byteCounter) Write(p []byte) (int, error) {
+	_ = c.bar.Add(len(p))
 	return len(p), nil
 }

@@ -2,7 +2,6 @@ package plugin
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -21,7 +20,8 @@ import (
 	"github.com/mnemo-operator/mnemo/pkg/client"
 )
 
-// cacheBytes holds the largest entity, so that a delete cannot cut a long read short. It fills only as Pages are read.
+// cacheBytes lets the Page cache hold the largest entity, so that a long read still has its Pages after a delete
+// has removed them from the cluster. The cache takes memory only as Pages are read.
 const cacheBytes = 512 << 20
 
 // plugin is what every command has: the streams and the way to the cluster.
@@ -88,24 +88,18 @@ func (p *plugin) connectTo(kind v1alpha1.EntityKind, argument string) (*client.C
 
 func (p *plugin) memories(ctx context.Context, argument string, create bool) (*edit.Memories, error) {
 	c, ref, err := p.connectTo(v1alpha1.KindMemories, argument)
-	switch {
-	case err != nil:
+	if err != nil {
 		return nil, err
-	case create:
-		return client.EnsureMemories[json.RawMessage](ctx, c, ref, v1alpha1.MemoriesSpec{})
 	}
-	return client.OpenMemories[json.RawMessage](ctx, c, ref)
+	return edit.OpenMemories(ctx, c, ref, create)
 }
 
 func (p *plugin) transcript(ctx context.Context, argument string, create bool) (*client.Transcript, error) {
 	c, ref, err := p.connectTo(v1alpha1.KindTranscript, argument)
-	switch {
-	case err != nil:
+	if err != nil {
 		return nil, err
-	case create:
-		return client.EnsureTranscript(ctx, c, ref, v1alpha1.TranscriptSpec{})
 	}
-	return client.OpenTranscript(ctx, c, ref)
+	return edit.OpenTranscript(ctx, c, ref, create)
 }
 
 // entity is what the handles of both kinds can do.
@@ -138,14 +132,7 @@ func suggestCreate(err error, passed bool) error {
 // open opens a file, or standard input for "-". The size is -1 if it is not known.
 func (p *plugin) open(ctx context.Context, path string) (file io.ReadCloser, size int64, err error) {
 	if path == "-" {
-		// Through a pipe, an interrupt ends a read that is waiting for the keyboard.
-		r, w := io.Pipe()
-		context.AfterFunc(ctx, func() { w.CloseWithError(ctx.Err()) })
-		go func() {
-			_, err := io.Copy(w, p.In)
-			w.CloseWithError(err)
-		}()
-		return r, -1, nil
+		return p.stdin(ctx), -1, nil
 	}
 	f, err := os.Open(path)
 	if err != nil {
@@ -157,17 +144,25 @@ func (p *plugin) open(ctx context.Context, path string) (file io.ReadCloser, siz
 	return f, -1, nil
 }
 
+// stdin reads standard input through a pipe, so that an interrupt ends a read that is waiting for the keyboard.
+func (p *plugin) stdin(ctx context.Context) io.ReadCloser {
+	r, w := io.Pipe()
+	context.AfterFunc(ctx, func() { w.CloseWithError(ctx.Err()) })
+	go func() {
+		_, err := io.Copy(w, p.In)
+		w.CloseWithError(err)
+	}()
+	return r
+}
+
 // text returns an argument, or for "-" all of standard input, its final newline included.
 func (p *plugin) text(ctx context.Context, argument string) (string, error) {
 	if argument != "-" {
 		return argument, nil
 	}
-	in, _, err := p.open(ctx, argument)
-	if err != nil {
-		return "", err
-	}
+	in := p.stdin(ctx)
 	defer in.Close()
-	// This is well past what a write may hold, so that the write's own refusal can give the size.
+	// The limit is well above what a write may hold, so that the write's own refusal can give the text's size.
 	text, err := importer.ReadText(in, 32*journal.MaxRequestBytes)
 	if err != nil {
 		return "", fmt.Errorf("standard input: %w", err)

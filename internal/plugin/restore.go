@@ -9,9 +9,7 @@ import (
 	"github.com/schollz/progressbar/v3"
 	"github.com/spf13/cobra"
 
-	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/backup"
-	"github.com/mnemo-operator/mnemo/pkg/client"
 )
 
 func newRestore(p *plugin) *cobra.Command {
@@ -24,41 +22,35 @@ labels, annotations and settings. It is all or nothing, and never touches an ent
 		Args:              arguments(2, 2),
 		ValidArgsFunction: p.completeEntity,
 	}
-	out := p.output(cmd)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		kind, name, err := parseEntity(args[0])
-		if err != nil {
-			return err
-		}
-		inventory, err := p.restore(cmd.Context(), kind, name, args[1])
-		if err != nil {
-			return err
-		}
-		return printInventory(out, name, "restored", inventory)
-	}
-	return cmd
+	return withResult(p, cmd, showInventory, p.restore)
 }
 
-func (p *plugin) restore(ctx context.Context, kind v1alpha1.EntityKind, name, path string) (client.Inventory, error) {
+func (p *plugin) restore(ctx context.Context, args []string) (inventory, error) {
+	kind, name, err := parseEntity(args[0])
+	if err != nil {
+		return inventory{}, err
+	}
 	c, ref, err := p.connect(name)
 	if err != nil {
-		return client.Inventory{}, err
+		return inventory{}, err
 	}
-	in, size, err := p.open(ctx, path)
+	in, size, err := p.open(ctx, args[1])
 	if err != nil {
-		return client.Inventory{}, err
+		return inventory{}, err
 	}
 	defer in.Close()
-	// The client restores whichever kind the export holds, so its start is read twice.
+	// The client restores whichever kind the export holds, so the kind is checked here.
+	// What this check reads is kept in start, for the client to read again.
 	var start bytes.Buffer
 	export, err := backup.Open(io.TeeReader(in, &start))
 	if err != nil {
-		return client.Inventory{}, err
+		return inventory{}, err
 	}
 	if held := export.Header().Kind; held != kind {
-		return client.Inventory{}, fmt.Errorf("the export holds a %s, not a %s", held, kind)
+		return inventory{}, fmt.Errorf("the export holds a %s, not a %s", held, kind)
 	}
 	bar, done := p.progress("restoring", size, progressbar.OptionShowBytes(true))
 	defer done()
-	return c.Restore(ctx, ref, io.TeeReader(io.MultiReader(&start, in), tally{bar}))
+	restored, err := c.Restore(ctx, ref, io.TeeReader(io.MultiReader(&start, in), byteCounter{bar}))
+	return inventoryOf(name, "restored", restored), err
 }

@@ -62,7 +62,7 @@ KIND is memories or transcript.`,
 	root.SetIn(p.In)
 	root.SetOut(p.Out)
 	root.SetErr(p.ErrOut)
-	root.SetFlagErrorFunc(usageError)
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return usageError(cmd, "%w", err) })
 	p.flags.AddFlags(root.PersistentFlags())
 	group := func(title string, commands ...*cobra.Command) {
 		root.AddGroup(&cobra.Group{ID: title, Title: title})
@@ -79,18 +79,19 @@ KIND is memories or transcript.`,
 	return root
 }
 
-func usageError(cmd *cobra.Command, err error) error {
-	return fmt.Errorf("%w\nusage: %s\nSee '%s --help'", err, cmd.UseLine(), cmd.CommandPath())
+// usageError is fmt.Errorf for a mistake on the command line. It adds the command's usage.
+func usageError(cmd *cobra.Command, format string, args ...any) error {
+	return fmt.Errorf("%w\nusage: %s\nSee '%s --help'", fmt.Errorf(format, args...), cmd.UseLine(), cmd.CommandPath())
 }
 
 // arguments accepts from least to most arguments.
 func arguments(least, most int) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {
-		switch {
-		case len(args) < least:
-			return usageError(cmd, fmt.Errorf("needs %d or more arguments, but got %d", least, len(args)))
-		case len(args) > most:
-			return usageError(cmd, fmt.Errorf("takes at most %d arguments, but got %d; put text with spaces in quotes", most, len(args)))
+		switch got := len(args); {
+		case got < least:
+			return usageError(cmd, "needs %d or more arguments, but got %d", least, got)
+		case got > most:
+			return usageError(cmd, "takes at most %d arguments, but got %d; put text with spaces in quotes", most, got)
 		}
 		return nil
 	}

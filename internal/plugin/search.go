@@ -1,7 +1,7 @@
 package plugin
 
 import (
-	"errors"
+	"context"
 	"strconv"
 
 	"github.com/spf13/cobra"
@@ -23,40 +23,36 @@ func newSearch(p *plugin) *cobra.Command {
 	var query client.Query
 	cmd.Flags().Int32Var(&query.Limit, "limit", 10, "The greatest number of hits, up to 1000")
 	cmd.Flags().StringVar(&query.Where, "where", "", "A `CEL` expression over self that narrows what is searched")
-	out := p.output(cmd)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+	return withResult(p, cmd, p.showHits, func(ctx context.Context, args []string) (display.Hits, error) {
 		kind, name, err := parseEntity(args[0])
 		if err != nil {
-			return err
+			return display.Hits{}, err
 		}
-		if query.Text = args[1]; query.Limit < 1 {
-			return usageError(cmd, errors.New("--limit must be at least 1"))
+		if query.Limit < 1 {
+			return display.Hits{}, usageError(cmd, "--limit must be at least 1")
 		}
 		c, ref, err := p.connect(name)
 		if err != nil {
-			return err
+			return display.Hits{}, err
 		}
-		found, err := c.Search(cmd.Context(), kind, ref, query)
-		if err != nil {
-			return err
-		}
-		result := display.HitsOf(found)
-		return out.print(result, func(s *screen) {
-			if len(result.Hits) == 0 {
-				p.note("No hits.")
-				return
-			}
-			s.table("SCORE KEY CONTENT", len(result.Hits), func(i int) []string {
-				hit := result.Hits[i]
-				return []string{strconv.FormatFloat(hit.Score, 'f', 3, 64), hit.Key, spoken(hit)}
-			})
-		})
-	}
-	return cmd
+		query.Text = args[1]
+		return display.HitsOf(c.Search(ctx, kind, ref, query))
+	})
 }
 
-// spoken is an entry's text, after its role if it is a message.
-func spoken(e display.Entry) string {
+func (p *plugin) showHits(s *screen, found display.Hits) {
+	if len(found.Hits) == 0 {
+		p.note("No hits.")
+		return
+	}
+	s.table("SCORE KEY CONTENT", len(found.Hits), func(i int) []string {
+		hit := found.Hits[i]
+		return []string{strconv.FormatFloat(hit.Score, 'f', 3, 64), hit.Key, withRole(hit)}
+	})
+}
+
+// withRole is an entry's text, after its role if it is a message.
+func withRole(e display.Entry) string {
 	if e.Role == "" {
 		return e.Content
 	}

@@ -1,8 +1,8 @@
 package plugin
 
 import (
+	"context"
 	"encoding/json"
-	"errors"
 
 	"github.com/spf13/cobra"
 
@@ -25,9 +25,11 @@ age and position. A TEXT of - is all of standard input.`,
 	}
 	key := cmd.Flags().String("key", "", "The memory's key, in place of the second argument")
 	metadata := cmd.Flags().String("metadata", "", "`JSON` that replaces all of the metadata; '' removes it")
-	reason, guard, out := reasonFlag(cmd), guardFlags(cmd), p.output(cmd)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		ctx, byKey, texts := cmd.Context(), cmd.Flags().Changed("key"), args[1:]
+	reason := cmd.Flags().String("reason", "", "Why, for the history")
+	guard := guardFlags(cmd)
+	return withResult(p, cmd, showApplied, func(ctx context.Context, args []string) (edit.Applied, error) {
+		// Without --key, the second argument names the memory. What follows is the text.
+		byKey, texts := cmd.Flags().Changed("key"), args[1:]
 		if !byKey && len(texts) > 0 {
 			texts = texts[1:]
 		}
@@ -37,27 +39,23 @@ age and position. A TEXT of - is all of standard input.`,
 		}
 		switch {
 		case !byKey && len(args) == 1, len(texts) > 1:
-			return usageError(cmd, errors.New("name the memory once, by an argument or by --key"))
+			return edit.Applied{}, usageError(cmd, "name the memory once, by an argument or by --key")
 		case len(texts) == 1:
 			text, err := p.text(ctx, texts[0])
-			if revision.Content = &text; err != nil {
-				return err
+			if err != nil {
+				return edit.Applied{}, err
 			}
+			revision.Content = &text
 		case revision.Metadata == nil:
-			return usageError(cmd, errors.New("give new text, --metadata or both"))
+			return edit.Applied{}, usageError(cmd, "give new text, --metadata or both")
 		}
 		m, err := p.memories(ctx, args[0], false)
 		if err == nil && !byKey {
 			revision.Target, err = edit.Resolve(ctx, m, args[1])
 		}
 		if err != nil {
-			return err
+			return edit.Applied{}, err
 		}
-		applied, err := edit.Revise(ctx, m, *guard, revision)
-		if err != nil {
-			return err
-		}
-		return printApplied(out, applied)
-	}
-	return cmd
+		return edit.Revise(ctx, m, *guard, revision)
+	})
 }

@@ -1,6 +1,7 @@
 package plugin
 
 import (
+	"context"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -12,44 +13,46 @@ import (
 
 func newVerify(p *plugin) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:               "verify KIND/NAME",
-		Short:             "Check an entity's Pages, contract and receipts",
-		Long:              "Read every Page of an entity, and check digests, ids, counts, receipts and each value against the contract.",
+		Use:   "verify KIND/NAME",
+		Short: "Check an entity's Pages, contract and receipts",
+		Long: "Read every Page of an entity, and check digests, ids, counts, receipts " +
+			"and each value against the contract.",
 		Example:           `  kubectl mnemo verify memories/alice`,
 		Args:              arguments(1, 1),
 		ValidArgsFunction: p.completeEntity,
 	}
-	out := p.output(cmd)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		e, err := p.entity(cmd.Context(), args[0])
+	return withResult(p, cmd, showInventory, func(ctx context.Context, args []string) (inventory, error) {
+		e, err := p.entity(ctx, args[0])
 		if err != nil {
-			return err
+			return inventory{}, err
 		}
 		_, done := p.progress("verifying", -1)
-		inventory, err := e.Verify(cmd.Context())
-		if done(); err != nil {
-			return err
-		}
-		return printInventory(out, e.Ref().Name, "verified", inventory)
-	}
-	return cmd
+		defer done()
+		found, err := e.Verify(ctx)
+		return inventoryOf(e.Ref().Name, "verified", found), err
+	})
 }
 
-type inventoried struct {
+// inventory is the result of verify, export and restore.
+type inventory struct {
 	Kind     v1alpha1.EntityKind `json:"kind"`
 	Name     string              `json:"name"`
 	Basis    display.Basis       `json:"basis"`
 	Count    int64               `json:"count"`
 	Receipts int64               `json:"receipts"`
+	// done says what became of the entity, such as "verified".
+	done string
 }
 
-func printInventory(out *output, name, done string, in client.Inventory) error {
-	return out.print(inventoried{in.Kind, name, display.BasisOf(in.Basis), in.Count, in.Receipts}, func(s *screen) {
-		content := plural(in.Count, "memory", "memories")
-		if in.Kind == v1alpha1.KindTranscript {
-			content = plural(in.Count, "message", "messages")
-		}
-		s.line("%s/%s %s: %s and %s at sequence %d",
-			strings.ToLower(string(in.Kind)), name, done, content, plural(in.Receipts, "receipt", "receipts"), in.Basis.Sequence)
-	})
+func inventoryOf(name, done string, in client.Inventory) inventory {
+	return inventory{in.Kind, name, display.BasisOf(in.Basis), in.Count, in.Receipts, done}
+}
+
+func showInventory(s *screen, in inventory) {
+	content := plural(in.Count, "memory", "memories")
+	if in.Kind == v1alpha1.KindTranscript {
+		content = plural(in.Count, "message", "messages")
+	}
+	kind, receipts := strings.ToLower(string(in.Kind)), plural(in.Receipts, "receipt", "receipts")
+	s.line("%s/%s %s: %s and %s at sequence %d", kind, in.Name, in.done, content, receipts, in.Basis.Sequence)
 }

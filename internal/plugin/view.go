@@ -36,7 +36,8 @@ func newView(p *plugin) *cobra.Command {
 		ValidArgsFunction: p.completeName("views"),
 	}
 	out := p.promptOutput(cmd)
-	published := cmd.Flags().Bool("published", false, "Show the capture in the View's status, which needs no access to its sources")
+	published := cmd.Flags().Bool("published", false,
+		"Show the capture in the View's status, which needs no access to its sources")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		v, err := p.view(cmd.Context(), args[0])
 		if err != nil {
@@ -60,7 +61,8 @@ func newView(p *plugin) *cobra.Command {
 }
 
 func (p *plugin) view(ctx context.Context, argument string) (*client.View, error) {
-	c, ref, err := p.connect(strings.TrimPrefix(strings.TrimPrefix(argument, "view/"), "view."+v1alpha1.GroupVersion.Group+"/"))
+	name := strings.TrimPrefix(strings.TrimPrefix(argument, "view/"), "view."+v1alpha1.GroupVersion.Group+"/")
+	c, ref, err := p.connect(name)
 	if err != nil {
 		return nil, err
 	}
@@ -70,7 +72,7 @@ func (p *plugin) view(ctx context.Context, argument string) (*client.View, error
 func printCapture(out *promptOutput, capture client.Capture) error {
 	erased := 0
 	for i, e := range capture.Entries {
-		// JSON and YAML have a field for it.
+		// JSON and YAML mark an erased entry with a field. The other formats need a placeholder as its content.
 		if e.Erased && !out.structured() {
 			capture.Entries[i].Content = render.Erased
 			erased++
@@ -78,12 +80,12 @@ func printCapture(out *promptOutput, capture client.Capture) error {
 	}
 	switch {
 	case out.forProvider():
-		return out.printPrompt(capture.Entries)
+		return out.printPrompt(renderable(capture))
 	case out.value == asText:
-		return out.print(nil, func(s *screen) { s.block("", capture.Text()) })
+		return show(out.to, func(s *screen) { s.block("", capture.Text()) })
 	}
 	shown := captured{capture.Basis, display.EntriesOf(capture), capture.Tokens, capture.Dropped}
-	if shown.Tokens == 0 { // Only a View with a budget has counted.
+	if shown.Tokens == 0 { // Only a View with a budget counts its own tokens.
 		for _, e := range capture.Entries {
 			if !e.Erased {
 				shown.Tokens += int64(tokens.Message(*cmp.Or(e.Message, &client.Message{Content: e.Content})))
@@ -93,7 +95,7 @@ func printCapture(out *promptOutput, capture client.Capture) error {
 	return out.print(shown, func(s *screen) {
 		s.table("SOURCE KEY CONTENT", len(shown.Entries), func(i int) []string {
 			e := shown.Entries[i]
-			return []string{e.Source, e.Key, spoken(e)}
+			return []string{e.Source, e.Key, withRole(e)}
 		})
 		s.line("")
 		summary := plural(len(shown.Entries), "entry", "entries")
@@ -108,11 +110,23 @@ func printCapture(out *promptOutput, capture client.Capture) error {
 	})
 }
 
-func newMembership(p *plugin, verb, short string, change func(*client.View, context.Context, ...client.Member) error) *cobra.Command {
+func renderable(capture client.Capture) []render.Entry {
+	entries := make([]render.Entry, len(capture.Entries))
+	for i, e := range capture.Entries {
+		entries[i] = render.Entry{Source: e.Source, Key: e.Key, Message: e.Message, Content: e.Content}
+	}
+	return entries
+}
+
+// memberChange is a View's Include or Exclude.
+type memberChange func(*client.View, context.Context, ...client.Member) error
+
+func newMembership(p *plugin, verb, short string, change memberChange) *cobra.Command {
 	return &cobra.Command{
-		Use:               verb + " NAME SOURCE/KEY...",
-		Short:             short,
-		Long:              short + ".\nSOURCE is a name in spec.sources, and KEY a memory's key or id, a message's index or a ConfigMap's key.",
+		Use:   verb + " NAME SOURCE/KEY...",
+		Short: short,
+		Long: short + ".\nSOURCE is a name in spec.sources, " +
+			"and KEY a memory's key or id, a message's index or a ConfigMap's key.",
 		Example:           "  kubectl mnemo view " + verb + " next-turn facts/drink chat/0",
 		Args:              arguments(2, math.MaxInt),
 		ValidArgsFunction: p.completeName("views"),
@@ -121,18 +135,18 @@ func newMembership(p *plugin, verb, short string, change func(*client.View, cont
 			for _, argument := range args[1:] {
 				source, key, both := strings.Cut(argument, "/")
 				if !both {
-					return usageError(cmd, fmt.Errorf("%q is not SOURCE/KEY", argument))
+					return usageError(cmd, "%q is not SOURCE/KEY", argument)
 				}
 				members = append(members, client.Member{Source: source, Key: key})
 			}
 			v, err := p.view(cmd.Context(), args[0])
-			if err == nil {
-				err = change(v, cmd.Context(), members...)
-			}
 			if err != nil {
 				return err
 			}
-			return (&output{to: p.Out}).print(nil, func(s *screen) { s.line("%s %sd", plural(len(members), "entry", "entries"), verb) })
+			if err := change(v, cmd.Context(), members...); err != nil {
+				return err
+			}
+			return show(p.Out, func(s *screen) { s.line("%s %sd", plural(len(members), "entry", "entries"), verb) })
 		},
 	}
 }

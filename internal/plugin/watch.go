@@ -2,6 +2,8 @@ package plugin
 
 import (
 	"context"
+	"encoding/json"
+	"iter"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -30,7 +32,8 @@ type event struct {
 }
 
 func eventOf(e client.Event) event {
-	return event{Basis: display.BasisOf(e.Basis), Baseline: e.Baseline, Gap: e.Gap, Time: e.Time.UTC(), User: e.User, Origin: e.Origin}
+	basis := display.BasisOf(e.Basis)
+	return event{Basis: basis, Baseline: e.Baseline, Gap: e.Gap, Time: e.Time.UTC(), User: e.User, Origin: e.Origin}
 }
 
 func newWatch(p *plugin) *cobra.Command {
@@ -52,60 +55,65 @@ func newWatch(p *plugin) *cobra.Command {
 		}
 		switch handle := e.(type) {
 		case *edit.Memories:
-			err = watchMemories(ctx, handle, out)
+			err = each(handle.Watch(ctx), out.memoriesEvent)
 		case *client.Transcript:
-			err = watchTranscript(ctx, handle, out)
+			err = each(handle.Watch(ctx), out.transcriptEvent)
 		}
 		return untilInterrupted(ctx, err)
 	}
 	return cmd
 }
 
-func watchMemories(ctx context.Context, m *edit.Memories, out *output) error {
-	for e, err := range m.Watch(ctx) {
+// each calls do with every value, and stops at the first error of either.
+func each[T any](values iter.Seq2[T, error], do func(T) error) error {
+	for v, err := range values {
 		if err != nil {
 			return err
 		}
-		shown := eventOf(e.Event)
-		if e.Baseline {
-			shown.Items = display.ItemsOf(e.Items...)
-		}
-		for _, c := range e.Changes {
-			shown.Changes = append(shown.Changes, display.Change{
-				Action: c.Action, ID: c.ID, Key: c.Key, Content: c.Value.Content, Metadata: c.Value.Metadata, Reason: c.Reason,
-			})
-		}
-		if err := out.stream(shown, func(s *screen) { shown.show(s, plural(len(e.Items), "memory", "memories")) }); err != nil {
+		if err := do(v); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func watchTranscript(ctx context.Context, t *client.Transcript, out *output) error {
-	for e, err := range t.Watch(ctx) {
-		if err != nil {
-			return err
-		}
-		shown := eventOf(e.Event)
-		shown.Range, shown.StartsSegment = &v1alpha1.Range{Start: e.Range.Start, Count: e.Range.Count}, e.StartsSegment
-		for _, m := range e.Messages {
-			shown.Messages = append(shown.Messages, display.MessageOf(m))
-		}
-		err = out.stream(shown, func(s *screen) {
-			shown.show(s, plural(e.Range.Count, "message", "messages"))
-			for _, m := range e.Messages {
-				showMessage(s, "  ", m)
-			}
+// untilInterrupted makes an interrupt the normal end of a command that has no other.
+func untilInterrupted(ctx context.Context, err error) error {
+	if ctx.Err() != nil {
+		return nil
+	}
+	return err
+}
+
+func (o *output) memoriesEvent(e client.MemoriesEvent[json.RawMessage]) error {
+	shown := eventOf(e.Event)
+	if e.Baseline {
+		shown.Items = display.ItemsOf(e.Items...)
+	}
+	for _, c := range e.Changes {
+		shown.Changes = append(shown.Changes, display.Change{
+			Action: c.Action, ID: c.ID, Key: c.Key, Reason: c.Reason,
+			Content: c.Value.Content, Metadata: c.Value.Metadata,
 		})
-		if err != nil {
-			return err
-		}
 	}
-	return nil
+	return o.stream(shown, func(s *screen) { shown.show(s, plural(len(e.Items), "memory", "memories")) })
 }
 
-// show writes a commit as its Record would look. size is that of a baseline.
+func (o *output) transcriptEvent(e client.TranscriptEvent) error {
+	shown := eventOf(e.Event)
+	shown.Range, shown.StartsSegment = &v1alpha1.Range{Start: e.Range.Start, Count: e.Range.Count}, e.StartsSegment
+	for _, m := range e.Messages {
+		shown.Messages = append(shown.Messages, display.MessageOf(m))
+	}
+	return o.stream(shown, func(s *screen) {
+		shown.show(s, plural(e.Range.Count, "message", "messages"))
+		for _, m := range e.Messages {
+			showMessage(s, "  ", m)
+		}
+	})
+}
+
+// show writes a commit as its Record would look. size says how much a baseline holds, such as "3 memories".
 func (e event) show(s *screen, size string) {
 	switch {
 	case e.Gap:
@@ -113,7 +121,8 @@ func (e event) show(s *screen, size string) {
 	case e.Baseline:
 		s.line("sequence %d  watching %s", e.Basis.Sequence, size)
 	default:
-		record := display.Record{Sequence: e.Basis.Sequence, Time: e.Time, User: e.User, Origin: &e.Origin, Changes: e.Changes, Range: e.Range}
+		record := display.Record{Sequence: e.Basis.Sequence, Time: e.Time, User: e.User, Origin: &e.Origin}
+		record.Changes, record.Range = e.Changes, e.Range
 		if e.StartsSegment {
 			record.Type = v1alpha1.RecordSegmentStarted
 		}

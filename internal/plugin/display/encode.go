@@ -44,7 +44,7 @@ func YAML(v any) (string, error) {
 
 var (
 	// Anything but simple words is quoted, as are the words that YAML 1.1 takes for something else.
-	words    = regexp.MustCompile(`^\pL[\pL\pN ,./_-]*$`)
+	words    = regexp.MustCompile(`^\pL( *[\pL\pN,./_-])*$`)
 	reserved = regexp.MustCompile(`^(?i:y|n|yes|no|on|off|true|false|null)$`)
 	// YAML 1.1 takes a number with an exponent for a string, unless it has a point and a sign.
 	portable = regexp.MustCompile(`^-?\d+(\.\d+([eE][-+]\d+)?)?$`)
@@ -63,7 +63,7 @@ func yamlNode(dec *jsontext.Decoder) (*yaml.Node, error) {
 		n.Kind = yaml.SequenceNode
 	default:
 		n.Value = token.String()
-		if token.Kind() == '"' && (!words.MatchString(n.Value) || reserved.MatchString(n.Value) || strings.HasSuffix(n.Value, " ")) {
+		if token.Kind() == '"' && (!words.MatchString(n.Value) || reserved.MatchString(n.Value)) {
 			n.Style = yaml.DoubleQuotedStyle
 		} else if token.Kind() == '0' && !portable.MatchString(n.Value) {
 			n.Tag, n.Style = "!!float", yaml.TaggedStyle

@@ -1,29 +1,34 @@
 // Package display is how Mnemo shows stored values to people, scripts and models:
-// exact, and with nothing in them that a terminal would act on.
+// exact, and with nothing in them that a terminal would act on. The plugin and the MCP server share it.
 package display
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
+	"github.com/mnemo-operator/mnemo/pkg/client"
 )
 
-// acts reports whether r moves the cursor, starts an escape sequence, reorders text or trips a YAML parser.
-func acts(r rune) bool {
+// isUnsafe reports whether r moves the cursor, starts an escape sequence, reorders text or trips a YAML parser.
+func isUnsafe(r rune) bool {
 	if r < utf8.RuneSelf {
 		return r < ' ' || r == 0x7f
 	}
-	return unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp) || r == 0xfeff || r == 0xfffe || r == 0xffff
+	return unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp) ||
+		r == 0xfeff || r == 0xfffe || r == 0xffff
 }
 
-// escape spells out every character that acts, except those in keep. The spellings are also JSON's and YAML's.
+// escape spells out every unsafe character, except those in keep. The spellings are also JSON's and YAML's.
 func escape(s, keep string) string {
 	var out strings.Builder
 	out.Grow(len(s))
 	for _, r := range s { // an invalid byte, which could be an 8-bit control, becomes U+FFFD
 		switch {
-		case !acts(r) || strings.ContainsRune(keep, r):
+		case !isUnsafe(r) || strings.ContainsRune(keep, r):
 			out.WriteRune(r)
 		case r == '\n':
 			out.WriteString(`\n`)
@@ -54,7 +59,15 @@ func Excerpt(s string, runes int) string {
 	return Line(s)
 }
 
-// Indent is Text with a prefix on every line, so that stored text cannot pass for the output around it.
-func Indent(prefix, s string) string {
-	return prefix + strings.ReplaceAll(Text(s), "\n", "\n"+prefix)
+// Error is an error's message as Text, after its stable reason if it has one.
+func Error(err error) string {
+	var reason string
+	if refused, ok := errors.AsType[*client.RefusedError](err); ok {
+		reason = string(refused.Reason) + ": "
+	} else if refused, ok := errors.AsType[*refusal.Error](err); ok {
+		reason = string(refused.Reason) + ": "
+	} else if errors.Is(err, client.ErrUncertain) {
+		reason = "Uncertain: "
+	}
+	return reason + Text(err.Error())
 }

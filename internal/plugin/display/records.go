@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/value"
 )
@@ -55,7 +57,7 @@ func HistoryOf(records []v1alpha1.Record) (History, error) {
 	history := History{make([]Record, len(records))}
 	latest := map[string]*value.Value{}
 	for i, record := range records {
-		shown := envelopeOf(record)
+		shown := withoutChanges(record)
 		for _, c := range record.Spec.Changes {
 			change := Change{Action: c.Action, ID: c.MemoryID, Key: c.Key, Reason: c.Reason, Erased: c.Erased}
 			if !c.Erased {
@@ -63,7 +65,8 @@ func HistoryOf(records []v1alpha1.Record) (History, error) {
 				if err != nil {
 					return history, fmt.Errorf("record/%s: %w", record.Name, err)
 				}
-				if change.Content, change.Metadata = v.Content, v.Metadata; c.Action == v1alpha1.ActionUpdate {
+				change.Content, change.Metadata = v.Content, v.Metadata
+				if c.Action == v1alpha1.ActionUpdate {
 					change.Previous = latest[c.MemoryID]
 				}
 				latest[c.MemoryID] = &v
@@ -75,23 +78,21 @@ func HistoryOf(records []v1alpha1.Record) (History, error) {
 	return history, nil
 }
 
-func envelopeOf(record v1alpha1.Record) Record {
+func withoutChanges(record v1alpha1.Record) Record {
 	spec := record.Spec
 	shown := Record{
-		Name: record.Name, Type: spec.Type, Subject: spec.Subject, Sequence: spec.Sequence,
+		Name: record.Name, Type: spec.Type, Subject: spec.Subject, Sequence: spec.Sequence, Time: utc(spec.Time),
 		User: spec.User, Origin: spec.Origin, Parent: spec.Parent, Range: spec.Range,
 	}
-	if spec.Time != nil {
-		shown.Time = spec.Time.UTC()
-	}
 	if custom := spec.Custom; custom != nil {
-		shown.Step = &Step{Title: custom.Title, JSON: json.RawMessage(custom.JSON)}
-		if custom.Start != nil {
-			shown.Step.Start = custom.Start.UTC()
-		}
-		if custom.End != nil {
-			shown.Step.End = custom.End.UTC()
-		}
+		shown.Step = &Step{custom.Title, json.RawMessage(custom.JSON), utc(custom.Start), utc(custom.End)}
 	}
 	return shown
+}
+
+func utc(t *metav1.MicroTime) time.Time {
+	if t == nil {
+		return time.Time{}
+	}
+	return t.UTC()
 }

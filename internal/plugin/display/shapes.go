@@ -1,6 +1,7 @@
 package display
 
 import (
+	"cmp"
 	"encoding/json"
 	"time"
 
@@ -77,10 +78,9 @@ type Entry struct {
 func EntriesOf(capture client.Capture) []Entry {
 	shown := make([]Entry, len(capture.Entries))
 	for i, e := range capture.Entries {
-		shown[i] = Entry{e.Source, e.Key, e.MemoryID, e.Score, Said{Role: string(e.Role), Content: e.Content}, e.Metadata, e.Erased}
-		if e.Message != nil {
-			shown[i].Format, shown[i].Message = e.Message.Format, json.RawMessage(e.Message.JSON)
-		}
+		m := cmp.Or(e.Message, &client.Message{})
+		said := Said{string(e.Role), e.Content, m.Format, json.RawMessage(m.JSON)}
+		shown[i] = Entry{e.Source, e.Key, e.MemoryID, e.Score, said, e.Metadata, e.Erased}
 	}
 	return shown
 }
@@ -91,12 +91,15 @@ type Hits struct {
 	Hits  []Entry `json:"hits"`
 }
 
-// HitsOf describes the capture that a search of one entity returns.
-func HitsOf(found client.Capture) Hits {
+// HitsOf describes what a search of one entity returns, or passes on its error.
+func HitsOf(found client.Capture, err error) (Hits, error) {
+	if err != nil {
+		return Hits{}, err
+	}
 	source := found.Basis.Sources[0]
 	hits := Hits{Basis{source.ID, source.Version}, EntriesOf(found)}
 	for i := range hits.Hits {
 		hits.Hits[i].Source = ""
 	}
-	return hits
+	return hits, nil
 }

@@ -1,7 +1,9 @@
-// Package edit holds the single writes that the plugin and the MCP server share.
+// Package edit makes one write on behalf of a person or a model: it finds a memory by its id or key, applies the
+// write's guard, and describes the result. The plugin and the MCP server share it.
 package edit
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -25,6 +27,22 @@ type (
 	Value = client.Value[json.RawMessage]
 )
 
+// OpenMemories opens a collection. With create, it makes one that is missing.
+func OpenMemories(ctx context.Context, c *client.Client, ref client.Ref, create bool) (*Memories, error) {
+	if create {
+		return client.EnsureMemories[json.RawMessage](ctx, c, ref, v1alpha1.MemoriesSpec{})
+	}
+	return client.OpenMemories[json.RawMessage](ctx, c, ref)
+}
+
+// OpenTranscript opens a transcript. With create, it makes one that is missing.
+func OpenTranscript(ctx context.Context, c *client.Client, ref client.Ref, create bool) (*client.Transcript, error) {
+	if create {
+		return client.EnsureTranscript(ctx, c, ref, v1alpha1.TranscriptSpec{})
+	}
+	return client.OpenTranscript(ctx, c, ref)
+}
+
 // Guard is what a writer asks of a write beside its content.
 type Guard struct {
 	// Expected, if set, is the basis that the entity must be at. Without an id it stands for the handle's entity.
@@ -47,10 +65,7 @@ func (g Guard) options(entity client.Ref) []client.WriteOption {
 	if g.Expected == nil {
 		return nil
 	}
-	basis := client.Basis{ID: g.Expected.ID, Sequence: g.Expected.Sequence}
-	if basis.ID == "" {
-		basis.ID = entity.ID
-	}
+	basis := client.Basis{ID: cmp.Or(g.Expected.ID, entity.ID), Sequence: g.Expected.Sequence}
 	return []client.WriteOption{client.Expect(basis)}
 }
 
@@ -62,7 +77,8 @@ func (g Guard) explain(err error) error {
 	case g.Operation != "":
 		return fmt.Errorf("%w; send it again with the same operation, and it is stored once", err)
 	}
-	return fmt.Errorf("%w; look whether it is there before sending it again. A write with an operation is always safe to repeat", err)
+	return fmt.Errorf("%w; look whether it is there before sending it again. "+
+		"A write with an operation is always safe to repeat", err)
 }
 
 // Applied is the result of a write to a Memories.
@@ -73,7 +89,7 @@ type Applied struct {
 	Changes []Effect `json:"changes"`
 }
 
-// Effect is a change that had one.
+// Effect is a change that altered the collection.
 type Effect struct {
 	Action v1alpha1.Action `json:"action"`
 	ID     string          `json:"id"`
@@ -82,25 +98,20 @@ type Effect struct {
 
 // Apply commits changes, all or none.
 func Apply(ctx context.Context, m *Memories, g Guard, changes ...Change) (Applied, error) {
-	if g.Operation != "" {
-		receipt, err := m.ApplyFixed(ctx, g.operation(), changes, g.options(m.Ref())...)
-		return appliedOf(receipt, changes), g.explain(err)
+	effects := []Effect{}
+	if g.Operation == "" {
+		out, err := m.Apply(ctx, changes, g.options(m.Ref())...)
+		for _, c := range out.Changes {
+			effects = append(effects, Effect{c.Action, c.ID, c.Key})
+		}
+		return Applied{display.BasisOf(out.After), effects}, g.explain(err)
 	}
-	out, err := m.Apply(ctx, changes, g.options(m.Ref())...)
-	applied := Applied{display.BasisOf(out.After), []Effect{}}
-	for _, c := range out.Changes {
-		applied.Changes = append(applied.Changes, Effect{c.Action, c.ID, c.Key})
-	}
-	return applied, g.explain(err)
-}
-
-func appliedOf(receipt client.Receipt, changes []Change) Applied {
-	applied := Applied{display.Basis{ID: receipt.ID, Sequence: receipt.Sequence}, []Effect{}}
+	receipt, err := m.ApplyFixed(ctx, g.operation(), changes, g.options(m.Ref())...)
 	for _, c := range receipt.Changes {
 		change := changes[c.CommandIndex]
-		applied.Changes = append(applied.Changes, Effect{change.Action, c.MemoryID, change.Key})
+		effects = append(effects, Effect{change.Action, c.MemoryID, change.Key})
 	}
-	return applied
+	return Applied{display.Basis{ID: receipt.ID, Sequence: receipt.Sequence}, effects}, g.explain(err)
 }
 
 // Appended is the result of a write to a Transcript.
@@ -114,11 +125,13 @@ type Appended struct {
 func Append(ctx context.Context, t *client.Transcript, g Guard, messages ...client.Message) (Appended, error) {
 	if g.Operation == "" {
 		out, err := t.Append(ctx, messages, g.options(t.Ref())...)
-		return Appended{display.BasisOf(out.After), v1alpha1.Range{Start: out.Range.Start, Count: out.Range.Count}}, g.explain(err)
+		appended := v1alpha1.Range{Start: out.Range.Start, Count: out.Range.Count}
+		return Appended{display.BasisOf(out.After), appended}, g.explain(err)
 	}
 	receipt, err := t.AppendFixed(ctx, g.operation(), messages, g.options(t.Ref())...)
 	if err != nil {
 		return Appended{}, g.explain(err)
 	}
-	return Appended{display.Basis{ID: receipt.ID, Sequence: receipt.Sequence}, v1alpha1.Range{Start: *receipt.Start, Count: *receipt.Count}}, nil
+	appended := v1alpha1.Range{Start: *receipt.Start, Count: *receipt.Count}
+	return Appended{display.Basis{ID: receipt.ID, Sequence: receipt.Sequence}, appended}, nil
 }

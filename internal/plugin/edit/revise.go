@@ -71,7 +71,7 @@ var rereads = wait.Backoff{Duration: 5 * time.Millisecond, Factor: 1.2, Jitter: 
 // If the guard has no basis of its own, it starts again when another writer gets in between.
 func Revise(ctx context.Context, m *Memories, g Guard, r Revision) (applied Applied, err error) {
 	if r.Content != nil && r.Metadata != nil {
-		return Apply(ctx, m, g, r.over(Value{}))
+		return Apply(ctx, m, g, r.update(Value{}))
 	}
 	overtaken := func(err error) bool { return g.Expected == nil && errors.Is(err, client.ErrBasisConflict) }
 	err = retry.OnError(rereads, overtaken, func() error {
@@ -83,18 +83,21 @@ func Revise(ctx context.Context, m *Memories, g Guard, r Revision) (applied Appl
 		if g.Expected == nil {
 			at.Expected = new(display.BasisOf(item.Basis))
 		}
-		applied, err = Apply(ctx, m, at, r.over(item.Value))
-		if refused, ok := errors.AsType[*client.RefusedError](err); ok && refused.Receipt != nil && g.Expected == nil {
-			// A repeat of a fixed update differs from the first in the basis that was read, and its receipt has that one.
+		applied, err = Apply(ctx, m, at, r.update(item.Value))
+		refused, ok := errors.AsType[*client.RefusedError](err)
+		if ok && refused.Receipt != nil && g.Expected == nil {
+			// A repeat of a fixed update reads a later basis than the first attempt did, and so counts as a
+			// different request. The receipt has the first basis, with which the request is the same again.
 			at.Expected.Sequence = refused.Receipt.StartSequence
-			applied, err = Apply(ctx, m, at, r.over(item.Value))
+			applied, err = Apply(ctx, m, at, r.update(item.Value))
 		}
 		return err
 	})
 	return applied, g.explainRepeat(ctx, m, err)
 }
 
-// explainRepeat is for a fixed update whose first request cannot be rebuilt, since what it kept of the item has changed.
+// explainRepeat rewords the refusal of a fixed update that is already stored. A repeat cannot rebuild the first
+// request once the item is gone, or the part of it that the update kept has changed.
 func (g Guard) explainRepeat(ctx context.Context, m *Memories, err error) error {
 	if g.Operation == "" || !errors.Is(err, client.ErrOperationConflict) && !errors.Is(err, client.ErrTargetNotFound) {
 		return err
@@ -103,12 +106,15 @@ func (g Guard) explainRepeat(ctx context.Context, m *Memories, err error) error 
 	if !found {
 		return err
 	}
-	return &client.RefusedError{Reason: v1alpha1.ReasonOperationConflict, Field: "operation", Receipt: &receipt, Message: fmt.Sprintf(
-		"%q is already stored, at sequence %d. If this repeats it, nothing is left to do: the item has only changed since. A different update needs a new operation",
-		g.Operation, receipt.Sequence)}
+	message := fmt.Sprintf("%q is already stored, at sequence %d. If this repeats it, nothing is left to do: "+
+		"the item has only changed since. A different update needs a new operation", g.Operation, receipt.Sequence)
+	return &client.RefusedError{
+		Reason: v1alpha1.ReasonOperationConflict, Field: "operation", Message: message, Receipt: &receipt,
+	}
 }
 
-func (r Revision) over(v Value) Change {
+// update is the change that replaces v with its revised value.
+func (r Revision) update(v Value) Change {
 	if r.Content != nil {
 		v.Content = *r.Content
 	}

@@ -4,14 +4,13 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/transcript"
 )
 
-// conversation is one as the file has it, before its format is known.
+// conversation is the messages of one conversation as the file has them, before their format is known.
 type conversation struct {
 	// request is the object around the messages, if there is one.
 	request  object
@@ -42,35 +41,35 @@ func (f *File) readConversations(documents []node) error {
 	return nil
 }
 
-func isConversation(n node) bool {
-	o := n.object()
-	return n.kind() == '[' || (o.has("messages") || o.has("input")) && !isMessage(o)
+func isConversation(o object) bool {
+	isMessage := o.has("role") || o.has("type") && !o.has("messages")
+	return o.kind() == '[' || o.hasAny("messages", "input") && !isMessage
 }
 
-func isMessage(o object) bool { return o.has("role") || o.has("type") && !o.has("messages") }
-
-// split finds one conversation, a run of them, or a run of the messages of one.
+// split finds a file's conversations. Its documents, or the elements of its only array,
+// are either a conversation each or the messages of a single one.
 func split(documents []node) ([]conversation, error) {
 	if len(documents) == 1 && documents[0].kind() == '[' {
-		if documents = documents[0].elements(); len(documents) == 0 {
-			return nil, errors.New("the file holds no messages")
-		}
+		documents = documents[0].elements()
 	}
-	if !isConversation(documents[0]) {
+	if len(documents) == 0 {
+		return nil, errors.New("the file holds no messages")
+	}
+	if !isConversation(documents[0].object()) {
 		c, err := newConversation(object{}, documents)
 		return []conversation{c}, err
 	}
 	conversations := make([]conversation, len(documents))
 	for i, document := range documents {
-		if !isConversation(document) {
-			return nil, document.errorf("found %s, but a conversation has \"messages\" or \"input\"", document.object().describe())
-		}
 		request := document.object()
-		messages, err := messagesOf(request)
-		if err == nil {
-			conversations[i], err = newConversation(request, messages)
+		if !isConversation(request) {
+			return nil, request.errorf(`found %s, but a conversation has "messages" or "input"`, request.describe())
 		}
+		messages, err := messagesOf(request)
 		if err != nil {
+			return nil, err
+		}
+		if conversations[i], err = newConversation(request, messages); err != nil {
 			return nil, err
 		}
 	}
@@ -79,7 +78,7 @@ func split(documents []node) ([]conversation, error) {
 
 // messagesOf lists a request's messages, after its system prompt as a message.
 func messagesOf(request object) ([]node, error) {
-	spoken := func(role v1alpha1.Role, content node) node {
+	asMessage := func(role v1alpha1.Role, content node) node {
 		content.raw = fmt.Appendf(nil, `{"role":%q,"content":%s}`, role, content.raw)
 		return content
 	}
@@ -87,19 +86,19 @@ func messagesOf(request object) ([]node, error) {
 	for _, name := range []string{"system", "instructions"} {
 		switch prompt := request.members[name]; {
 		case prompt.text() != "" || len(prompt.elements()) > 0:
-			messages = append(messages, spoken(v1alpha1.RoleSystem, prompt))
+			messages = append(messages, asMessage(v1alpha1.RoleSystem, prompt))
 		case prompt.isSet() && prompt.kind() != '"' && prompt.kind() != '[':
-			return nil, prompt.errorf("%q must be a string or a list, not %s", name, prompt.object().describe())
+			return nil, prompt.errorf("%q must be a string or a list, not %s", name, prompt.describe())
 		}
 	}
 	list := request.node
 	switch {
 	case request.has("messages", "input"):
-		return nil, request.errorf("a conversation has \"messages\" or \"input\", not both")
+		return nil, request.errorf(`a conversation has "messages" or "input", not both`)
 	case request.has("messages"):
 		list = request.members["messages"]
 	case request.members["input"].text() != "":
-		return append(messages, spoken(v1alpha1.RoleUser, request.members["input"])), nil
+		return append(messages, asMessage(v1alpha1.RoleUser, request.members["input"])), nil
 	case request.has("input"):
 		list = request.members["input"]
 	}
@@ -115,28 +114,32 @@ func newConversation(request object, messages []node) (conversation, error) {
 	for _, n := range messages {
 		o := n.object()
 		switch {
-		case !o.has("role") && (shapeOf(o) != "" && !o.has("content") || o.has("results") || o.has("entities") || o.has("items")):
+		case !o.has("role") && (shapeOf(o) != "" && !o.has("content") || o.hasAny("results", "entities", "items")):
 			return c, o.errorf("these are memories; import them into memories/NAME")
 		case request.has("basis") && o.has("index", "time"):
-			return c, o.errorf("this is how Mnemo describes a stored message; to copy a transcript, use export and restore, or import what log -o openai-chat prints")
-		case !o.has("role") && !o.has("type"):
-			return c, o.errorf("unknown format: found %s, but a message has a \"role\", and a conversation \"messages\" or \"input\"", o.describe())
+			return c, o.errorf("this is how Mnemo describes a stored message; " +
+				"to copy a transcript, use export and restore, or import what log -o openai-chat prints")
+		case !o.hasAny("role", "type"):
+			return c, o.errorf(`unknown format: found %s, but a message has a "role", `+
+				`and a conversation "messages" or "input"`, o.describe())
 		}
 		c.messages = append(c.messages, o)
 	}
 	return c, nil
 }
 
-func (f Format) message(o object) (v1alpha1.Message, error) {
+// message checks a message of the file, and returns it as it is stored in this format.
+func (f Format) message(o object) (m v1alpha1.Message, err error) {
 	if f == FormatPlain {
-		if len(o.members) != 2 || o.members["content"].kind() != '"' {
-			return v1alpha1.Message{}, fmt.Errorf("found %s, but a plain message has just a role and text as content", o.describe())
+		role, content := o.members["role"], o.members["content"]
+		if len(o.members) != 2 || content.kind() != '"' {
+			return m, fmt.Errorf("found %s, but a plain message has just a role and text as content", o.describe())
 		}
-		return transcript.Decode(v1alpha1.Message{Role: v1alpha1.Role(o.members["role"].text()), Content: o.members["content"].text()})
+		return transcript.Decode(v1alpha1.Message{Role: v1alpha1.Role(role.text()), Content: content.text()})
 	}
 	compact := o.raw.Clone()
 	if err := compact.Compact(); err != nil {
-		return v1alpha1.Message{}, err
+		return m, err
 	}
 	return transcript.Decode(v1alpha1.Message{Format: v1alpha1.Format(f), JSON: string(compact)})
 }
@@ -148,7 +151,8 @@ func detect(conversations []conversation) (format Format, guessed bool, err erro
 		if sign != "" && format == "" {
 			format, first = sign, at
 		} else if sign != "" && sign != format && err == nil {
-			err = at.errorf("this looks like %s, but %s like %s; split the file, or choose with --format", sign, at.source.position(first.offset), format)
+			err = at.errorf("this looks like %s, but %s like %s; split the file, or choose with --format",
+				sign, at.source.position(first.offset), format)
 		}
 	}
 	plain := true
@@ -187,7 +191,7 @@ func messageSign(o object) Format {
 	switch {
 	case !o.has("role"):
 		return formatResponses
-	case slices.ContainsFunc([]string{"tool_calls", "tool_call_id", "function_call", "refusal"}, func(name string) bool { return o.has(name) }):
+	case o.hasAny("tool_calls", "tool_call_id", "function_call", "refusal"):
 		return formatChat
 	case o.has("stop_reason"):
 		return formatAnthropic
@@ -203,29 +207,17 @@ func messageSign(o object) Format {
 }
 
 func partSign(part object) Format {
-	switch kind := part.members["type"].text(); kind {
+	kind := part.members["type"].text()
+	switch kind {
 	case "image_url", "file":
 		return formatChat
 	case "input_text", "input_image", "input_file", "output_text":
 		return formatResponses
 	case "image", "document", "thinking", "redacted_thinking", "search_result", "compaction":
 		return formatAnthropic
-	default:
-		if strings.HasSuffix(kind, "tool_use") || strings.HasSuffix(kind, "tool_result") || part.has("citations") {
-			return formatAnthropic
-		}
+	}
+	if strings.HasSuffix(kind, "tool_use") || strings.HasSuffix(kind, "tool_result") || part.has("citations") {
+		return formatAnthropic
 	}
 	return ""
-}
-
-// SuitsAnthropic reports whether a message stored as openai-chat is only text, and so reads the same in Anthropic's API.
-func SuitsAnthropic(m v1alpha1.Message) bool {
-	if m.Format != v1alpha1.FormatOpenAIChat {
-		return false
-	}
-	o := node{raw: []byte(m.JSON)}.object()
-	role, content := v1alpha1.Role(o.members["role"].text()), o.members["content"]
-	isText := content.kind() == '"' || content.kind() == '[' &&
-		!slices.ContainsFunc(content.elements(), func(part node) bool { return part.object().members["type"].text() != "text" })
-	return len(o.members) == 2 && isText && role != v1alpha1.RoleTool && role != v1alpha1.RoleDeveloper
 }

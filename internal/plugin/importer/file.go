@@ -8,8 +8,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/value"
@@ -69,6 +73,8 @@ type Message struct {
 	offset int
 }
 
+var fenceOrComment = regexp.MustCompile("^(```|//|/[*])")
+
 // Parse reads and checks a whole file. An empty format is told from the file's shape.
 func Parse(r io.Reader, kind v1alpha1.EntityKind, format Format) (*File, error) {
 	if format != "" && !slices.Contains(Formats(kind), format) {
@@ -79,10 +85,11 @@ func Parse(r io.Reader, kind v1alpha1.EntityKind, format Format) (*File, error) 
 		return nil, err
 	}
 	src := &source{text: text}
-	// What starts like JSON is never tried as YAML, which would take a Python None for a word.
+	// What starts like JSON is never tried as YAML, which would accept a mistake such as Python's None as a string.
 	switch start := bytes.TrimSpace(text); {
-	case bytes.HasPrefix(start, []byte("```")), bytes.HasPrefix(start, []byte("//")), bytes.HasPrefix(start, []byte("/*")):
-		return nil, src.errorAt(bytes.Index(text, start[:2]), errors.New("a Markdown fence or a comment is not part of JSON; remove it"))
+	case fenceOrComment.Match(start):
+		err := errors.New("a Markdown fence or a comment is not part of JSON; remove it")
+		return nil, src.errorAt(bytes.Index(text, start[:2]), err)
 	case len(start) > 0 && start[0] != '{' && start[0] != '[':
 		if src.text, err = yamlToJSON(text); err != nil {
 			return nil, err
@@ -97,7 +104,7 @@ func Parse(r io.Reader, kind v1alpha1.EntityKind, format Format) (*File, error) 
 		return nil, errors.New("the file is empty")
 	}
 	file := &File{Kind: kind, Format: format, source: src}
-	if err := refuseForeign(documents[0]); err != nil {
+	if err := refuseOtherFile(documents[0]); err != nil {
 		return nil, err
 	}
 	if kind == v1alpha1.KindMemories {
@@ -111,8 +118,39 @@ func Parse(r io.Reader, kind v1alpha1.EntityKind, format Format) (*File, error) 
 	return file, nil
 }
 
-// refuseForeign points to the right command for files that are easily mistaken for an import.
-func refuseForeign(first node) error {
+const maxFileBytes = 512 << 20
+
+// ReadText reads up to limit bytes of UTF-8, or of UTF-16 with a byte-order mark, and returns UTF-8 without the mark.
+func ReadText(r io.Reader, limit int64) ([]byte, error) {
+	raw, err := io.ReadAll(io.LimitReader(r, limit+1))
+	if err != nil {
+		return nil, err
+	}
+	if int64(len(raw)) > limit {
+		return nil, fmt.Errorf("the input is over the limit of %d bytes; split it", limit)
+	}
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), raw)
+	if err != nil {
+		return nil, err
+	}
+	number := 0
+	for line := range bytes.Lines(text) {
+		number++
+		if !utf8.Valid(line) {
+			return nil, fmt.Errorf("line %d: not valid UTF-8; save the text as UTF-8", number)
+		}
+	}
+	// The UTF-16 decoder has no strict mode: it marks damage with U+FFFD. So the text must have no more
+	// of those than the input had, in any of the three encodings.
+	count := func(in []byte, s string) int { return bytes.Count(in, []byte(s)) }
+	if count(text, "\ufffd") > count(raw, "\ufffd")+count(raw, "\xfd\xff")+count(raw, "\xff\xfd") {
+		return nil, errors.New("not valid UTF-16: the text is damaged or cut short")
+	}
+	return text, nil
+}
+
+// refuseOtherFile points to the right command for files that are easily mistaken for an import.
+func refuseOtherFile(first node) error {
 	switch o := first.object(); {
 	case first.kind() != '{' && first.kind() != '[':
 		return first.errorf("this is not JSON, JSON Lines or YAML with entries in it")
@@ -131,12 +169,13 @@ type source struct {
 	converted bool
 }
 
-// position names the line of an offset, and the column if the line holds much else.
+// position names the line of an offset, and also the column if the offset is far into a long line.
 func (s *source) position(offset int) string {
-	const crowded = 80
+	const longLine = 80
 	before := s.text[:min(offset, len(s.text))]
 	line := fmt.Sprintf("line %d", bytes.Count(before, []byte("\n"))+1)
-	if column := utf8.RuneCount(before[bytes.LastIndexByte(before, '\n')+1:]) + 1; column > crowded && !s.converted {
+	column := utf8.RuneCount(before[bytes.LastIndexByte(before, '\n')+1:]) + 1
+	if column > longLine && !s.converted {
 		return fmt.Sprintf("%s, column %d", line, column)
 	}
 	return line

@@ -7,6 +7,7 @@ import (
 	"io"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -24,7 +25,7 @@ type node struct {
 // documents checks the syntax of the whole text and returns its top-level values.
 func (s *source) documents() ([]node, error) {
 	var documents []node
-	// A newline that an editor added to a truncated file would hide the cause.
+	// Final newlines are cut: one that an editor added to a truncated file would be reported instead of the truncation.
 	dec := jsontext.NewDecoder(bytes.NewBuffer(bytes.TrimRight(s.text, "\r\n")))
 	for {
 		start := len(s.text) - len(bytes.TrimLeft(s.text[dec.InputOffset():], " \t\r\n"))
@@ -47,9 +48,10 @@ func (s *source) syntaxError(start int, err error) error {
 	case !ok:
 		return s.errorAt(start, err)
 	case errors.Is(err, jsontext.ErrDuplicateName):
-		return s.errorAt(int(syntax.ByteOffset), fmt.Errorf("the field %.80q is given twice", syntax.JSONPointer.LastToken()))
+		name := syntax.JSONPointer.LastToken()
+		return s.errorAt(int(syntax.ByteOffset), fmt.Errorf("the field %.80q is given twice", name))
 	}
-	// A line that was cut short shows only on the next one.
+	// The decoder notices a line that was cut short only on the next one, so the error also names the value's start.
 	at, began := s.position(int(syntax.ByteOffset)), s.position(start)
 	if at == began {
 		return fmt.Errorf("%s: not valid JSON: %w", at, syntax.Err)
@@ -109,8 +111,13 @@ func (n node) object() object {
 	return o
 }
 
+// has reports whether o has all of these members. One that is null counts.
 func (o object) has(names ...string) bool {
 	return !slices.ContainsFunc(names, func(name string) bool { return len(o.members[name].raw) == 0 })
+}
+
+func (o object) hasAny(names ...string) bool {
+	return slices.ContainsFunc(names, func(name string) bool { return o.has(name) })
 }
 
 // required returns a member that must be a string.
@@ -121,7 +128,7 @@ func (o object) required(name string) (string, error) {
 	case !member.isSet():
 		return "", member.errorf("%q must be a string, not null", name)
 	case member.kind() != '"':
-		return "", member.errorf("%q must be a string, not %s; put it in quotes", name, member.object().describe())
+		return "", member.errorf("%q must be a string, not %s; put it in quotes", name, member.describe())
 	default:
 		return member.text(), nil
 	}
@@ -139,10 +146,10 @@ func (o object) without(names ...string) fields {
 }
 
 // describe says what a value is without showing the text in it.
-func (o object) describe() string {
-	switch o.kind() {
+func (n node) describe() string {
+	switch n.kind() {
 	case '{':
-		names := o.without().names()
+		names := n.object().without().names()
 		return fmt.Sprintf("an object with the fields %.40q", names[:min(len(names), 10)])
 	case '[':
 		return "a list"
@@ -151,7 +158,7 @@ func (o object) describe() string {
 	case '0':
 		return "a number"
 	}
-	return string(o.raw)
+	return string(n.raw)
 }
 
 // fields is a JSON object being put together.
@@ -159,14 +166,11 @@ type fields map[string]jsontext.Value
 
 func (f fields) names() []string { return slices.Sorted(maps.Keys(f)) }
 
-// json leaves checking to the value's constructor.
+// json joins the members in the order of their names. It checks nothing, since value.Decode does.
 func (f fields) json() []byte {
-	text := []byte{'{'}
-	for i, name := range f.names() {
-		if i > 0 {
-			text = append(text, ',')
-		}
-		text = append(append(append(text, value.Marshal(name)...), ':'), f[name]...)
+	var members []string
+	for _, name := range f.names() {
+		members = append(members, value.Marshal(name)+":"+string(f[name]))
 	}
-	return append(text, '}')
+	return []byte("{" + strings.Join(members, ",") + "}")
 }

@@ -49,7 +49,7 @@ func shapeOf(o object) Format {
 	switch {
 	case o.has("memory"), isMem0Relation(o):
 		return FormatMem0
-	case o.has("content"), o.has("json"):
+	case o.hasAny("content", "json"):
 		return FormatMemories
 	case isEntity(o), isRelation(o):
 		return FormatMCPMemory
@@ -63,12 +63,12 @@ type memoryReader struct {
 	keys map[string]int
 	// repeats counts the entries that share a derived identity.
 	repeats map[string]int
-	// copied is the size of the metadata that entries share in the file.
+	// copied is the size of the copies of MCP entities' fields that their observations have got so far.
 	copied int
 }
 
 func (r *memoryReader) read(o object) error {
-	if o.has("role") && !o.has("memory") || o.has("messages") || o.has("input") {
+	if o.has("role") && !o.has("memory") || o.hasAny("messages", "input") {
 		return o.errorf("this is a conversation; import it into transcript/NAME")
 	}
 	r.file.Format = cmp.Or(r.file.Format, shapeOf(o))
@@ -80,25 +80,27 @@ func (r *memoryReader) read(o object) error {
 	case FormatMCPMemory:
 		return r.graph(o)
 	}
-	return o.errorf("unknown format: found %s, but a memory has \"content\", a mem0 entry \"memory\", "+
-		"and an MCP memory line \"observations\" or \"relationType\"", o.describe())
+	return o.errorf(`unknown format: found %s, but a memory has "content", a mem0 entry "memory", `+
+		`and an MCP memory line "observations" or "relationType"`, o.describe())
 }
 
 // native reads {content, metadata, key}, and what `get -o json` adds to that.
 func (r *memoryReader) native(o object) error {
-	if !o.has("content") && !o.has("json") {
-		return o.errorf("\"content\" is missing from %s", o.describe())
+	if !o.hasAny("content", "json") {
+		return o.errorf(`"content" is missing from %s`, o.describe())
 	}
-	unknown := o.without("content", "metadata", "json", "key", "id", "createdAt", "updatedAt")
+	known := []string{"content", "metadata", "json", "key"}
 	id := o.members["id"].text()
-	switch {
-	case !o.has("id"):
-		unknown = o.without("content", "metadata", "json", "key")
-	case naming.CheckID("id", id) != nil:
-		return o.members["id"].errorf("\"id\" is not an id from Mnemo; rename it to \"key\", or move it into \"metadata\"")
+	if o.has("id") {
+		if naming.CheckID("id", id) != nil {
+			return o.members["id"].errorf(`"id" is not an id from Mnemo; rename it to "key", ` +
+				`or move it into "metadata"`)
+		}
+		known = append(known, "id", "createdAt", "updatedAt")
 	}
-	if names := unknown.names(); len(names) > 0 {
-		return o.members[names[0]].errorf("unknown field %.40q; an entry has content, metadata and key, so move it into \"metadata\"", names[0])
+	if names := o.without(known...).names(); len(names) > 0 {
+		return o.members[names[0]].errorf(`unknown field %.40q; an entry has content, metadata and key, `+
+			`so move it into "metadata"`, names[0])
 	}
 	texts := map[string]string{}
 	for _, name := range []string{"content", "json", "key"} {
@@ -113,7 +115,8 @@ func (r *memoryReader) native(o object) error {
 	if m.Key == "" && id != "" {
 		m.Key, m.id = "id-"+id, id
 	}
-	return r.add(o.node, m, v1alpha1.Value{Content: texts["content"], Metadata: v1alpha1.JSON(o.members["metadata"].raw), JSON: texts["json"]})
+	metadata := v1alpha1.JSON(o.members["metadata"].raw)
+	return r.add(o.node, m, v1alpha1.Value{Content: texts["content"], Metadata: metadata, JSON: texts["json"]})
 }
 
 func (r *memoryReader) add(at node, m Memory, v v1alpha1.Value) (err error) {

@@ -89,7 +89,8 @@ func (c *converter) moveTo(n *yaml.Node) {
 func (c *converter) key(n *yaml.Node) error {
 	c.moveTo(n)
 	if n.Kind != yaml.ScalarNode || n.ShortTag() == "!!merge" {
-		return fmt.Errorf("line %d: a key must be a plain name, not a merge (<<), an alias or a collection; write the fields out", n.Line)
+		return fmt.Errorf("line %d: a key must be a plain name, not a merge (<<), an alias or a collection; "+
+			"write the fields out", n.Line)
 	}
 	c.out = append(append(c.out, value.Marshal(n.Value)...), ':')
 	return nil
@@ -102,7 +103,8 @@ func (c *converter) scalar(n *yaml.Node) error {
 	case (numeric || n.Style == 0) && literal.Kind() == '0' && literal.IsValid():
 		c.out = append(c.out, literal...)
 	case numeric:
-		return fmt.Errorf("line %d: YAML readers disagree on %.40s; put it in quotes, or write it as a JSON number", n.Line, n.Value)
+		return fmt.Errorf("line %d: YAML readers disagree on %.40s; "+
+			"put it in quotes, or write it as a JSON number", n.Line, n.Value)
 	case tag == "!!null":
 		c.out = append(c.out, "null"...)
 	case tag == "!!bool" && (strings.EqualFold(n.Value, "true") || strings.EqualFold(n.Value, "false")):

@@ -9,7 +9,7 @@ import (
 )
 
 func isEntity(o object) bool {
-	return o.members["type"].text() == "entity" || o.has("observations") || o.has("entityType")
+	return o.members["type"].text() == "entity" || o.hasAny("observations", "entityType")
 }
 
 func isRelation(o object) bool {
@@ -62,25 +62,27 @@ func (r *memoryReader) entity(o object) error {
 	}
 	list := o.members["observations"]
 	if list.isSet() && list.kind() != '[' || o.has("entity") {
-		return o.errorf("an entity has a list of \"observations\", and no field \"entity\"")
+		return o.errorf(`an entity has a list of "observations", and no field "entity"`)
 	}
 	rest := o.without("type", "name", "observations")
 	rest["entity"] = o.members["name"].raw
 	metadata, observations := rest.json(), list.elements()
 	if len(observations) == 0 {
-		// The entity would be lost otherwise.
+		// Its name becomes a memory, since the entity would be lost otherwise.
 		return r.add(o.node, r.derive("mcp", name), v1alpha1.Value{Content: name, Metadata: metadata})
 	}
 	// Every observation gets a copy of the entity's fields.
-	if r.copied += len(metadata) * len(observations); r.copied > maxFileBytes {
-		return o.errorf("with the entities' fields in each observation, the file is over the limit of %d bytes; split it", maxFileBytes)
+	r.copied += len(metadata) * len(observations)
+	if r.copied > maxFileBytes {
+		return o.errorf("with the entities' fields in each observation, "+
+			"the file is over the limit of %d bytes; split it", maxFileBytes)
 	}
 	for _, observation := range observations {
 		if observation.kind() != '"' {
-			return observation.errorf("an observation must be a string, not %s", observation.object().describe())
+			return observation.errorf("an observation must be a string, not %s", observation.describe())
 		}
-		content := observation.text()
-		if err := r.add(observation, r.derive("mcp", name, content), v1alpha1.Value{Content: content, Metadata: metadata}); err != nil {
+		v := v1alpha1.Value{Content: observation.text(), Metadata: metadata}
+		if err := r.add(observation, r.derive("mcp", name, v.Content), v); err != nil {
 			return err
 		}
 	}
@@ -95,13 +97,15 @@ func (r *memoryReader) relation(o object, tool string, metadata fields, names ..
 			return err
 		}
 	}
-	return r.add(o.node, r.derive(tool, words...), v1alpha1.Value{Content: strings.Join(words, " "), Metadata: metadata.json()})
+	v := v1alpha1.Value{Content: strings.Join(words, " "), Metadata: metadata.json()}
+	return r.add(o.node, r.derive(tool, words...), v)
 }
 
-// derive keys an entry whose identity is its text. The key is a digest, because keys outlive a delete.
+// derive makes a key for an entry that only its text identifies. The key is a digest, because keys outlive a delete.
 func (r *memoryReader) derive(tool string, identity ...string) Memory {
 	key := tool + "-" + value.Digest(value.Marshal(identity))
-	if r.repeats[key]++; r.repeats[key] > 1 {
+	r.repeats[key]++
+	if r.repeats[key] > 1 {
 		key = fmt.Sprintf("%s-%d", key, r.repeats[key])
 	}
 	return Memory{Key: key}
