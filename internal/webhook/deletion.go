@@ -3,30 +3,26 @@ package webhook
 import (
 	"context"
 	"encoding/json"
-	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/manifest"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
 )
 
-// checkProtection refuses to delete a protected head, unless a restore that failed is taking it back.
-func (s *server) checkProtection(ctx context.Context, request admission.Request, old *rawHead) error {
+// checkProtection refuses to delete a protected head, unless the delete is the clean-up of a failed restore.
+func (s *server) checkProtection(ctx context.Context, r *review, old *rawHead) error {
 	var settings v1alpha1.Settings
-	if len(old.Spec) > 0 {
-		if err := decode("spec", old.Spec, &settings, false); err != nil {
-			return err
-		}
+	if err := decode("spec", old.Spec, &settings); err != nil {
+		return err
 	}
 	if !settings.DeletionProtection {
 		return nil
 	}
-	if undoesRestore(request, old) {
-		kind := v1alpha1.EntityKind(request.Kind.Kind)
-		return s.authorizeRestore(ctx, request, "spec.deletionProtection", kind, old.Metadata.Name)
+	if undoesRestore(r, old) {
+		entity := mnemoObject(v1alpha1.EntityKind(r.Kind.Kind).Resource(), old.Metadata.Name)
+		return s.authorizeRestore(ctx, r, "spec.deletionProtection", entity)
 	}
 	return refusal.New(v1alpha1.ReasonForbidden, "spec.deletionProtection",
 		"%q is protected; set this to false before deleting it", old.Metadata.Name)
@@ -34,10 +30,10 @@ func (s *server) checkProtection(ctx context.Context, request admission.Request,
 
 // undoesRestore reports whether a delete names the exact version of a head that is not verified.
 // A plain delete names none, so a head that waits for its Pages stays protected against a prune.
-func undoesRestore(request admission.Request, old *rawHead) bool {
+func undoesRestore(r *review, old *rawHead) bool {
 	var state v1alpha1.State
 	var options metav1.DeleteOptions
-	if json.Unmarshal(old.State, &state) != nil || json.Unmarshal(request.Options.Raw, &options) != nil {
+	if json.Unmarshal(old.State, &state) != nil || json.Unmarshal(r.Options.Raw, &options) != nil {
 		return false
 	}
 	only := options.Preconditions
@@ -46,18 +42,13 @@ func undoesRestore(request admission.Request, old *rawHead) bool {
 }
 
 // eraseManifest takes the declared content, and every copy of it, out of a head that is being deleted.
-func (w *headWrite) eraseManifest(v *verdict) {
+func (w *headWrite) eraseManifest() {
 	if len(w.raw.Spec) > 0 {
-		v.set("/spec", manifest.WithoutContent(w.head))
+		w.set("/spec", manifest.WithoutContent(w.head))
 	}
 	for name := range w.raw.Metadata.Annotations {
 		if manifest.HoldsCopy(name) {
-			v.remove("/metadata/annotations/" + pointerToken(name))
+			w.remove(metadataPath("annotations", name))
 		}
 	}
-}
-
-// pointerToken escapes the name of a label or an annotation for the path of a JSON Patch.
-func pointerToken(name string) string {
-	return strings.NewReplacer("~", "~0", "/", "~1").Replace(name)
 }

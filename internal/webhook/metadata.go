@@ -4,47 +4,40 @@ import (
 	"encoding/json"
 	"reflect"
 	"slices"
-	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	utilrand "k8s.io/apimachinery/pkg/util/rand"
 	"k8s.io/apimachinery/pkg/util/validation"
-	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"github.com/mnemo-operator/mnemo/internal/memorycore/manifest"
 	"github.com/mnemo-operator/mnemo/internal/storage"
 )
 
 // ensureName does for generateName what the API server would do only after admission.
-func ensureName(meta *metav1.ObjectMeta, v *verdict) {
+func (r *review) ensureName(meta *metav1.ObjectMeta) {
 	const random = 5
 	if meta.Name == "" && meta.GenerateName != "" {
 		prefix := meta.GenerateName[:min(len(meta.GenerateName), validation.DNS1123LabelMaxLength-random)]
 		meta.Name = prefix + utilrand.String(random)
-		v.set("/metadata/name", meta.Name)
+		r.set("/metadata/name", meta.Name)
 	}
 }
 
 // keepFinalizer adds a finalizer, or puts it back after kubectl replace. Only the manager takes it off.
-// Before holds the finalizers of the stored object.
-func (s *server) keepFinalizer(request admission.Request, meta *metav1.ObjectMeta, before []string, finalizer string, v *verdict) {
-	released := meta.DeletionTimestamp != nil && (s.isManager(request) || !slices.Contains(before, finalizer))
+// The list before has the finalizers of the stored object.
+func (s *server) keepFinalizer(r *review, meta *metav1.ObjectMeta, before []string, finalizer string) {
+	released := meta.DeletionTimestamp != nil && (s.isManager(r) || !slices.Contains(before, finalizer))
 	if !released && !slices.Contains(meta.Finalizers, finalizer) {
-		v.set("/metadata/finalizers", append(meta.Finalizers, finalizer))
+		r.set("/metadata/finalizers", append(meta.Finalizers, finalizer))
 	}
-}
-
-// setAnnotation changes an annotation that exists.
-func setAnnotation(name, text string, v *verdict) {
-	v.set("/metadata/annotations/"+strings.ReplaceAll(name, "/", "~1"), text)
 }
 
 // unowned are the top-level fields that no writer manages, as managedFields spells them.
 var unowned = []string{"f:requests", "f:state", "f:expected", "f:capture"}
 
 // disown takes the unowned fields out of managedFields, so that a write without effect changes nothing there either.
-// It drops the entry of a creator that asked to own nothing.
-func disown(entries, before []metav1.ManagedFieldsEntry, v *verdict) error {
+// It also drops the entry of the field manager storage.Untracked, whose fields need no owner.
+func (r *review) disown(entries, before []metav1.ManagedFieldsEntry) error {
 	kept, changed := []metav1.ManagedFieldsEntry{}, false
 	for _, entry := range entries {
 		if entry.Manager == storage.Untracked {
@@ -82,9 +75,10 @@ func disown(entries, before []metav1.ManagedFieldsEntry, v *verdict) error {
 			return reflect.DeepEqual(old, entry)
 		})
 	}
+	// If only their times differ, the stored entries are kept, so that the API server has nothing to write.
 	if len(kept) == len(before) && !slices.ContainsFunc(kept, isNew) {
 		kept = append(kept[:0], before...)
 	}
-	v.set("/metadata/managedFields", kept)
+	r.set("/metadata/managedFields", kept)
 	return nil
 }

@@ -3,15 +3,64 @@ package webhook
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
+	"strconv"
+	"strings"
 
+	jsonv2 "github.com/go-json-experiment/json"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/mnemo-operator/mnemo/internal/memorycore/manifest"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
 )
 
-// anyObject is an object of any of Mnemo's kinds, for the checks that apply to them all.
-type anyObject struct {
+// objects decodes the object of a write and the one before it. Either is nil if the operation has none.
+func objects[T any](r *review) (object, old *T, err error) {
+	if err := decode("", r.Object.Raw, &object); err != nil {
+		return nil, nil, err
+	}
+	err = decode("", r.OldObject.Raw, &old)
+	return object, old, err
+}
+
+// decodeStrictly is like decode, but refuses an unknown field.
+func decodeStrictly[T any](field string, text []byte, into *T) error {
+	return decode(field, text, into, jsonv2.RejectUnknownMembers(true))
+}
+
+// decode reads a part of an object, which may be absent. Admission runs before the API server's schema check,
+// so decode is the first to meet a value of the wrong type, and must name its field.
+func decode[T any](field string, text []byte, into *T, options ...jsonv2.Options) error {
+	if len(text) == 0 {
+		return nil
+	}
+	err := jsonv2.Unmarshal(text, into, options...)
+	wrong, ok := errors.AsType[*jsonv2.SemanticError](err)
+	if !ok {
+		return err
+	}
+	for token := range wrong.JSONPointer.Tokens() {
+		if _, err := strconv.Atoi(token); err == nil {
+			field += "[" + token + "]"
+		} else {
+			field += "." + token
+		}
+	}
+	field = strings.TrimPrefix(field, ".")
+	if errors.Is(err, jsonv2.ErrUnknownName) {
+		return refusal.Invalid(field, "is not a known field; see kubectl explain")
+	}
+	advice := "quote YAML strings that look like numbers or booleans"
+	if wrong.JSONKind == '"' {
+		advice = "write numbers and booleans without quotes"
+	}
+	return refusal.Invalid(field, "has the wrong type; see kubectl explain, and %s", advice)
+}
+
+// rawObject is an object of any of Mnemo's kinds. Its parts stay as the API server encoded them,
+// which is how their limits are counted.
+type rawObject struct {
 	Metadata metav1.ObjectMeta `json:"metadata"`
 	Spec     json.RawMessage   `json:"spec"`
 	Requests json.RawMessage   `json:"requests"`
@@ -19,14 +68,14 @@ type anyObject struct {
 }
 
 // equal compares the spec and the metadata, less managedFields, which the API server changes before admission.
-func (o *anyObject) equal(other *anyObject) bool {
+func (o *rawObject) equal(other *rawObject) bool {
 	a, b := o.Metadata, other.Metadata
 	a.ManagedFields, b.ManagedFields = nil, nil
 	return bytes.Equal(o.Spec, other.Spec) && equality.Semantic.DeepEqual(a, b)
 }
 
-// onlySheds reports whether the object has fewer finalizers or owners than old, and is otherwise equal.
-func (o *anyObject) onlySheds(old *anyObject) bool {
+// onlyReleases reports whether the object has fewer finalizers or owners than old, and is otherwise equal.
+func (o *rawObject) onlyReleases(old *rawObject) bool {
 	ties := func(m metav1.ObjectMeta) int { return len(m.Finalizers) + len(m.OwnerReferences) }
 	rest := *o
 	rest.Metadata.Finalizers, rest.Metadata.OwnerReferences = old.Metadata.Finalizers, old.Metadata.OwnerReferences
@@ -34,7 +83,7 @@ func (o *anyObject) onlySheds(old *anyObject) bool {
 }
 
 // onlyUnprotects reports whether the object has lost the deletionProtection of old, and is otherwise equal.
-func (o *anyObject) onlyUnprotects(old *anyObject) bool {
+func (o *rawObject) onlyUnprotects(old *rawObject) bool {
 	const field = "deletionProtection"
 	var spec, before map[string]json.RawMessage
 	// An absent spec leaves its map empty.
@@ -47,8 +96,8 @@ func (o *anyObject) onlyUnprotects(old *anyObject) bool {
 	return unprotects && equality.Semantic.DeepEqual(spec, before) && rest.equal(old)
 }
 
-// bytesOutsideState is the size of the object's encoding less its requests, its state and kubectl's copy of its manifest.
-func (o *anyObject) bytesOutsideState(encoded []byte) int {
+// bytesOutsideState is the object's encoded size less its requests, its state and kubectl's copy of its manifest.
+func (o *rawObject) bytesOutsideState(encoded []byte) int {
 	applied, _ := json.Marshal(o.Metadata.Annotations[manifest.Annotation]) // A string always encodes.
 	return len(encoded) - len(o.Requests) - len(o.State) - len(applied)
 }

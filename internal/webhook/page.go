@@ -4,7 +4,6 @@ import (
 	"context"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
@@ -14,19 +13,26 @@ import (
 	"github.com/mnemo-operator/mnemo/internal/storage/archive"
 )
 
-func (s *server) admitPage(ctx context.Context, request admission.Request, _ *verdict) error {
-	page, old, err := objects[v1alpha1.Page](request)
+// errFinalizers refuses a finalizer on a Page or on a commit's Record.
+var errFinalizers = refusal.New(v1alpha1.ReasonForbidden, "metadata.finalizers",
+	"would keep deleted text from being erased")
+
+func (s *server) admitPage(ctx context.Context, r *review) error {
+	page, old, err := objects[v1alpha1.Page](r)
 	switch {
-	case err != nil || s.isManager(request):
+	case err != nil:
 		return err
+	case s.isManager(r):
+		return nil
 	case page == nil:
-		return s.checkUnused(ctx, request.Namespace, old)
+		return s.checkUnused(ctx, r.Namespace, old)
 	case old != nil && page.Spec != old.Spec:
 		return refusal.New(v1alpha1.ReasonForbidden, "spec", "a Page cannot change")
 	case len(page.Finalizers) > 0:
-		return refusal.New(v1alpha1.ReasonForbidden, "metadata.finalizers", "would keep deleted text from being erased")
+		return errFinalizers
 	case old == nil:
-		if err := s.authorizeRestore(ctx, request, "spec.subject", page.Spec.Subject.Kind, page.Spec.Subject.Name); err != nil {
+		entity := mnemoObject(page.Spec.Subject.Kind.Resource(), page.Spec.Subject.Name)
+		if err := s.authorizeRestore(ctx, r, "spec.subject", entity); err != nil {
 			return err
 		}
 		if !isIntact(page) {
@@ -58,7 +64,8 @@ func (s *server) checkUnused(ctx context.Context, namespace string, page *v1alph
 		used, err = s.Store.Snapshot(head).Archive().Uses(ctx, page.Name)
 	}
 	if used {
-		return refusal.New(v1alpha1.ReasonForbidden, "", "%s %q uses this Page; delete items or the entity instead", subject.Kind, subject.Name)
+		return refusal.New(v1alpha1.ReasonForbidden, "",
+			"%s %q uses this Page; delete items or the entity instead", subject.Kind, subject.Name)
 	}
 	return err
 }

@@ -5,11 +5,11 @@ import (
 	"context"
 	"fmt"
 	"reflect"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/naming"
@@ -17,39 +17,41 @@ import (
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
 )
 
-func (s *server) admitRecord(ctx context.Context, request admission.Request, v *verdict) error {
-	record, old, err := objects[v1alpha1.Record](request)
+func (s *server) admitRecord(ctx context.Context, r *review) error {
+	record, old, err := objects[v1alpha1.Record](r)
 	if err != nil {
 		return err
 	}
 	if cmp.Or(old, record).Spec.Type != v1alpha1.RecordCustom {
-		return s.admitCommitRecord(ctx, request, record, old)
+		return s.admitCommitRecord(ctx, r, record, old)
 	}
 	if old == nil {
-		record, err = s.admitCustom(ctx, request, record, v)
+		record, err = s.admitCustom(ctx, r, record)
 	} else {
 		record, err = records.Amend(old, record)
 	}
 	if err != nil {
 		return err
 	}
-	v.set("/spec", record.Spec)
-	v.set("/metadata/labels", record.Labels)
+	r.set("/spec", record.Spec)
+	r.set("/metadata/labels", record.Labels)
 	return nil
 }
 
-func (s *server) admitCommitRecord(ctx context.Context, request admission.Request, record, old *v1alpha1.Record) error {
+func (s *server) admitCommitRecord(ctx context.Context, r *review, record, old *v1alpha1.Record) error {
 	switch {
-	case s.isManager(request):
+	case s.isManager(r):
 		return nil
 	case old != nil && !reflect.DeepEqual(record.Spec, old.Spec):
 		return refusal.New(v1alpha1.ReasonForbidden, "spec", "a commit's Record changes only by erasure")
 	case record.Spec.Subject == nil:
-		return refusal.New(v1alpha1.ReasonForbidden, "spec.type", "must be Custom: only Mnemo writes the Records of commits")
+		return refusal.New(v1alpha1.ReasonForbidden, "spec.type",
+			"must be Custom: only Mnemo writes the Records of commits")
 	case len(record.Finalizers) > 0:
-		return refusal.New(v1alpha1.ReasonForbidden, "metadata.finalizers", "would keep deleted text from being erased")
+		return errFinalizers
 	case old == nil:
-		if err := s.authorizeRestore(ctx, request, "spec.type", record.Spec.Subject.Kind, record.Spec.Subject.Name); err != nil {
+		entity := mnemoObject(record.Spec.Subject.Kind.Resource(), record.Spec.Subject.Name)
+		if err := s.authorizeRestore(ctx, r, "spec.type", entity); err != nil {
 			return refusal.Add(err, " to restore its Records; any other Record must be Custom")
 		}
 	}
@@ -57,31 +59,31 @@ func (s *server) admitCommitRecord(ctx context.Context, request admission.Reques
 }
 
 // admitCustom returns a new Custom Record as it is to be stored.
-func (s *server) admitCustom(ctx context.Context, request admission.Request, record *v1alpha1.Record, v *verdict) (*v1alpha1.Record, error) {
+func (s *server) admitCustom(ctx context.Context, r *review, record *v1alpha1.Record) (*v1alpha1.Record, error) {
 	if err := records.CheckCustom(record); err != nil {
 		return nil, err
 	}
-	// Only a backup comes with these. Its Records arrive in any order, so its parent may come later.
+	// Only a Record from a backup has a user or a time. Its parent is not checked, since it may be restored later.
 	if record.Spec.User != "" || record.Spec.Time != nil {
-		resource := v1alpha1.GroupVersion.WithResource("records").GroupResource()
-		err := s.authorize(ctx, request, "spec.user", v1alpha1.VerbRestore, resource, record.Name)
+		err := s.authorize(ctx, r, "spec.user", v1alpha1.VerbRestore, mnemoObject("records", record.Name))
 		return records.Relabel(record), refusal.Add(err, " to set user or time; leave them out")
 	}
-	return records.Sign(record, request.UserInfo.Username, s.now()), s.checkParent(ctx, request.Namespace, record.Spec.Parent, v)
+	return records.Sign(record, r.UserInfo.Username, time.Now()), s.checkParent(ctx, r, record.Spec.Parent)
 }
 
-func (s *server) checkParent(ctx context.Context, namespace, name string, v *verdict) error {
+func (s *server) checkParent(ctx context.Context, r *review, name string) error {
 	if name == "" {
 		return nil
 	}
 	var parent metav1.PartialObjectMetadata
 	parent.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind("Record"))
-	if err := s.live.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, &parent); !apierrors.IsNotFound(err) {
+	err := s.live.Get(ctx, client.ObjectKey{Namespace: r.Namespace, Name: name}, &parent)
+	if !apierrors.IsNotFound(err) {
 		return err
 	}
-	// A commit's Record trails the commit, so a writer can know its name before it exists.
+	// A commit's Record is written after the commit, so a writer can know its name before it exists.
 	if _, ofCommit := naming.RecordOwner(name); ofCommit {
-		v.warnings = append(v.warnings, fmt.Sprintf("spec.parent: Record %q is not written yet, or was pruned", name))
+		r.warn(fmt.Sprintf("spec.parent: Record %q is not written yet, or was pruned", name))
 		return nil
 	}
 	return refusal.New(v1alpha1.ReasonTargetNotFound, "spec.parent", "no Record %q; create the parent first", name)

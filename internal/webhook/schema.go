@@ -5,6 +5,7 @@ import (
 	"errors"
 	"reflect"
 	"slices"
+	"strings"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
@@ -12,7 +13,10 @@ import (
 	metav1validation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/util/validation/field"
-	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
+	openapierrors "k8s.io/kube-openapi/pkg/validation/errors"
+	"k8s.io/kube-openapi/pkg/validation/spec"
+	"k8s.io/kube-openapi/pkg/validation/strfmt"
+	"k8s.io/kube-openapi/pkg/validation/validate"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
@@ -39,30 +43,30 @@ type authored struct {
 // string, a null and an absent field are all the same. The API server has already applied defaults
 // and dropped the nulls that it forgives. It also forgives a stored field that a stricter schema no
 // longer allows, but Mnemo's schemas never become stricter.
-func (s *server) checkSchema(request admission.Request, v *verdict) error {
-	submitted, old, err := objects[authored](request)
+func (s *server) checkSchema(r *review) error {
+	submitted, old, err := objects[authored](r)
 	if err != nil {
 		return err
 	}
 	// Most writes only add requests, and what they leave alone has passed before.
-	if submitted == nil || request.SubResource != "" || reflect.DeepEqual(submitted, old) {
+	if submitted == nil || r.SubResource != "" || reflect.DeepEqual(submitted, old) {
 		return nil
 	}
 	byKind, err := s.Schemas()
 	if err != nil {
 		return err
 	}
-	schema, known := byKind[request.Kind.Kind]
+	schema, known := byKind[r.Kind.Kind]
 	if !known {
 		return refusal.Invalid("kind", "is not one of Mnemo's")
 	}
-	text, err := v.applyTo(request.Object.Raw)
+	text, err := r.patchedObject()
 	if err != nil {
 		return err
 	}
 	var admitted authored
 	var object map[string]any
-	if err := errors.Join(decode("", text, &admitted, false), utiljson.Unmarshal(text, &object)); err != nil {
+	if err := errors.Join(decode("", text, &admitted), utiljson.Unmarshal(text, &object)); err != nil {
 		return err
 	}
 	if err := checkMetadata(admitted); err != nil {
@@ -73,12 +77,12 @@ func (s *server) checkSchema(request admission.Request, v *verdict) error {
 	return checkAgainst(schema, object)
 }
 
-// applyTo returns an object as the API server will have it after the verdict.
-func (v *verdict) applyTo(object []byte) ([]byte, error) {
-	if len(v.patch) == 0 {
-		return object, nil
+// patchedObject returns the object as the API server will have it after the answer.
+func (r *review) patchedObject() ([]byte, error) {
+	if len(r.patch) == 0 {
+		return r.Object.Raw, nil
 	}
-	text, err := json.Marshal(v.patch)
+	text, err := json.Marshal(r.patch)
 	if err != nil {
 		return nil, err
 	}
@@ -86,7 +90,7 @@ func (v *verdict) applyTo(object []byte) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return patch.Apply(object)
+	return patch.Apply(r.Object.Raw)
 }
 
 func checkMetadata(object authored) error {
@@ -101,8 +105,57 @@ func checkMetadata(object authored) error {
 	case len(faults) == 0:
 		return nil
 	case faults[0].Type == field.ErrorTypeTooLong && faults[0].Field == "metadata.annotations":
-		return refusal.New(v1alpha1.ReasonTooLarge, faults[0].Field,
-			"%s; shorten them, or use kubectl apply --server-side, which keeps no copy of the manifest there", faults[0].Detail)
+		return refusal.New(v1alpha1.ReasonTooLarge, faults[0].Field, "%s; shorten them, "+
+			"or use kubectl apply --server-side, which keeps no copy of the manifest there", faults[0].Detail)
 	}
 	return refusal.Invalid(faults[0].Field, "%.500s", faults[0].ErrorBody())
+}
+
+// checkAgainst runs the validator that the API server uses for a CRD's schema, and refuses the first fault.
+func checkAgainst(schema *spec.Schema, object map[string]any) error {
+	result := newFirstFault(schema, "", new(bool)).Validate(object)
+	if result.IsValid() {
+		return nil
+	}
+	path, problem := "", result.Errors[0].Error()
+	if fault, ok := errors.AsType[*openapierrors.Validation](result.Errors[0]); ok {
+		path, problem = strings.TrimPrefix(fault.Name, "."), strings.TrimPrefix(problem, fault.Name+" in body ")
+	}
+	return refusal.Invalid(path,
+		"the CRD says that it %.200s; correct it, or leave out a field that is null or empty", problem)
+}
+
+// firstFault is a validator that skips every value after the first that has a fault. The library would
+// compare each fault with all earlier ones, which takes minutes for a long list of bad entries.
+type firstFault struct {
+	*validate.SchemaValidator
+	// found is shared by the validators of all the values of one object.
+	found *bool
+}
+
+type validator = validate.ValueValidator
+
+func newFirstFault(schema *spec.Schema, path string, found *bool) validator {
+	forChildren := func(o *validate.SchemaValidatorOptions) {
+		o.NewValidatorForField = newChild[string](found)
+		o.NewValidatorForIndex = newChild[int](found)
+	}
+	return firstFault{validate.NewSchemaValidator(schema, nil, path, strfmt.Default, forChildren), found}
+}
+
+// newChild returns what the library calls for the validator of a field, by name, or of a list's element, by index.
+func newChild[At any](found *bool) func(At, *spec.Schema, any, string, strfmt.Registry, ...validate.Option) validator {
+	return func(_ At, schema *spec.Schema, _ any, path string, _ strfmt.Registry, _ ...validate.Option) validator {
+		return newFirstFault(schema, path, found)
+	}
+}
+
+// Validate implements validate.ValueValidator.
+func (v firstFault) Validate(value any) *validate.Result {
+	if *v.found {
+		return new(validate.Result)
+	}
+	result := v.SchemaValidator.Validate(value)
+	*v.found = !result.IsValid()
+	return result
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"time"
 
 	"github.com/google/uuid"
 
@@ -13,22 +14,27 @@ import (
 	"github.com/mnemo-operator/mnemo/internal/memorycore/memories"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/naming"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/transcript"
+	"github.com/mnemo-operator/mnemo/internal/storage"
 )
 
 // nextState decides what kind of write this is, and returns the state after it.
-func (s *server) nextState(ctx context.Context, w *headWrite, v *verdict) (*v1alpha1.State, error) {
+func (s *server) nextState(ctx context.Context, w *headWrite) (*v1alpha1.State, error) {
 	state, requests := w.head.GetState(), w.head.GetRequests()
-	if i := slices.IndexFunc(requests, func(r v1alpha1.Request) bool { return r.Manager != nil }); i >= 0 && !s.isManager(w.Request) {
-		return nil, refusal.New(v1alpha1.ReasonForbidden, fmt.Sprintf("requests[%d].manager", i), "is for Mnemo's manager alone")
+	i := slices.IndexFunc(requests, func(r v1alpha1.Request) bool { return r.Manager != nil })
+	if i >= 0 && !s.isManager(w.review) {
+		field := fmt.Sprintf("requests[%d].manager", i)
+		return nil, refusal.New(v1alpha1.ReasonForbidden, field, "is for Mnemo's manager alone")
 	}
 	switch {
 	case state == nil && len(w.raw.State) > 0:
-		return s.restore(ctx, w, v)
+		return s.restore(ctx, w)
 	case state == nil:
 		subject := v1alpha1.Subject{Kind: w.head.EntityKind(), Name: w.head.GetName(), ID: newID()}
-		return s.write(ctx, w, journal.NewState(subject), v)
+		return s.write(ctx, w, journal.NewState(subject))
 	case w.old.Metadata.DeletionTimestamp != nil && len(requests) > 0:
-		return nil, refusal.New(v1alpha1.ReasonTargetNotFound, "requests", "%s %q is being deleted", w.Kind.Kind, w.Name)
+		return nil, refusal.New(v1alpha1.ReasonTargetNotFound, "requests",
+			"%s %q is being deleted", w.Kind.Kind, w.Name)
 	case w.old.Metadata.DeletionTimestamp != nil:
 		return journal.Remains(state), nil
 	case journal.IsUnadmitted(&w.old.Metadata, state):
@@ -37,14 +43,79 @@ func (s *server) nextState(ctx context.Context, w *headWrite, v *verdict) (*v1al
 		next, err := upkeep(w.head, *requests[0].Manager)
 		return next, refusal.Under("requests[0].manager", err)
 	case state.Restoring && len(requests) == 0 && w.declaresTheSame():
-		return state, nil // settings stay open, or a protected head whose restore fails could never be deleted
+		// Settings can still change, or a protected head whose restore fails could never be deleted.
+		return state, nil
 	}
-	return s.write(ctx, w, state, v)
+	return s.write(ctx, w, state)
+}
+
+// write looks up what the spec and the requests refer to, and has the core apply them to state.
+func (s *server) write(ctx context.Context, w *headWrite, state *v1alpha1.State) (*v1alpha1.State, error) {
+	if err := journal.CheckUsable(state); err != nil {
+		return nil, err
+	}
+	if m, ok := w.head.(*v1alpha1.Memories); ok {
+		return s.writeMemories(ctx, w, &v1alpha1.Memories{ObjectMeta: m.ObjectMeta, Spec: m.Spec, State: state})
+	}
+	t := w.head.(*v1alpha1.Transcript)
+	return s.writeTranscript(ctx, w, &v1alpha1.Transcript{ObjectMeta: t.ObjectMeta, Spec: t.Spec, State: state})
+}
+
+func (s *server) writeMemories(ctx context.Context, w *headWrite, head *v1alpha1.Memories) (*v1alpha1.State, error) {
+	snapshot := s.Store.Snapshot(head)
+	shared, err := s.gather(ctx, w, snapshot)
+	if err != nil {
+		return nil, err
+	}
+	in := memories.Input{Input: shared, Spec: head.Spec, NewID: newID, Done: ctx.Done()}
+	if in.Contracts, err = s.Contracts.For(ctx, head.Namespace, head.State, head.Spec); err != nil {
+		return nil, err
+	}
+	if in.Items, err = snapshot.ItemsOf(ctx, memories.Targets(head.State, head.Spec, in.Requests)); err != nil {
+		return nil, err
+	}
+	if in.RunsChecks() {
+		end, err := s.Contracts.AwaitTurn(ctx, head.Namespace)
+		if err != nil {
+			return nil, err
+		}
+		defer end()
+	}
+	state, warnings, err := memories.Write(in)
+	w.warn(warnings...)
+	return state, err
+}
+
+func (s *server) writeTranscript(ctx context.Context, w *headWrite, t *v1alpha1.Transcript) (*v1alpha1.State, error) {
+	shared, err := s.gather(ctx, w, s.Store.Snapshot(t))
+	if err != nil {
+		return nil, err
+	}
+	in := transcript.Input{Input: shared, Spec: t.Spec}
+	if len(t.Spec.Messages) == 0 {
+		var before v1alpha1.TranscriptSpec
+		if err := decodeStrictly("spec", w.old.Spec, &before); err != nil {
+			return nil, err
+		}
+		in.HadMessages = len(before.Messages) > 0
+	}
+	return transcript.Write(in)
+}
+
+// gather collects what a write to either kind needs.
+func (s *server) gather(ctx context.Context, w *headWrite, snapshot *storage.Snapshot) (journal.Input, error) {
+	in := journal.Input{
+		Subject: naming.Subject(snapshot.Head), State: snapshot.State, Requests: w.head.GetRequests(),
+		Now: time.Now(), User: w.UserInfo.Username, MaxEntityBytes: s.MaxEntityBytes,
+	}
+	var err error
+	in.Receipts, err = snapshot.ReceiptsOf(ctx, journal.Operations(in.Requests))
+	return in, err
 }
 
 // declaresTheSame reports whether the write leaves all of spec but its settings as it was.
 func (w *headWrite) declaresTheSame() bool {
-	before, err := w.typed(w.old.Spec, nil, nil)
+	before, err := w.decodeHead(w.old.Spec, nil, nil)
 	return err == nil && reflect.DeepEqual(declared(before), declared(w.head))
 }
 
@@ -55,7 +126,7 @@ func declared(head v1alpha1.Head) any {
 	return head.(*v1alpha1.Transcript).Spec.Messages
 }
 
-// isUpkeep tells the manager's own requests from those it sends for command objects.
+// isUpkeep tells the manager's own requests, such as a fold, from those that it sends for command objects.
 func isUpkeep(requests []v1alpha1.Request) bool {
 	return len(requests) == 1 && requests[0].Manager != nil && requests[0].Manager.UID != ""
 }

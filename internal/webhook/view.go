@@ -10,7 +10,6 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
-	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/manifest"
@@ -19,8 +18,8 @@ import (
 )
 
 var sourceResources = map[view.Kind]schema.GroupResource{
-	view.Memories:   resourceOf(v1alpha1.KindMemories),
-	view.Transcript: resourceOf(v1alpha1.KindTranscript),
+	view.Memories:   {Group: v1alpha1.GroupVersion.Group, Resource: v1alpha1.KindMemories.Resource()},
+	view.Transcript: {Group: v1alpha1.GroupVersion.Group, Resource: v1alpha1.KindTranscript.Resource()},
 	view.ConfigMap:  {Resource: "configmaps"},
 }
 
@@ -31,92 +30,100 @@ type viewAdmission struct {
 	authenticated bool
 }
 
-func (s viewAdmission) admit(ctx context.Context, request admission.Request, v *verdict) error {
-	if request.SubResource != "" {
-		if s.isManager(request) {
+func (s viewAdmission) admit(ctx context.Context, r *review) error {
+	if r.SubResource != "" {
+		if s.isManager(r) {
 			return nil
 		}
 		// A forged status could keep deleted text, and a cleared one would have a Once View captured again.
 		return refusal.New(v1alpha1.ReasonForbidden, "status", "only Mnemo's manager writes the status of a View")
 	}
-	submitted, old, err := objects[v1alpha1.View](request)
-	if err == nil && old != nil {
-		err = s.authorizeAnswer(ctx, request, old)
-	}
-	if err != nil || submitted == nil {
-		return err
-	}
-	if submitted.Spec.Mode == v1alpha1.ViewInline && !s.authenticated {
-		return refusal.New(v1alpha1.ReasonForbidden, "spec.mode", "Inline needs Mnemo's aggregated API, data.mnemo.dev, "+
-			"since only there can the manager tell who asks; install it, or use the mode Once")
-	}
-	newSpec, err := checkSpecFields(request)
+	submitted, old, err := objects[v1alpha1.View](r)
 	if err != nil {
 		return err
 	}
-	if err := s.keepCapture(request, submitted, old, newSpec, v); err != nil {
+	if old != nil {
+		if err := s.authorizeAnswer(ctx, r, old); err != nil {
+			return err
+		}
+	}
+	if submitted == nil {
+		return nil
+	}
+	if submitted.Spec.Mode == v1alpha1.ViewInline && !s.authenticated {
+		return refusal.New(v1alpha1.ReasonForbidden, "spec.mode", "Inline needs Mnemo's aggregated API, "+
+			"data.mnemo.dev, since only there can the manager tell who asks; install it, or use the mode Once")
+	}
+	newSpec, err := checkSpecFields(r)
+	if err != nil {
+		return err
+	}
+	if err := s.keepCapture(r, submitted, old, newSpec); err != nil {
 		return err
 	}
 	if old == nil {
 		// A View that is not stored has neither yet, whatever was submitted.
 		submitted.UID, submitted.Generation = "", 0
 	}
-	submitted.Namespace = request.Namespace
-	if err := s.checkView(ctx, request, submitted, old, v); err != nil {
+	submitted.Namespace = r.Namespace
+	if err := s.checkView(ctx, r, submitted, old); err != nil {
 		return err
 	}
 	if applied := submitted.Annotations[manifest.Annotation]; manifest.ScrubView(applied) != applied {
-		setAnnotation(manifest.Annotation, manifest.ScrubView(applied), v)
+		r.setAnnotation(manifest.Annotation, manifest.ScrubView(applied))
 	}
 	if submitted.Expected != nil {
-		v.remove("/expected")
+		r.remove("/expected")
 	}
 	if submitted.Spec.Mode == v1alpha1.ViewInline {
-		return s.answerInline(ctx, submitted, len(request.Object.Raw), v)
+		return s.answerInline(ctx, r, submitted)
 	}
 	if submitted.Capture != nil {
-		v.remove("/capture")
+		r.remove("/capture")
 	}
-	return disown(submitted.ManagedFields, cmp.Or(old, &v1alpha1.View{}).ManagedFields, v)
+	return r.disown(submitted.ManagedFields, cmp.Or(old, &v1alpha1.View{}).ManagedFields)
 }
 
 // checkSpecFields reports whether a write gives a View a new spec, and refuses an unknown field in that.
 // If the field were dropped, a misspelt where would select everything.
-func checkSpecFields(request admission.Request) (newSpec bool, err error) {
-	submitted, old, err := objects[struct {
-		Spec json.RawMessage `json:"spec"`
-	}](request)
+func checkSpecFields(r *review) (newSpec bool, err error) {
+	submitted, old, err := objects[rawObject](r)
 	if err != nil || old != nil && bytes.Equal(old.Spec, submitted.Spec) {
 		return false, err
 	}
 	return true, decodeStrictly("spec", submitted.Spec, &v1alpha1.ViewSpec{})
 }
 
-// checkView leaves a write to metadata alone, so that no state of the sources can keep a View from being deleted.
-func (s viewAdmission) checkView(ctx context.Context, request admission.Request, submitted, old *v1alpha1.View, v *verdict) error {
+// checkView checks the spec and the basis, and that the writer may read the sources. It skips a write that only
+// changes metadata, so that no state of the sources can keep a View from being deleted.
+func (s viewAdmission) checkView(ctx context.Context, r *review, submitted, old *v1alpha1.View) error {
 	if old != nil && submitted.Expected == nil && equality.Semantic.DeepEqual(old.Spec, submitted.Spec) {
 		return nil
 	}
 	spec, err := json.Marshal(submitted.Spec)
-	if err = cmp.Or(err, view.CheckSpecBytes(len(spec))); err != nil {
+	if err != nil {
+		return err
+	}
+	if err := view.CheckSpecBytes(len(spec)); err != nil {
 		return err
 	}
 	if err := view.Validate(submitted.Spec); err != nil {
 		return err
 	}
-	if err := s.authorizeSources(ctx, request, submitted.Spec); err != nil {
+	if err := s.authorizeSources(ctx, r, submitted.Spec); err != nil {
 		return err
 	}
 	if submitted.Spec.Mode == v1alpha1.ViewInline {
-		if old != nil || request.DryRun == nil || !*request.DryRun {
-			return refusal.Invalid("spec.mode", "Inline is only for a dry-run create of a new name: POST with ?dryRun=All, or use kubectl create --dry-run=server")
+		if old != nil || !r.isDryRun() {
+			return refusal.Invalid("spec.mode", "Inline is only for a dry-run create of a new name: "+
+				"POST with ?dryRun=All, or use kubectl create --dry-run=server")
 		}
 		return nil
 	}
 	if submitted.Expected != nil {
-		// The basis is that of the View before this write, and a refusal tells of its sources.
+		// The basis is that of the View before this write. A refusal describes those sources, so they need get too.
 		before := cmp.Or(old, submitted)
-		if err := s.authorizeSources(ctx, request, before.Spec); err != nil {
+		if err := s.authorizeSources(ctx, r, before.Spec); err != nil {
 			return err
 		}
 		if err := s.Capturer.Check(ctx, before, *submitted.Expected); err != nil {
@@ -127,21 +134,22 @@ func (s viewAdmission) checkView(ctx context.Context, request admission.Request,
 		// Its members were there when it was captured. One that has been deleted since is erased, and no error.
 		return nil
 	}
-	unchecked, err := s.Capturer.CheckAdded(ctx, cmp.Or(old, &v1alpha1.View{}).Spec, submitted, func(view.Kind) bool { return s.authenticated })
+	mayRead := func(view.Kind) bool { return s.authenticated }
+	unchecked, err := s.Capturer.CheckAdded(ctx, cmp.Or(old, &v1alpha1.View{}).Spec, submitted, mayRead)
 	for _, reason := range unchecked {
-		v.warnings = append(v.warnings, fmt.Sprintf("new members were not checked: %v", reason))
+		r.warn(fmt.Sprintf("new members were not checked: %v", reason))
 	}
 	return err
 }
 
-// authorizeSources keeps the manager from lending its rights.
-func (s *server) authorizeSources(ctx context.Context, request admission.Request, spec v1alpha1.ViewSpec) error {
+// authorizeSources requires get on every source, or a View would let its writer read with the manager's rights.
+func (s *server) authorizeSources(ctx context.Context, r *review, spec v1alpha1.ViewSpec) error {
 	checked := sets.New[view.Target]()
 	for i, source := range spec.Sources {
 		target := view.TargetOf(source)
 		if resource, stored := sourceResources[target.Kind]; stored && !checked.Has(target) {
 			checked.Insert(target)
-			if err := s.authorize(ctx, request, "", "get", resource, target.Name); err != nil {
+			if err := s.authorize(ctx, r, "", "get", rbacObject{resource, target.Name}); err != nil {
 				return refusal.At("spec.sources", i, err)
 			}
 		}
@@ -150,10 +158,11 @@ func (s *server) authorizeSources(ctx context.Context, request admission.Request
 }
 
 // authorizeAnswer guards the entries that the API server sends back with its answer to an update or a delete.
-func (s *server) authorizeAnswer(ctx context.Context, request admission.Request, stored *v1alpha1.View) error {
-	err := s.authorize(ctx, request, "", "get", v1alpha1.GroupVersion.WithResource("views").GroupResource(), stored.Name)
+func (s *server) authorizeAnswer(ctx context.Context, r *review, stored *v1alpha1.View) error {
+	err := s.authorize(ctx, r, "", "get", mnemoObject("views", stored.Name))
 	if refusal.Is(err, v1alpha1.ReasonForbidden) {
-		err = refusal.Add(s.authorizeSources(ctx, request, stored.Spec), ", or on the View, since the answer shows its entries")
+		err = s.authorizeSources(ctx, r, stored.Spec)
+		return refusal.Add(err, ", or on the View, since the answer shows its entries")
 	}
 	return err
 }

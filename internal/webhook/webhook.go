@@ -1,6 +1,20 @@
 // Package webhook is Mnemo's admission: for each write it gathers the facts, calls the core and answers.
 //
-// It stores nothing, since the API server calls it again on every retry and on dry runs.
+// Each kind is admitted in its own file: Memories and Transcript in head.go, MemoryApply and TranscriptAppend in
+// command.go, and the others in contract.go, page.go, record.go and view.go. Every write also passes the checks
+// in namespaces.go, schema.go and budget.go.
+//
+// # Where a write commits
+//
+// A writer patches requests into a head, which is a Memories or a Transcript. Then:
+//
+//  1. admitHead, in head.go, decodes the stored and the submitted head. state.go looks up what the requests refer to.
+//  2. The core, in internal/memorycore/journal/write.go, runs the requests and appends their commits to the journal.
+//  3. admitHead answers with a patch that sets the new state and removes the requests.
+//  4. The API server stores the head, if its resourceVersion is still the one that it sent. This compare-and-swap
+//     is the commit. If another write came first, the API server starts again at step 1 with the newer head.
+//
+// So the webhook itself stores nothing: it may be called many times for one write, and is called for dry runs.
 package webhook
 
 import (
@@ -10,8 +24,9 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
-	"gomodules.xyz/jsonpatch/v2"
+	"github.com/maypok86/otter/v2"
 	admissionv1 "k8s.io/api/admission/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/kube-openapi/pkg/validation/spec"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -25,9 +40,9 @@ import (
 	"github.com/mnemo-operator/mnemo/internal/storage/etcdmeter"
 )
 
-// patience is below the timeoutSeconds of the webhook configurations,
+// timeout is below the timeoutSeconds of the webhook configurations,
 // so that a slow write gets a definite refusal and not an unknown outcome.
-const patience = 25 * time.Second
+const timeout = 25 * time.Second
 
 // Options is what admission depends on.
 type Options struct {
@@ -49,15 +64,18 @@ type server struct {
 	Options
 	client client.Client
 	// live reads from the API server, never from an informer.
-	live       client.Reader
-	now        func() time.Time
-	turnstiles turnstiles
+	live   client.Reader
+	queues *otter.Cache[types.UID, *writeQueue]
 }
+
+// admitFunc adds to the review what must change in a write, or returns why the write is refused.
+type admitFunc func(ctx context.Context, r *review) error
 
 // Setup serves admission for every kind at /admit/<resource>. Those paths do not know who calls, so none of
 // their answers holds content. It returns the whole admission of Views, which is only for a path that does know.
 func Setup(mgr ctrl.Manager, o Options) (admitView http.Handler) {
-	s := &server{Options: o, client: mgr.GetClient(), live: mgr.GetAPIReader(), now: time.Now, turnstiles: newTurnstiles()}
+	s := &server{Options: o, client: mgr.GetClient(), live: mgr.GetAPIReader()}
+	s.queues = otter.Must(&otter.Options[types.UID, *writeQueue]{MaximumSize: maxQueues})
 	log := mgr.GetLogger().WithName("webhook")
 	for resource, admit := range map[string]admitFunc{
 		"memories":          s.admitHead,
@@ -69,42 +87,22 @@ func Setup(mgr ctrl.Manager, o Options) (admitView http.Handler) {
 		"transcriptappends": admitCommand[v1alpha1.TranscriptAppend, v1alpha1.TranscriptAppendSpec](s),
 		"views":             viewAdmission{server: s}.admit,
 	} {
-		mgr.GetWebhookServer().Register("/admit/"+resource, s.hook(log, resource, admit))
+		mgr.GetWebhookServer().Register("/admit/"+resource, s.handler(log, resource, admit))
 	}
-	return s.hook(log, "views", viewAdmission{server: s, authenticated: true}.admit)
+	return s.handler(log, "views", viewAdmission{server: s, authenticated: true}.admit)
 }
 
-// verdict is the answer to a write that is allowed.
-type verdict struct {
-	// patch is built by hand: controller-runtime's diff would round numbers through float64.
-	patch    []jsonpatch.Operation
-	warnings []string
-	// change is set for a write to a head.
-	change *headChange
-}
-
-func (v *verdict) set(path string, value any) {
-	v.patch = append(v.patch, jsonpatch.NewOperation("add", path, value))
-}
-
-func (v *verdict) remove(path string) {
-	v.patch = append(v.patch, jsonpatch.NewOperation("remove", path, nil))
-}
-
-// admitFunc fills in the verdict on a write, or returns why it is refused.
-type admitFunc func(ctx context.Context, request admission.Request, v *verdict) error
-
-// hook answers the calls for one resource. That is the path's, since a metric's label must not come from the caller.
-func (s *server) hook(log logr.Logger, resource string, admit admitFunc) *admission.Webhook {
-	admit = s.confine(admit)
-	return &admission.Webhook{Handler: admission.HandlerFunc(func(ctx context.Context, request admission.Request) admission.Response {
+// handler answers the calls for one resource. It does not take the resource from the request,
+// since a caller must not be able to choose a metric's label.
+func (s *server) handler(log logr.Logger, resource string, admit admitFunc) *admission.Webhook {
+	handle := func(ctx context.Context, request admission.Request) admission.Response {
 		log := log.WithValues("resource", resource, "namespace", request.Namespace, "name", request.Name,
 			"operation", request.Operation, "user", request.UserInfo.Username)
-		ctx, cancel := context.WithTimeout(logr.NewContext(ctx, log), patience)
+		ctx, cancel := context.WithTimeout(logr.NewContext(ctx, log), timeout)
 		defer cancel()
 		began := time.Now()
-		v, err := s.decide(ctx, resource, admit, request)
-		if err != nil {
+		r := &review{Request: request}
+		if err := s.decide(ctx, resource, admit, r); err != nil {
 			refused := storage.AsRefusal(err)
 			logRefusal(log, refused, err)
 			s.Answered(resource, time.Since(began), refused.Reason)
@@ -112,21 +110,20 @@ func (s *server) hook(log logr.Logger, resource string, admit admitFunc) *admiss
 		}
 		log.V(1).Info("Admitted a write")
 		s.Answered(resource, time.Since(began), "")
-		response := admission.ValidationResponse(true, "").WithWarnings(v.warnings...)
-		response.Result.Code, response.Patches = http.StatusOK, v.patch
-		return response
-	})}
+		return admission.Patched("", r.patch...).WithWarnings(r.warnings...)
+	}
+	return &admission.Webhook{Handler: admission.HandlerFunc(handle)}
 }
 
 // decide makes the checks of the write's kind, and then those of every kind.
-func (s *server) decide(ctx context.Context, resource string, admit admitFunc, request admission.Request) (v verdict, err error) {
-	if err := admit(ctx, request, &v); err != nil {
-		return v, err
+func (s *server) decide(ctx context.Context, resource string, admit admitFunc, r *review) error {
+	if err := s.admitIfServed(ctx, r, admit); err != nil {
+		return err
 	}
-	if err := s.checkSchema(request, &v); err != nil {
-		return v, err
+	if err := s.checkSchema(r); err != nil {
+		return err
 	}
-	return v, s.checkBudget(resource, request, v.change)
+	return s.checkBudget(resource, r)
 }
 
 // logRefusal gives the message only where it is about Mnemo's own state. Any other may quote what was submitted.

@@ -25,25 +25,25 @@ func wantAnswered(t *testing.T, want []bool, attempts ...*attempt) {
 
 func TestARetriedWriteGoesBeforeAQuickerNewcomer(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		var gate turnstile
-		first, slow, third := gate.join("first", "1"), gate.join("slow", "1"), gate.join("third", "1")
-		quick := gate.join("quick", "2")
+		var queue writeQueue
+		first, slow, third := queue.join("first", "1"), queue.join("slow", "1"), queue.join("third", "1")
+		quick := queue.join("quick", "2")
 		wantAnswered(t, []bool{true, true, false, false}, first, slow, third, quick)
 
-		retried := gate.join("slow", "2")
+		retried := queue.join("slow", "2")
 		wantAnswered(t, []bool{true, true, false}, retried, third, quick)
-		gate.pass("third")
+		queue.skip("third")
 		wantAnswered(t, []bool{true}, quick)
 	})
 }
 
 func TestNobodyWaitsLongForARetryThatNeverComes(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		var gate turnstile
-		gate.join("first", "1")
-		gate.join("gone", "1")
+		var queue writeQueue
+		queue.join("first", "1")
+		queue.join("gone", "1")
 		began := time.Now()
-		gate.await(t.Context(), "next", "2")
+		queue.await(t.Context(), "next", "2")
 		if waited := time.Since(began); waited != minReservation {
 			t.Errorf("it waited %s", waited)
 		}
