@@ -1,14 +1,17 @@
 // Package dataapi serves the aggregated API data.mnemo.dev, the only way into the manager that can answer with content.
 //
-// Callers never reach it directly. kube-apiserver authenticates them and passes their requests on, with
-// its front proxy's client certificate and the caller's name in headers. Every replica serves it, on the webhook's port.
+// Callers never reach it directly. kube-apiserver authenticates them and passes their requests on, with its front
+// proxy's client certificate and the caller's name in headers. Every replica serves it, on the webhook's port.
 package dataapi
 
 import (
 	"crypto/tls"
+	"encoding/json"
 	"net/http"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apiserver/pkg/endpoints/handlers/responsewriters"
 	ctrl "sigs.k8s.io/controller-runtime"
 )
 
@@ -19,6 +22,23 @@ var GroupVersion = schema.GroupVersion{Group: "data.mnemo.dev", Version: "v1alph
 const APIService = "v1alpha1.data.mnemo.dev"
 
 var root = "/apis/" + GroupVersion.String()
+
+// descriptions are the documents, by path, that kube-apiserver fetches of every aggregated API.
+var descriptions = map[string]any{
+	// Only subresources are listed, so that kubectl shows no new kind.
+	root: metav1.APIResourceList{
+		TypeMeta:     metav1.TypeMeta{APIVersion: "v1", Kind: "APIResourceList"},
+		GroupVersion: GroupVersion.String(),
+		// It is not namespaced, so that no Role, however wide, allows a forged review.
+		APIResources: []metav1.APIResource{{
+			Name: "webhooks/review", Verbs: []string{"create"},
+			Group: "admission.k8s.io", Version: "v1", Kind: "AdmissionReview",
+		}},
+	},
+	// No path is meant for users, but kube-apiserver would log an error for a missing document again and again.
+	"/openapi/v2": json.RawMessage(`{"swagger":"2.0","info":{"title":"Mnemo","version":"v1alpha1"},"paths":{}}`),
+	"/openapi/v3": json.RawMessage(`{"paths":{}}`),
+}
 
 // Options is what the API depends on.
 type Options struct {
@@ -37,10 +57,14 @@ func Setup(mgr ctrl.Manager, o Options) error {
 		return err
 	}
 	server := mgr.GetWebhookServer()
-	// These say nothing of any tenant, and the API server asks for some under a name that has no rights.
+	// The descriptions are not authorized: they say nothing of any tenant, and the API server asks for some
+	// under a name that has no rights.
 	for path, description := range descriptions {
-		server.Register("GET "+path, g.authenticated(serveJSON(description)))
+		serve := func(w http.ResponseWriter, _ *http.Request) {
+			responsewriters.WriteRawJSON(http.StatusOK, description, w)
+		}
+		server.Register("GET "+path, g.authenticated(http.HandlerFunc(serve)))
 	}
 	server.Register("POST "+root+"/webhooks/views/review", g.authenticated(g.authorized(o.AdmitView)))
-	return mgr.Add(g.proxy)
+	return mgr.Add(g)
 }

@@ -7,7 +7,6 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
-	"k8s.io/apiserver/pkg/authentication/authenticator"
 	"k8s.io/apiserver/pkg/authentication/request/headerrequest"
 	"k8s.io/apiserver/pkg/authorization/authorizer"
 	"k8s.io/apiserver/pkg/authorization/authorizerfactory"
@@ -25,14 +24,16 @@ import (
 const (
 	// frontProxyConfig is the ConfigMap in kube-system where kube-apiserver says how to recognise its front proxy.
 	frontProxyConfig = "extension-apiserver-authentication"
-	// verdictLife is how long an answer from RBAC is reused.
-	verdictLife = 10 * time.Second
+	// rbacCacheTTL is how long an answer from RBAC is reused.
+	rbacCacheTTL = 10 * time.Second
 )
 
-// guard decides who may call.
+// guard decides who may call. It follows the authority, certificate names and headers of kube-apiserver's front proxy
+// as they change. Until it has read them, and on a cluster that has none, it recognises nobody.
 type guard struct {
-	proxy frontProxy
-	rbac  authorizer.Authorizer
+	authority *dynamiccertificates.ConfigMapCAController
+	headers   *headerrequest.RequestHeaderAuthRequestController
+	rbac      authorizer.Authorizer
 }
 
 func newGuard(mgr ctrl.Manager) (*guard, error) {
@@ -40,22 +41,30 @@ func newGuard(mgr ctrl.Manager) (*guard, error) {
 	if err != nil {
 		return nil, err
 	}
-	proxy, err := newFrontProxy(clientset)
+	authority, err := dynamiccertificates.NewDynamicCAFromConfigMapController(
+		"front-proxy", metav1.NamespaceSystem, frontProxyConfig, "requestheader-client-ca-file", clientset)
 	if err != nil {
 		return nil, err
 	}
+	headers := headerrequest.NewRequestHeaderAuthRequestController(frontProxyConfig, metav1.NamespaceSystem, clientset,
+		"requestheader-username-headers", "requestheader-uid-headers", "requestheader-group-headers",
+		"requestheader-extra-headers-prefix", "requestheader-allowed-names")
 	rbac, err := authorizerfactory.DelegatingAuthorizerConfig{
 		SubjectAccessReviewClient: clientset.AuthorizationV1(),
-		AllowCacheTTL:             verdictLife,
-		DenyCacheTTL:              verdictLife,
+		AllowCacheTTL:             rbacCacheTTL,
+		DenyCacheTTL:              rbacCacheTTL,
 		WebhookRetryBackoff:       webhook.DefaultRetryBackoff(),
 	}.New()
-	return &guard{proxy: proxy, rbac: rbac}, err
+	return &guard{authority: authority, headers: headers, rbac: rbac}, err
 }
 
-// authenticated lets a request reach next only if the front proxy sent it. Neither a token nor another certificate counts.
+// authenticated lets a request reach next only if the front proxy sent it. No token or other certificate counts.
 func (g *guard) authenticated(next http.Handler) http.Handler {
-	next = filters.WithAuthentication(next, g.proxy.authenticator(), filters.Unauthorized(scheme.Codecs.WithoutConversion()), nil, nil)
+	type provider = headerrequest.StringSliceProviderFunc
+	proxy := headerrequest.NewDynamicVerifyOptionsSecure(g.authority.VerifyOptions,
+		provider(g.headers.AllowedClientNames), provider(g.headers.UsernameHeaders), provider(g.headers.UIDHeaders),
+		provider(g.headers.GroupHeaders), provider(g.headers.ExtraHeaderPrefixes))
+	next = filters.WithAuthentication(next, proxy, filters.Unauthorized(scheme.Codecs.WithoutConversion()), nil, nil)
 	return filters.WithRequestInfo(next, &request.RequestInfoFactory{APIPrefixes: sets.NewString("apis")})
 }
 
@@ -64,35 +73,12 @@ func (g *guard) authorized(next http.Handler) http.Handler {
 	return filters.WithAuthorization(next, g.rbac, scheme.Codecs.WithoutConversion())
 }
 
-// frontProxy follows the authority, certificate names and headers of kube-apiserver's front proxy as they change.
-// Until it has read them, and on a cluster that has none, it recognises nobody.
-type frontProxy struct {
-	authority *dynamiccertificates.ConfigMapCAController
-	headers   *headerrequest.RequestHeaderAuthRequestController
-}
-
-func newFrontProxy(clientset kubernetes.Interface) (frontProxy, error) {
-	authority, err := dynamiccertificates.NewDynamicCAFromConfigMapController(
-		"front-proxy", metav1.NamespaceSystem, frontProxyConfig, "requestheader-client-ca-file", clientset)
-	headers := headerrequest.NewRequestHeaderAuthRequestController(frontProxyConfig, metav1.NamespaceSystem, clientset,
-		"requestheader-username-headers", "requestheader-uid-headers", "requestheader-group-headers",
-		"requestheader-extra-headers-prefix", "requestheader-allowed-names")
-	return frontProxy{authority: authority, headers: headers}, err
-}
-
-func (p frontProxy) authenticator() authenticator.Request {
-	type provider = headerrequest.StringSliceProviderFunc
-	return headerrequest.NewDynamicVerifyOptionsSecure(p.authority.VerifyOptions, provider(p.headers.AllowedClientNames),
-		provider(p.headers.UsernameHeaders), provider(p.headers.UIDHeaders), provider(p.headers.GroupHeaders),
-		provider(p.headers.ExtraHeaderPrefixes))
-}
-
-// Start follows the ConfigMap until the context ends.
-func (p frontProxy) Start(ctx context.Context) error {
-	go p.headers.Run(ctx, 1)
-	p.authority.Run(ctx, 1)
+// Start follows the front proxy's ConfigMap until the context ends.
+func (g *guard) Start(ctx context.Context) error {
+	go g.headers.Run(ctx, 1)
+	g.authority.Run(ctx, 1)
 	return nil
 }
 
 // NeedLeaderElection is false because every replica serves the API.
-func (frontProxy) NeedLeaderElection() bool { return false }
+func (*guard) NeedLeaderElection() bool { return false }

@@ -1,8 +1,8 @@
 // Package budget decides whether etcd has room for a write.
 //
 // etcd holds the objects that exist, and until it compacts also the versions that were replaced or deleted.
-// There is a limit on what exists and one on what was replaced, and all three together must fit in the two limits.
-// A delete only moves bytes from the first to the third, so it is never refused and makes nobody wait.
+// One limit is on stored bytes and one on replaced bytes. Stored, replaced and deleted bytes together must fit in the
+// sum of the two. A delete only turns stored bytes into deleted ones, so it is never refused and makes nobody wait.
 package budget
 
 import (
@@ -27,7 +27,7 @@ type Usage struct {
 
 // Plus is the sum of two usages.
 func (u Usage) Plus(other Usage) Usage {
-	return Usage{Stored: u.Stored + other.Stored, Replaced: u.Replaced + other.Replaced, Deleted: u.Deleted + other.Deleted}
+	return Usage{u.Stored + other.Stored, u.Replaced + other.Replaced, u.Deleted + other.Deleted}
 }
 
 // Held is all that etcd holds.
@@ -49,8 +49,8 @@ type Standing struct{ Total, Own Usage }
 
 // Share is how many times the room that is still free a namespace may have.
 //
-// No number of namespaces need be known for that. With a limit of 1,000 and a share of 3, a namespace that is alone stops
-// at 750, when 250 are free. A second one stops at 187, when 63 are free, and a small one still has room after both.
+// This works for any number of namespaces. With a limit of 1,000 and a share of 3, a namespace that is alone stops at
+// 750, when 250 are free. A second one stops at 187, when 63 are free, and a small one still has room after both.
 type Share int64
 
 // The shares of writers, and of stored Views, which give way first.
@@ -59,7 +59,8 @@ const (
 	Views   Share = 2
 )
 
-// Every namespace may have a part of each limit, however much the others have. The ceiling leaves a part for that.
+// Every namespace may have 1/floorPart of each limit, however much the others have.
+// To leave room for that, the ceiling on all that etcd holds is 1/reservePart above the limits.
 const (
 	floorPart   = 64
 	reservePart = 8
@@ -76,27 +77,29 @@ func (l Limits) Admit(now Standing, cost Usage, share Share) error {
 	switch {
 	case cost.Stored > 0 && !share.allows(l.Stored, total.Stored, own.Stored):
 		return refusal.New(v1alpha1.ReasonTooLarge, "",
-			"this namespace has used its share of etcd: it holds %s, and all namespaces %s of the %s that --etcd-stored-bytes allows, "+
-				"where part is kept free for the others. Delete items, entities, Views or commands, halve history.limit, or have the flag raised",
+			"this namespace has used its share of etcd: it holds %s, and all namespaces %s of the %s "+
+				"that --etcd-stored-bytes allows, where part is kept free for the others. "+
+				"Delete items, entities, Views or commands, halve history.limit, or have the flag raised",
 			sizeText(now.Own.Stored), sizeText(now.Total.Stored), sizeText(l.Stored))
 	case !share.allows(l.Replaced, total.Replaced, own.Replaced):
 		return refusal.New(v1alpha1.ReasonBusy, "",
-			"this namespace writes faster than etcd can compact: it has replaced %s in the last %s, and all namespaces %s of the %s "+
-				"that --etcd-window-bytes allows, where part is kept free for the others. "+
+			"this namespace writes faster than etcd can compact: it has replaced %s in the last %s, and all "+
+				"namespaces %s of the %s that --etcd-window-bytes allows, where part is kept free for the others. "+
 				"Wait for up to that long, write less at once, or have the flag raised",
 			sizeText(now.Own.Replaced), l.Window, sizeText(now.Total.Replaced), sizeText(l.Replaced))
 	case !share.allows(l.Held(), total.Held(), own.Held()), total.Held() > l.Held()+l.Held()/reservePart:
 		return refusal.New(v1alpha1.ReasonBusy, "",
-			"with what was replaced or deleted in the last %s, etcd holds %s for this namespace, and for all %s of the %s "+
-				"that --etcd-stored-bytes and --etcd-window-bytes allow together. Try again once it has compacted",
+			"with what was replaced or deleted in the last %s, etcd holds %s for this namespace, "+
+				"and for all %s of the %s that --etcd-stored-bytes and --etcd-window-bytes allow together. "+
+				"Try again once it has compacted",
 			l.Window, sizeText(now.Own.Held()), sizeText(now.Total.Held()), sizeText(l.Held()))
 	}
 	return nil
 }
 
-// ErrUnsettled refuses a write that fits only if others, which were admitted a moment ago, come to nothing.
-var ErrUnsettled = refusal.New(v1alpha1.ReasonBusy, "",
-	"writes that are under way may use up this namespace's share of --etcd-stored-bytes or --etcd-window-bytes; try again")
+// ErrUnsettled refuses a write that fits only if others, which were admitted a moment ago, are never stored.
+var ErrUnsettled = refusal.New(v1alpha1.ReasonBusy, "", "writes that are under way may use up "+
+	"this namespace's share of --etcd-stored-bytes or --etcd-window-bytes; try again")
 
 // Cost is what replacing an object of one size with one of another adds. A new object has the size 0 before.
 // Committed is the content that a write adds to a journal, which is stored again in a Record and replaced by a fold.
@@ -104,9 +107,29 @@ func Cost(before, after, committed int64) Usage {
 	return Usage{Stored: max(after-before, 0) + committed, Replaced: before + committed}
 }
 
-// TakesDeletingCommands reports whether a command that only deletes is let through in a namespace that has no room.
-// Unlike a request to a head, a command is an object of its own, so there must be an end to them.
-func (l Limits) TakesDeletingCommands(storedCommands int64) bool { return storedCommands < l.Stored/16 }
+// The stored Views of a namespace may replace a quarter of the limit in a window, evenly, so that they slow
+// down and do not stop. After a rest they may run ahead of that pace by a twentieth of the window.
+const (
+	viewsPart = 4
+	leadPart  = 20
+)
+
+// CheckViewPace refuses to write a View of a namespace before the time that PayForView gave for it.
+func CheckViewPace(paidUntil, now time.Time) error {
+	if paidUntil.After(now) {
+		return refusal.New(v1alpha1.ReasonBusy, "", "the Views of this namespace are written as fast as "+
+			"their share of --etcd-window-bytes allows; have fewer or smaller ones")
+	}
+	return nil
+}
+
+// PayForView returns when a namespace may write its next View, after one that replaces this many bytes now.
+func (l Limits) PayForView(paidUntil, now time.Time, replaced int64) time.Time {
+	if rested := now.Add(-l.Window / leadPart); paidUntil.Before(rested) {
+		paidUntil = rested
+	}
+	return paidUntil.Add(time.Duration(float64(l.Window) * viewsPart * float64(replaced) / float64(l.Replaced)))
+}
 
 func sizeText(bytes int64) string {
 	if bytes < 1<<20 {

@@ -7,10 +7,10 @@ import (
 	"github.com/mnemo-operator/mnemo/internal/memorycore/records"
 )
 
-// slackBytes is what an object may grow by in a write that is always let through, as when managedFields gains an entry.
+// slackBytes is what an object may grow by in an exempt write, as when managedFields gains an entry.
 const slackBytes = 1024
 
-// Update is what tells a write that must go through, whatever the budget, from one that can wait.
+// Update has the facts that decide whether a write is exempt, which means that it goes through even without room.
 type Update struct {
 	// Unchanged is true if the spec and the metadata stay as they are.
 	Unchanged bool
@@ -39,11 +39,16 @@ func (u Update) IsExempt() bool {
 }
 
 func keepsSomething(commit v1alpha1.Commit) bool {
-	return len(commit.Changes) == 0 ||
-		slices.ContainsFunc(commit.Changes, func(c v1alpha1.CommittedChange) bool { return c.Action != v1alpha1.ActionDelete })
+	keeps := func(c v1alpha1.CommittedChange) bool { return c.Action != v1alpha1.ActionDelete }
+	return len(commit.Changes) == 0 || slices.ContainsFunc(commit.Changes, keeps)
 }
 
 // OnlyDeletes reports whether a command's changes are all deletes.
 func OnlyDeletes(changes []v1alpha1.Change) bool {
-	return len(changes) > 0 && !slices.ContainsFunc(changes, func(c v1alpha1.Change) bool { return c.Action != v1alpha1.ActionDelete })
+	keeps := func(c v1alpha1.Change) bool { return c.Action != v1alpha1.ActionDelete }
+	return len(changes) > 0 && !slices.ContainsFunc(changes, keeps)
 }
+
+// TakesDeletingCommands reports whether a command that only deletes is let through in a namespace that has no room.
+// Unlike a request to a head, a command is an object of its own, so their total size must be bounded.
+func (l Limits) TakesDeletingCommands(storedCommands int64) bool { return storedCommands < l.Stored/16 }
