@@ -29,17 +29,18 @@ type agent struct {
 
 func (a agent) run(ctx context.Context, prompt string) (answer mnemo.MessageRef, err error) {
 	// This request is the same each time, so sending it again is enough.
-	_, err = a.chat.AppendFixed(ctx, mnemo.Operation{Position: "ask"}, []mnemo.Message{{Role: v1alpha1.RoleUser, Content: prompt}})
-	if err != nil {
+	question := []mnemo.Message{{Role: v1alpha1.RoleUser, Content: prompt}}
+	if _, err := a.chat.AppendFixed(ctx, mnemo.Operation{Position: "ask"}, question); err != nil {
 		return answer, err
 	}
-	answered, err := once(ctx, a.chat, "answer", func(op mnemo.Operation) (mnemo.Receipt, error) { return a.answer(ctx, op, prompt) })
+	reply := func(op mnemo.Operation) (mnemo.Receipt, error) { return a.answer(ctx, op, prompt) }
+	answered, err := once(ctx, a.chat, "answer", reply)
 	if err != nil {
 		return answer, err
 	}
 	answer = mnemo.MessageRef{ID: answered.ID, Index: *answered.Start}
-	_, err = once(ctx, a.memories, "learn", func(op mnemo.Operation) (mnemo.Receipt, error) { return a.learn(ctx, op, prompt, answer) })
-	if err != nil {
+	learn := func(op mnemo.Operation) (mnemo.Receipt, error) { return a.learn(ctx, op, prompt, answer) }
+	if _, err := once(ctx, a.memories, "learn", learn); err != nil {
 		return answer, err
 	}
 	if err := a.summarize(ctx); err != nil {
@@ -52,14 +53,17 @@ type receipts interface {
 	Receipt(context.Context, mnemo.Operation) (mnemo.Receipt, bool, error)
 }
 
-// once runs a step that asks the model and stores what it says, unless that step has its receipt.
-func once(ctx context.Context, entity receipts, position string, step func(mnemo.Operation) (mnemo.Receipt, error)) (mnemo.Receipt, error) {
+// A step asks the model, and stores what it says under an operation.
+type step func(mnemo.Operation) (mnemo.Receipt, error)
+
+// once runs a step, unless it has its receipt already.
+func once(ctx context.Context, entity receipts, position string, run step) (mnemo.Receipt, error) {
 	op := mnemo.Operation{Position: position}
 	receipt, done, err := entity.Receipt(ctx, op)
 	if done || err != nil {
 		return receipt, err
 	}
-	receipt, err = step(op)
+	receipt, err = run(op)
 	// The write of a killed attempt may arrive after the look-up. Its answer is as good as this one.
 	if refused, ok := errors.AsType[*mnemo.RefusedError](err); ok && errors.Is(err, mnemo.ErrOperationConflict) {
 		return *refused.Receipt, nil
@@ -76,10 +80,13 @@ func (a agent) answer(ctx context.Context, op mnemo.Operation, prompt string) (m
 	if err != nil {
 		return mnemo.Receipt{}, err
 	}
-	return a.chat.AppendFixed(ctx, op, []mnemo.Message{{Role: v1alpha1.RoleAssistant, Content: text}}, mnemo.Expect(known.chat))
+	reply := []mnemo.Message{{Role: v1alpha1.RoleAssistant, Content: text}}
+	return a.chat.AppendFixed(ctx, op, reply, mnemo.Expect(known.chat))
 }
 
-func (a agent) learn(ctx context.Context, op mnemo.Operation, prompt string, answer mnemo.MessageRef) (mnemo.Receipt, error) {
+func (a agent) learn(
+	ctx context.Context, op mnemo.Operation, prompt string, answer mnemo.MessageRef,
+) (mnemo.Receipt, error) {
 	known, err := a.recall(ctx)
 	if err != nil {
 		return mnemo.Receipt{}, err
@@ -116,7 +123,8 @@ func (a agent) summarize(ctx context.Context) error {
 		return err
 	}
 	covered := mnemo.RangeRef{ID: known.chat.ID, Count: old[len(old)-1].Ref.Index + 1}
-	change := mnemo.Change[*Source]{Action: mnemo.Create, Key: summaryKey, Value: mnemo.Value[*Source]{Content: text, Metadata: &Source{covered}}}
+	summary := mnemo.Value[*Source]{Content: text, Metadata: &Source{covered}}
+	change := mnemo.Change[*Source]{Action: mnemo.Create, Key: summaryKey, Value: summary}
 	if known.Summary != "" {
 		change.Action = mnemo.Update
 	}

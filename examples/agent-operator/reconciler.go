@@ -34,14 +34,18 @@ func (r reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.R
 	defer closeWindow()
 
 	a, err := r.open(ctx, window, &turn)
-	// Here a conflict means that a namesake has taken an entity's place. Later it only means "think again".
-	hopeless := errors.Is(err, mnemo.ErrBasisConflict) || errors.Is(err, mnemo.ErrNotFound) && turn.Status.MemoriesID != ""
+	// While opening, a conflict means that another entity has taken the name, and a retry cannot help.
+	// In a later step it only means that the model must be asked again.
+	deleted := errors.Is(err, mnemo.ErrNotFound) && turn.Status.MemoriesID != ""
+	lost := deleted || errors.Is(err, mnemo.ErrBasisConflict)
 	if err == nil {
 		turn.Status.Answer, err = a.run(ctx, turn.Spec.Prompt)
 	}
-	ready := metav1.Condition{Type: conditionReady, Status: metav1.ConditionTrue, Reason: "Answered", ObservedGeneration: turn.Generation}
+	ready := metav1.Condition{Type: conditionReady, Status: metav1.ConditionTrue, Reason: "Answered"}
+	ready.ObservedGeneration = turn.Generation
 	switch {
-	case hopeless, errors.Is(err, mnemo.ErrInvalid), errors.Is(err, mnemo.ErrTooLarge), errors.Is(err, mnemo.ErrContractViolation):
+	case lost, errors.Is(err, mnemo.ErrInvalid), errors.Is(err, mnemo.ErrTooLarge),
+		errors.Is(err, mnemo.ErrContractViolation):
 		ready.Status, ready.Reason, ready.Message = metav1.ConditionFalse, "Refused", err.Error()
 	case err != nil:
 		return ctrl.Result{}, err
@@ -54,10 +58,12 @@ func (r reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.R
 func (r reconciler) open(ctx context.Context, window *mnemo.Client, turn *Turn) (a agent, err error) {
 	ref := func(id string) mnemo.Ref { return mnemo.Ref{Namespace: turn.Namespace, Name: turn.Spec.Agent, ID: id} }
 	a.model = r.model
-	if a.memories, err = mnemo.EnsureMemories[*Source](ctx, window, ref(turn.Status.MemoriesID), v1alpha1.MemoriesSpec{}); err != nil {
+	a.memories, err = mnemo.EnsureMemories[*Source](ctx, window, ref(turn.Status.MemoriesID), v1alpha1.MemoriesSpec{})
+	if err != nil {
 		return a, err
 	}
-	if a.chat, err = mnemo.EnsureTranscript(ctx, window, ref(turn.Status.TranscriptID), v1alpha1.TranscriptSpec{}); err != nil {
+	a.chat, err = mnemo.EnsureTranscript(ctx, window, ref(turn.Status.TranscriptID), v1alpha1.TranscriptSpec{})
+	if err != nil {
 		return a, err
 	}
 	if turn.Status.MemoriesID == "" {

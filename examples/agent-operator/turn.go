@@ -27,7 +27,7 @@ type TurnSpec struct {
 
 // TurnStatus holds no progress, since Mnemo's receipts say which steps are done.
 type TurnStatus struct {
-	// MemoriesID and TranscriptID keep a restarted turn from going on in a namesake.
+	// MemoriesID and TranscriptID keep a restarted turn from going on in a new entity of the same name.
 	MemoriesID   string `json:"memoriesId,omitempty"`
 	TranscriptID string `json:"transcriptId,omitempty"`
 	// Answer refers to the agent's message, so that its text lives in the Transcript alone.

@@ -14,7 +14,8 @@ import (
 )
 
 func (b *bench) plugin(ctx context.Context, args ...string) *exec.Cmd {
-	return exec.CommandContext(ctx, filepath.Join(b.bin, "kubectl-mnemo"), append([]string{"--kubeconfig", b.kubeconfig()}, args...)...)
+	args = append([]string{"--kubeconfig", b.kubeconfig()}, args...)
+	return exec.CommandContext(ctx, filepath.Join(b.bin, "kubectl-mnemo"), args...)
 }
 
 func (b *bench) bulkImport(ctx context.Context) error {
@@ -23,7 +24,7 @@ func (b *bench) bulkImport(ctx context.Context) error {
 		lines = fmt.Appendf(lines, `{"content":%q,"metadata":%s}`+"\n", b.text.content(), metadata)
 	}
 	ref := b.newRef("imported")
-	spec := v1alpha1.MemoriesSpec{ContentContract: &v1alpha1.ContractReference{Key: contentContract().Spec.Key, Version: 1}}
+	spec := v1alpha1.MemoriesSpec{ContentContract: &v1alpha1.ContractReference{Key: "facts", Version: 1}}
 	if _, err := mnemo.EnsureMemories[facts](ctx, b.client, ref, spec); err != nil {
 		return err
 	}
@@ -64,7 +65,8 @@ func (b *bench) bulk(ctx context.Context, verb string, ref mnemo.Ref, input []by
 		return err
 	}
 	rate := float64(b.items) / took.Seconds()
-	printLine(fmt.Sprintf("`kubectl mnemo %s` of %s items: items a second against bare's writes", verb, commas(b.items)),
+	measure := fmt.Sprintf("`kubectl mnemo %s` of %s items", verb, commas(b.items))
+	printLine(measure+": items a second against bare's writes",
 		fmt.Sprintf("%s, %.1f s", perSecond(rate), took.Seconds()), perSecond(bare.rate()), rate/bare.rate(), t)
 	return nil
 }

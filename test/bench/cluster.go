@@ -7,12 +7,11 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"sync/atomic"
 	"time"
 
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/connrotation"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -41,7 +40,7 @@ type bench struct {
 	client  *mnemo.Client
 
 	text    *text
-	serial  int
+	serial  atomic.Int64
 	settled etcdTotals
 	large   *collection
 	long    *mnemo.Transcript
@@ -56,11 +55,10 @@ func (b *bench) start(ctx context.Context) (err error) {
 	}
 	config := b.plane.Config()
 	config.QPS = -1
-	scheme := manager.NewScheme()
-	if err := errors.Join(apiextensionsv1.AddToScheme(scheme), controlplane.WriteKubeconfig(b.kubeconfig(), config, namespace)); err != nil {
+	if err := controlplane.WriteKubeconfig(b.kubeconfig(), config, namespace); err != nil {
 		return err
 	}
-	if b.objects, err = client.New(config, client.Options{Scheme: scheme}); err != nil {
+	if b.objects, err = client.New(config, client.Options{Scheme: manager.NewScheme()}); err != nil {
 		return err
 	}
 	if b.api, err = storage.Connect(config); err != nil {
@@ -93,10 +91,7 @@ func (b *bench) close() error {
 func (b *bench) kubeconfig() string { return filepath.Join(b.dir, "kubeconfig") }
 
 // name returns a name that nothing has yet.
-func (b *bench) name(prefix string) string {
-	b.serial++
-	return fmt.Sprintf("%s-%d", prefix, b.serial)
-}
+func (b *bench) name(prefix string) string { return fmt.Sprintf("%s-%d", prefix, b.serial.Add(1)) }
 
 // separateClient shares neither a cache nor a connection with any other.
 func (b *bench) separateClient() (c *mnemo.Client, hangUp func(), err error) {
@@ -106,41 +101,34 @@ func (b *bench) separateClient() (c *mnemo.Client, hangUp func(), err error) {
 	return c, dialer.CloseAll, err
 }
 
-// installBare makes the baseline: a custom resource with no content and no webhook.
+// bareCRD defines the baseline: a custom resource with no content and no webhook.
+const bareCRD = `{
+  "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",
+  "metadata": {"name": "bares.bench.mnemo.dev"},
+  "spec": {
+    "group": "bench.mnemo.dev", "scope": "Namespaced", "names": {"kind": "Bare", "plural": "bares"},
+    "versions": [{"name": "v1", "served": true, "storage": true,
+      "schema": {"openAPIV3Schema": {"type": "object", "properties": {"n": {"type": "integer"}}}}}]
+  }
+}`
+
 func (b *bench) installBare(ctx context.Context) error {
-	err := b.objects.Create(ctx, &apiextensionsv1.CustomResourceDefinition{
-		ObjectMeta: metav1.ObjectMeta{Name: "bares.bench.mnemo.dev"},
-		Spec: apiextensionsv1.CustomResourceDefinitionSpec{
-			Group: "bench.mnemo.dev", Scope: apiextensionsv1.NamespaceScoped,
-			Names: apiextensionsv1.CustomResourceDefinitionNames{Kind: "Bare", Plural: "bares"},
-			Versions: []apiextensionsv1.CustomResourceDefinitionVersion{{
-				Name: "v1", Served: true, Storage: true,
-				Schema: &apiextensionsv1.CustomResourceValidation{OpenAPIV3Schema: &apiextensionsv1.JSONSchemaProps{
-					Type: "object", Properties: map[string]apiextensionsv1.JSONSchemaProps{"n": {Type: "integer"}},
-				}},
-			}},
-		},
-	})
-	if err != nil {
+	const crds = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
+	if err := b.api.Post().AbsPath(crds).Body([]byte(bareCRD)).Do(ctx).Error(); err != nil {
 		return err
 	}
 	body := []byte(`{"apiVersion":"bench.mnemo.dev/v1","kind":"Bare","metadata":{"name":"bare"}}`)
-	timeout := wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, time.Minute, true, func(ctx context.Context) (bool, error) {
-		err = send(ctx, b.api.Post().AbsPath(bares).Body(body))
-		return err == nil, nil
+	return retry(ctx, 50*time.Millisecond, func(ctx context.Context) error {
+		return b.api.Post().AbsPath(bares).Body(body).Do(ctx).Error()
 	})
-	return errors.Join(timeout, err)
 }
 
 // barePatch changes a number, since a patch that changes nothing does not reach etcd.
 func (b *bench) barePatch(ctx context.Context) error {
-	b.serial++
-	patch := fmt.Appendf(nil, `[{"op":"add","path":"/n","value":%d}]`, b.serial)
-	return send(ctx, b.api.Patch(types.JSONPatchType).AbsPath(bares, "bare").Body(patch))
+	patch := fmt.Appendf(nil, `[{"op":"add","path":"/n","value":%d}]`, b.serial.Add(1))
+	return b.api.Patch(types.JSONPatchType).AbsPath(bares, "bare").Body(patch).Do(ctx).Error()
 }
 
 func (b *bench) bareGet(ctx context.Context) error {
-	return send(ctx, b.api.Get().AbsPath(bares, "bare"))
+	return b.api.Get().AbsPath(bares, "bare").Do(ctx).Error()
 }
-
-func send(ctx context.Context, request *rest.Request) error { return request.Do(ctx).Error() }

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/google/uuid"
-	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
@@ -48,21 +47,23 @@ func (b *bench) smallMemories(ctx context.Context) (*collection, error) {
 	if err != nil {
 		return nil, err
 	}
-	return c, b.fillHistory(ctx, c.update)
+	return c, b.fillHistory(ctx, c)
 }
 
-// appliedMemories is the same with managedFields, which the API server then updates on each write.
+// appliedMemories is a smallMemories with managedFields, which the API server then updates on each write.
 func (b *bench) appliedMemories(ctx context.Context) (*collection, error) {
 	c, err := b.smallMemories(ctx)
 	if err != nil {
 		return nil, err
 	}
 	name := c.Ref().Name
-	manifest := fmt.Appendf(nil, `{"apiVersion":%q,"kind":"Memories","metadata":{"name":%q,"labels":{"app":"bench"}}}`, v1alpha1.GroupVersion, name)
-	return c, send(ctx, b.api.Patch(types.ApplyPatchType).Namespace(namespace).Resource("memories").Name(name).Param("fieldManager", "bench").Body(manifest))
+	const manifest = `{"apiVersion":%q,"kind":"Memories","metadata":{"name":%q,"labels":{"app":"bench"}}}`
+	apply := b.api.Patch(types.ApplyPatchType).Namespace(namespace).Resource("memories").Name(name)
+	apply = apply.Param("fieldManager", "bench").Body(fmt.Appendf(nil, manifest, v1alpha1.GroupVersion, name))
+	return c, apply.Do(ctx).Error()
 }
 
-// largeMemories is the same at full size. A restored archive has empty buffers, which would make the
+// largeMemories is a smallMemories at full size. A restored archive has empty buffers, which would make the
 // first thousands of writes cheap, so a tenth of the items are updated and a tenth more receipts stored.
 func (b *bench) largeMemories(ctx context.Context) (*collection, error) {
 	if b.large != nil {
@@ -86,21 +87,11 @@ func (b *bench) largeMemories(ctx context.Context) (*collection, error) {
 		return nil, err
 	}
 	b.large = c
-	return c, b.fillHistory(ctx, c.update)
+	return c, b.fillHistory(ctx, c)
 }
 
-func (b *bench) fillHistory(ctx context.Context, write call) error {
-	return together(ctx, 16, min(historyLimit, b.rounds*b.block), write)
-}
-
-// together makes calls, width at a time.
-func together(ctx context.Context, width, times int, c call) error {
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(width)
-	for range times {
-		group.Go(func() error { return c(ctx) })
-	}
-	return group.Wait()
+func (b *bench) fillHistory(ctx context.Context, c *collection) error {
+	return together(ctx, 16, min(historyLimit, b.rounds*b.block), c.update)
 }
 
 func (c *collection) updateTenth(ctx context.Context) error {

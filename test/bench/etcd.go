@@ -7,7 +7,13 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/dustin/go-humanize"
 	"k8s.io/apimachinery/pkg/util/wait"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+	"github.com/mnemo-operator/mnemo/internal/storage"
+	mnemo "github.com/mnemo-operator/mnemo/pkg/client"
 )
 
 // quiet is longer than the manager waits before it prunes Records.
@@ -21,18 +27,20 @@ func (b *bench) etcdTotals(ctx context.Context) (totals etcdTotals, err error) {
 	if err != nil {
 		return totals, err
 	}
-	for name, total := range map[string]*float64{
-		"etcd_debugging_mvcc_total_put_size_in_bytes": &totals.bytes, "etcd_mvcc_delete_total": &totals.deletes,
-	} {
-		match := regexp.MustCompile(`\n` + name + ` (\S+)`).FindSubmatch(metrics)
-		if match == nil {
-			return totals, fmt.Errorf("etcd has no metric %s", name)
-		}
-		if *total, err = strconv.ParseFloat(string(match[1]), 64); err != nil {
-			return totals, err
-		}
+	if totals.bytes, err = numberAfter("etcd_debugging_mvcc_total_put_size_in_bytes", metrics); err != nil {
+		return totals, err
 	}
-	return totals, nil
+	totals.deletes, err = numberAfter("etcd_mvcc_delete_total", metrics)
+	return totals, err
+}
+
+// numberAfter reads the number on the line of a report that starts with label.
+func numberAfter(label string, report []byte) (float64, error) {
+	match := regexp.MustCompile(`\n` + label + `\s+(\S+)`).FindSubmatch(report)
+	if match == nil {
+		return 0, fmt.Errorf("no line starts with %s", label)
+	}
+	return strconv.ParseFloat(string(match[1]), 64)
 }
 
 // settle waits until the manager has done what earlier writes left for it. If there were none, it returns at once.
@@ -44,4 +52,111 @@ func (b *bench) settle(ctx context.Context) (etcdTotals, error) {
 		return b.settled == before, err
 	})
 	return b.settled, err
+}
+
+func (b *bench) etcdBytes(ctx context.Context) error {
+	large, err := b.largeMemories(ctx)
+	if err != nil {
+		return err
+	}
+	long, err := b.longTranscript(ctx)
+	if err != nil {
+		return err
+	}
+	// Enough commits to include the rare folds that reach a leaf.
+	commits := 2 * b.rounds * b.block
+	for i, kind := range writeKinds {
+		if err := b.printCommitBytes(ctx, kind, commits, large.singleWrites()[i]); err != nil {
+			return err
+		}
+	}
+	if err := b.printCommitBytes(ctx, "Append", commits, b.appendTo(long)); err != nil {
+		return err
+	}
+	// Deletes in a row would share their folds, so each waits for its own.
+	return b.printCommitBytes(ctx, "Lone delete", b.rounds, func(ctx context.Context) error {
+		if err := large.delete(ctx); err != nil {
+			return err
+		}
+		_, err := b.settle(ctx)
+		return err
+	})
+}
+
+// printCommitBytes counts all that a commit causes: the head, its Record, and its share of folds.
+func (b *bench) printCommitBytes(ctx context.Context, kind string, commits int, write call) error {
+	before, err := b.settle(ctx)
+	if err != nil {
+		return err
+	}
+	if _, err := repeat(ctx, commits, write); err != nil {
+		return err
+	}
+	after, err := b.settle(ctx)
+	if err == nil {
+		kib := (after.bytes - before.bytes) / float64(commits) / 1024
+		printLine(fmt.Sprintf("%s at %s: bytes written to etcd for each commit", kind, commas(b.items)),
+			fmt.Sprintf("mean of %d", commits), "", kib, target{unit: "KiB", most: 32})
+	}
+	return err
+}
+
+func (b *bench) pageBytes(ctx context.Context) error {
+	plain, err := b.restoreMemories(ctx, b.newRef("plain"), b.items, false)
+	if err != nil {
+		return err
+	}
+	if err := plain.updateTenth(ctx); err != nil {
+		return err
+	}
+	long, err := b.longTranscript(ctx)
+	if err != nil {
+		return err
+	}
+	large, err := b.largeMemories(ctx)
+	if err != nil {
+		return err
+	}
+	if _, err := b.settle(ctx); err != nil {
+		return err
+	}
+	const measure = "Bytes in Pages at rest against the content's: items, a tenth updated"
+	for _, subject := range []struct {
+		measure string
+		kind    v1alpha1.EntityKind
+		ref     mnemo.Ref
+		target  target
+	}{
+		{measure, v1alpha1.KindMemories, plain.Ref(), atMost(2)},
+		{"The same for messages", v1alpha1.KindTranscript, long.Ref(), atMost(2)},
+		{"The same for items with a receipt each", v1alpha1.KindMemories, large.Ref(), anyRatio},
+	} {
+		head, err := b.store.Head(ctx, storage.Ref{Kind: subject.kind, Namespace: namespace, Name: subject.ref.Name})
+		if err != nil {
+			return err
+		}
+		stored, err := b.usedPageBytes(ctx, head)
+		if err != nil {
+			return err
+		}
+		content := uint64(head.GetState().Count) * itemBytes
+		ratio := float64(stored) / float64(content)
+		printLine(subject.measure, humanize.IBytes(stored), humanize.IBytes(content), ratio, subject.target)
+	}
+	return nil
+}
+
+// usedPageBytes leaves out the Pages that only wait for their grace period to end.
+func (b *bench) usedPageBytes(ctx context.Context, head v1alpha1.Head) (total uint64, _ error) {
+	for name, err := range b.store.Snapshot(head).Archive().Pages(ctx) {
+		if err != nil {
+			return 0, err
+		}
+		var page v1alpha1.Page
+		if err := b.objects.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, &page); err != nil {
+			return 0, err
+		}
+		total += uint64(len(page.Spec.Data))
+	}
+	return total, nil
 }

@@ -44,21 +44,16 @@ var rows = []row{
 	{"memory", (*bench).memory},
 }
 
-// sizes are the numbers that a run can scale.
-type sizes struct {
+// smallItems is the size of a small entity.
+const smallItems = 100
+
+type options struct {
 	// items is the size of a large entity.
 	items int
 	// entities is how many the memory row makes, each with a hundredth of items.
 	entities int
 	// Every timed call runs in rounds blocks of block calls.
 	rounds, block int
-}
-
-// smallItems is the size of a small entity.
-const smallItems = 100
-
-type options struct {
-	sizes
 	rows          []string
 	bin, profiles string
 }
@@ -77,11 +72,12 @@ func main() {
 	pflag.IntVar(&o.rounds, "rounds", 5, "how often a measure and its baseline take turns")
 	pflag.IntVar(&o.block, "block", 40, "calls in one turn")
 	pflag.StringVar(&o.bin, "bin", "bin", "the folder with manager and kubectl-mnemo")
-	pflag.StringVar(&o.profiles, "profiles", "", "a folder for the CPU and heap profiles of each row, the manager's and the client's")
+	pflag.StringVar(&o.profiles, "profiles", "", "a folder for the CPU and heap profiles of each row, "+
+		"the manager's and the client's")
 	tiny := pflag.Bool("tiny", false, "only check that every row runs; the figures mean nothing")
 	pflag.Parse()
 	if *tiny {
-		o.sizes = sizes{items: 300, entities: 10, rounds: 1, block: 3}
+		o.items, o.entities, o.rounds, o.block = 300, 10, 1, 3
 	}
 	for _, name := range o.rows {
 		if !slices.Contains(names, name) {

@@ -33,7 +33,8 @@ func (b *bench) installManager(ctx context.Context) error {
 		return err
 	}
 	m := &managerProcess{args: []string{
-		"--kubeconfig", kubeconfig, "--cert-dir", installed.Options.CertDir, "--webhook-address", installed.Options.WebhookAddress,
+		"--kubeconfig", kubeconfig, "--cert-dir", installed.Options.CertDir,
+		"--webhook-address", installed.Options.WebhookAddress,
 	}}
 	if b.profiles != "" {
 		if m.profileAddress, err = controlplane.FreeAddress(ctx); err != nil {

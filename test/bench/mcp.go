@@ -88,9 +88,11 @@ func (b *bench) compareMCP(ctx context.Context, peerProgram string, items int, t
 	if err != nil {
 		return err
 	}
-	if stored, err := os.ReadFile(file); err != nil {
+	stored, err := os.ReadFile(file)
+	if err != nil {
 		return err
-	} else if count := bytes.Count(stored, []byte(`"observations"`)); count != items+written {
+	}
+	if count := bytes.Count(stored, []byte(`"observations"`)); count != items+written {
 		return fmt.Errorf("the peer's file has %d entities and should have %d", count, items+written)
 	}
 	printLine(fmt.Sprintf("A write through MCP at %s items: times faster than `%s`", commas(items), peerPackage),
@@ -99,7 +101,8 @@ func (b *bench) compareMCP(ctx context.Context, peerProgram string, items int, t
 }
 
 func connect(ctx context.Context, server *exec.Cmd) (*mcp.ClientSession, error) {
-	return mcp.NewClient(&mcp.Implementation{Name: "bench", Version: "1"}, nil).Connect(ctx, &mcp.CommandTransport{Command: server}, nil)
+	client := mcp.NewClient(&mcp.Implementation{Name: "bench", Version: "1"}, nil)
+	return client.Connect(ctx, &mcp.CommandTransport{Command: server}, nil)
 }
 
 func callTool[T any](ctx context.Context, session *mcp.ClientSession, tool string, arguments T) error {

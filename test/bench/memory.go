@@ -5,12 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"regexp"
 	"runtime"
-	"strconv"
 	"time"
 
-	"golang.org/x/sync/errgroup"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -47,27 +44,24 @@ func (b *bench) memory(ctx context.Context) error {
 			return err
 		}
 	}
-	printLine(fmt.Sprintf("Manager's peak memory with %s entities and %s items, each written to and searched", commas(b.entities), commas(b.entities*each)),
-		"", "", peaks[1], target{unit: "MiB", most: 512})
-	printLine("The same against a tenth of that", fmt.Sprintf("%.0f MiB", peaks[1]), fmt.Sprintf("%.0f MiB", peaks[0]), peaks[1]/peaks[0], anyRatio)
-	printLine("Bytes written to etcd for all those entities", "", "", (b.settled.bytes-before.bytes)/(1<<20), target{unit: "MiB"})
+	measure := fmt.Sprintf("Manager's peak memory with %s entities and %s items, each written to and searched",
+		commas(b.entities), commas(b.entities*each))
+	printLine(measure, "", "", peaks[1], target{unit: "MiB", most: 512})
+	printLine("The same against a tenth of that",
+		fmt.Sprintf("%.0f MiB", peaks[1]), fmt.Sprintf("%.0f MiB", peaks[0]), peaks[1]/peaks[0], anyRatio)
+	written := (b.settled.bytes - before.bytes) / (1 << 20)
+	printLine("Bytes written to etcd for all those entities", "", "", written, target{unit: "MiB"})
 	return nil
 }
 
 func (b *bench) addEntities(ctx context.Context, entities, items int) error {
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(8)
-	for range entities {
-		ref := b.newRef("many")
-		group.Go(func() error {
-			c, err := b.restoreMemories(ctx, ref, items, false)
-			if err != nil {
-				return err
-			}
-			return errors.Join(c.create(ctx), b.searchInline(ctx, ref.Name))
-		})
-	}
-	return group.Wait()
+	return together(ctx, 8, entities, func(ctx context.Context) error {
+		c, err := b.restoreMemories(ctx, b.newRef("many"), items, false)
+		if err != nil {
+			return err
+		}
+		return errors.Join(c.create(ctx), b.searchInline(ctx, c.Ref().Name))
+	})
 }
 
 func (b *bench) deleteEntities(ctx context.Context) error {
@@ -89,17 +83,11 @@ func (b *bench) deleteEntities(ctx context.Context) error {
 	return nil
 }
 
-var peakResident = regexp.MustCompile(`VmHWM:\s*(\d+) kB`)
-
 func (m *managerProcess) peakMiB() (float64, error) {
 	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", m.cmd.Process.Pid))
 	if err != nil {
 		return 0, err
 	}
-	match := peakResident.FindSubmatch(status)
-	if match == nil {
-		return 0, errors.New("the manager's status in /proc has no VmHWM")
-	}
-	kib, err := strconv.ParseFloat(string(match[1]), 64)
+	kib, err := numberAfter("VmHWM:", status)
 	return kib / 1024, err
 }

@@ -9,10 +9,12 @@ import (
 	"os"
 	"path/filepath"
 	"runtime/pprof"
+	"sync"
+	"time"
 )
 
 // profiled runs a row, and with --profiles keeps ROW.client.cpu, ROW.manager.heap and ROW.manager.N.cpu.
-// The manager's CPU comes in slices, since a profile over HTTP has a fixed length; pprof merges the files it is given.
+// The manager's CPU comes in slices, since a profile over HTTP has a fixed length; pprof can merge them.
 func (b *bench) profiled(ctx context.Context, r row) error {
 	if b.profiles == "" {
 		return r.run(b, ctx)
@@ -31,26 +33,24 @@ func (b *bench) profiled(ctx context.Context, r row) error {
 	}
 	defer pprof.StopCPUProfile()
 	running, finish := context.WithCancel(ctx)
-	sampled := make(chan struct{})
-	go func() {
-		defer close(sampled)
+	var sampling sync.WaitGroup
+	sampling.Go(func() {
 		for slice := 0; running.Err() == nil; slice++ {
 			// A restart of the manager loses a slice, and the sampling waits for it to be back.
 			if b.manager.saveProfile(ctx, "profile?seconds=2", fmt.Sprintf("%s.manager.%d.cpu", base, slice)) != nil {
-				pause, resume := context.WithTimeout(running, quiet)
-				<-pause.Done()
-				resume()
+				time.Sleep(quiet)
 			}
 		}
-	}()
+	})
 	err = r.run(b, ctx)
 	finish()
-	<-sampled
+	sampling.Wait()
 	return errors.Join(err, b.manager.saveProfile(ctx, "heap?gc=1", base+".manager.heap"))
 }
 
 func (m *managerProcess) saveProfile(ctx context.Context, profile, path string) error {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+m.profileAddress+"/debug/pprof/"+profile, nil)
+	url := "http://" + m.profileAddress + "/debug/pprof/" + profile
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
 	if err != nil {
 		return err
 	}

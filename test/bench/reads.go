@@ -37,7 +37,8 @@ func (b *bench) read(ctx context.Context) error {
 	}
 	times, err := b.interleave(ctx, warm, cold, b.bareGet)
 	if err == nil {
-		printTimes(fmt.Sprintf("Read one item of %s, warm, against a bare GET", commas(b.items)), times[0], times[2], atMost(2))
+		measure := fmt.Sprintf("Read one item of %s, warm, against a bare GET", commas(b.items))
+		printTimes(measure, times[0], times[2], atMost(2))
 		printTimes("The same from a new client, on a new connection", times[1], times[2], atMost(15))
 	}
 	return err
@@ -51,7 +52,8 @@ func (b *bench) capture(ctx context.Context) error {
 	}
 	tail := func(t *mnemo.Transcript) call {
 		spec := v1alpha1.ViewSpec{Sources: []v1alpha1.ViewSource{{
-			Name: "chat", Transcript: &v1alpha1.SourceReference{Name: t.Ref().Name}, Select: &v1alpha1.Select{Last: new(int32(last))},
+			Name: "chat", Transcript: &v1alpha1.SourceReference{Name: t.Ref().Name},
+			Select: &v1alpha1.Select{Last: new(int32(last))},
 		}}}
 		return func(ctx context.Context) error {
 			captured, err := b.client.Capture(ctx, namespace, spec)
@@ -63,7 +65,8 @@ func (b *bench) capture(ctx context.Context) error {
 	}
 	times, err := b.interleave(ctx, tail(long), tail(short))
 	if err == nil {
-		printTimes(fmt.Sprintf("Capture of the last 50 of %s messages, against 50 of 100", commas(b.items)), times[0], times[1], atMost(2))
+		measure := fmt.Sprintf("Capture of the last 50 of %s messages, against 50 of 100", commas(b.items))
+		printTimes(measure, times[0], times[1], atMost(2))
 	}
 	return err
 }
@@ -91,7 +94,8 @@ func (b *bench) search(ctx context.Context) error {
 	if hits < len(times[0]) {
 		return fmt.Errorf("%d searches had only %d hits", len(times[0]), hits)
 	}
-	printTimes(fmt.Sprintf("Search of %s items for three words, warm, against a bare GET", commas(b.items)), times[0], times[2], atMost(10))
+	measure := fmt.Sprintf("Search of %s items for three words, warm, against a bare GET", commas(b.items))
+	printTimes(measure, times[0], times[2], atMost(10))
 	printTimes("The same in the manager, as an Inline View", times[1], times[2], anyRatio)
 	printLine("The first search, which builds the index", first.String(), "", first.median(), target{unit: "s"})
 	return nil
@@ -105,8 +109,9 @@ func (b *bench) searchInline(ctx context.Context, name string) error {
 			Select: &v1alpha1.Select{Search: &v1alpha1.SelectSearch{Query: b.text.query()}},
 		}}},
 	}
-	if err := b.objects.Create(ctx, view, client.DryRunAll); err != nil || view.Capture != nil {
-		return err
+	err := b.objects.Create(ctx, view, client.DryRunAll)
+	if err == nil && view.Capture == nil {
+		return fmt.Errorf("the Inline View of %q has no capture", name)
 	}
-	return fmt.Errorf("the Inline View of %q has no capture", name)
+	return err
 }

@@ -59,7 +59,8 @@ func (t target) judge(result float64) (wanted, met string) {
 }
 
 func printHeader() {
-	fmt.Println("| Measure | Mnemo: median (p99) | Baseline: median (p99) | Result | Target | Met |\n|---|---|---|---|---|---|")
+	fmt.Println("| Measure | Mnemo: median (p99) | Baseline: median (p99) | Result | Target | Met |")
+	fmt.Println("|---|---|---|---|---|---|")
 }
 
 func printLine(measure, mnemo, baseline string, result float64, t target) {

@@ -2,7 +2,11 @@ package main
 
 import (
 	"context"
+	"errors"
 	"time"
+
+	"golang.org/x/sync/errgroup"
+	"k8s.io/apimachinery/pkg/util/wait"
 )
 
 // A call is one timed operation.
@@ -24,6 +28,25 @@ func repeat(ctx context.Context, times int, c call) (samples, error) {
 		}
 	}
 	return taken, nil
+}
+
+// together makes calls, width at a time.
+func together(ctx context.Context, width, times int, c call) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(width)
+	for range times {
+		group.Go(func() error { return c(ctx) })
+	}
+	return group.Wait()
+}
+
+// retry makes a call at intervals until it succeeds, for at most a minute.
+func retry(ctx context.Context, every time.Duration, c call) (last error) {
+	timeout := wait.PollUntilContextTimeout(ctx, every, time.Minute, true, func(ctx context.Context) (bool, error) {
+		last = c(ctx)
+		return last == nil, nil
+	})
+	return errors.Join(timeout, last)
 }
 
 // interleave lets the calls take turns, so that drift reaches all alike, and returns the samples of each.

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
-	"k8s.io/apimachinery/pkg/util/wait"
 
 	mnemo "github.com/mnemo-operator/mnemo/pkg/client"
 )
@@ -32,31 +31,27 @@ func (b *bench) write(ctx context.Context) error {
 	return err
 }
 
-// writeKinds are the single writes to a Memories, but for a delete.
-var writeKinds = []struct {
-	name  string
-	write func(*collection, context.Context) error
-}{{"Create", (*collection).create}, {"Scattered update", (*collection).update}, {"Fixed write", (*collection).fixed}}
+// writeKinds names the calls that singleWrites returns.
+var writeKinds = []string{"Create", "Scattered update", "Fixed write"}
 
-func (c *collection) writer(write func(*collection, context.Context) error) call {
-	return func(ctx context.Context) error { return write(c, ctx) }
-}
+func (c *collection) singleWrites() []call { return []call{c.create, c.update, c.fixed} }
 
 func (b *bench) scale(ctx context.Context) error {
 	large, err := b.largeMemories(ctx)
 	if err != nil {
 		return err
 	}
-	for _, kind := range writeKinds {
+	for i, kind := range writeKinds {
 		small, err := b.smallMemories(ctx)
 		if err != nil {
 			return err
 		}
-		times, err := b.interleave(ctx, large.writer(kind.write), small.writer(kind.write))
+		times, err := b.interleave(ctx, large.singleWrites()[i], small.singleWrites()[i])
 		if err != nil {
 			return err
 		}
-		printTimes(fmt.Sprintf("%s at %s items and receipts, against 100", kind.name, commas(b.items)), times[0], times[1], atMost(1.3))
+		measure := fmt.Sprintf("%s at %s items and receipts, against 100", kind, commas(b.items))
+		printTimes(measure, times[0], times[1], atMost(1.3))
 	}
 	long, short, err := b.transcripts(ctx)
 	if err != nil {
@@ -90,12 +85,14 @@ func (b *bench) restart(ctx context.Context) error {
 			return err
 		}
 	}
-	printLine(fmt.Sprintf("First fixed write after a restart, %s receipts", commas(b.items)), times.String(), "", times.median(), target{unit: "s", most: 1})
+	measure := fmt.Sprintf("First fixed write after a restart, %s receipts", commas(b.items))
+	printLine(measure, times.String(), "", times.median(), target{unit: "s", most: 1})
 	return nil
 }
 
 func (b *bench) sharedWriters(ctx context.Context) error {
-	return b.contend(ctx, "16 writers in one process", b.block, slices.Repeat([]*mnemo.Client{b.client}, writers), atLeast(0.6))
+	clients := slices.Repeat([]*mnemo.Client{b.client}, writers)
+	return b.contend(ctx, "16 writers in one process", b.block, clients, atLeast(0.6))
 }
 
 func (b *bench) independentWriters(ctx context.Context) error {
@@ -124,7 +121,7 @@ func (b *bench) contend(ctx context.Context, measure string, each int, clients [
 			return err
 		}
 		began := time.Now()
-		taken, err := race(ctx, small, clients, each)
+		taken, err := createAtOnce(ctx, small, clients, each)
 		if err != nil {
 			return err
 		}
@@ -152,8 +149,9 @@ func (b *bench) moreBare(ctx context.Context, earlier samples) (samples, error) 
 	return append(earlier, taken...), err
 }
 
-// race returns once the last commit has its Record, so that a backlog does not pass for speed.
-func race(ctx context.Context, target *collection, clients []*mnemo.Client, each int) (samples, error) {
+// createAtOnce has every client create items. It returns once the last commit has its Record,
+// so that a backlog does not pass for speed.
+func createAtOnce(ctx context.Context, target *collection, clients []*mnemo.Client, each int) (samples, error) {
 	times := make([]samples, len(clients))
 	group, racing := errgroup.WithContext(ctx)
 	for i, c := range clients {
@@ -172,8 +170,8 @@ func race(ctx context.Context, target *collection, clients []*mnemo.Client, each
 	if err != nil {
 		return nil, err
 	}
-	return slices.Concat(times...), wait.PollUntilContextTimeout(ctx, 10*time.Millisecond, time.Minute, true, func(ctx context.Context) (bool, error) {
+	return slices.Concat(times...), retry(ctx, 10*time.Millisecond, func(ctx context.Context) error {
 		_, err := clients[0].Records(namespace).Get(ctx, target.RecordName(basis.Sequence))
-		return err == nil, nil
+		return err
 	})
 }
