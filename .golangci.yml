@@ -80,6 +80,7 @@ linters:
           - github.com/tiktoken-go/tokenizer
           - golang.org/x/text/
           - k8s.io/apimachinery/pkg/api/equality$
+          - k8s.io/apimachinery/pkg/api/meta$
           - k8s.io/apimachinery/pkg/apis/meta/v1$
           - k8s.io/apimachinery/pkg/util/sets$
           - k8s.io/apimachinery/pkg/util/validation

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
@@ -19,7 +18,7 @@ import (
 )
 
 const (
-	// firstCensus keeps the census out of a new leader's way, and comes soon enough for one that is often replaced.
+	// firstCensus is late enough to stay out of a new leader's way, and early enough if leaders change often.
 	firstCensus  = 15 * time.Minute
 	censusPeriod = 12 * time.Hour
 	// namesPerList bounds memory, since annotations can make even metadata large.
@@ -30,9 +29,9 @@ const (
 // objects whose head never came, and entities that have lost a Page or gained objects behind the manager's back.
 // It is one pass for all entities, and sends no request for one whose numbers are right.
 type census struct {
-	base
-	kinds  []*heads
-	logger logr.Logger
+	deps
+	trackers []*headTracker
+	logger   logr.Logger
 }
 
 // Start implements manager.Runnable, and so runs in the leader alone.
@@ -52,28 +51,34 @@ func (c census) Start(ctx context.Context) error {
 			timer.Reset(censusPeriod)
 		}
 		for _, namespace := range namespaces {
-			if err := c.take(ctx, namespace); err != nil && ctx.Err() == nil {
+			if err := c.check(ctx, namespace); err != nil && ctx.Err() == nil {
 				c.logger.Error(err, "The census failed, and waits for its next time", "namespace", namespace)
 			}
 		}
 	}
 }
 
-func (c census) take(ctx context.Context, namespace string) error {
+// check has the cleanup inspect each entity whose numbers are wrong, and deletes what has long had no head.
+func (c census) check(ctx context.Context, namespace string) error {
 	stocks, err := c.count(ctx, namespace)
 	if err != nil {
 		return err
 	}
 	inspections := 0
-	for _, h := range c.kinds {
-		err := h.each(ctx, namespace, func(head v1alpha1.Head) error {
+	for _, t := range c.trackers {
+		err := t.each(ctx, namespace, func(head v1alpha1.Head) error {
 			stock := stocks[ownerOf(head)]
 			delete(stocks, ownerOf(head))
 			if stock.Matches(head) {
 				return nil
 			}
 			inspections++
-			return h.requestInspection(ctx, head)
+			p, err := t.load(ctx, client.ObjectKeyFromObject(head))
+			if p != nil {
+				p.inspectionWanted.Store(true)
+				t.wakeCleanup(p.key, t.pacing.turn(upkeep.Idle))
+			}
+			return err
 		})
 		if err != nil {
 			return err
@@ -82,7 +87,7 @@ func (c census) take(ctx context.Context, namespace string) error {
 	log.FromContext(ctx).Info("Counted Pages and Records",
 		"namespace", namespace, "inspections", inspections, "withoutHead", len(stocks))
 	for orphan, stock := range stocks {
-		if stock.IsAbandoned(c.clock.Now()) {
+		if stock.IsAbandoned(c.Clock.Now()) {
 			err = errors.Join(err, c.deleteAbandoned(ctx, orphan))
 		}
 	}
@@ -111,7 +116,7 @@ func (c census) count(ctx context.Context, namespace string) (map[owner]upkeep.S
 	return stocks, nil
 }
 
-func withObject(stock upkeep.Stock, kind string, object metav1.PartialObjectMetadata) upkeep.Stock {
+func withObject(stock upkeep.Stock, kind string, object objectMetadata) upkeep.Stock {
 	if kind == "Page" {
 		stock.Pages.Add(object.CreationTimestamp.Time)
 	} else {
@@ -120,20 +125,11 @@ func withObject(stock upkeep.Stock, kind string, object metav1.PartialObjectMeta
 	return stock
 }
 
-func (h *heads) requestInspection(ctx context.Context, head v1alpha1.Head) error {
-	_, e, err := h.load(ctx, client.ObjectKeyFromObject(head))
-	if e != nil {
-		e.inspectionWanted.Store(true)
-		h.janitor.ring(ctx, head, h.pacing.turn(upkeep.Idle))
-	}
-	return err
-}
-
 // deleteAbandoned deletes the objects of an owner that the informers have no head for.
-// A count takes time and informers can trail, so it first asks the API server for both again.
+// A count takes time and informers can trail, so it first reads the objects and the head from the API server.
 func (c census) deleteAbandoned(ctx context.Context, orphan owner) error {
 	var stock upkeep.Stock
-	var objects []metav1.PartialObjectMetadata
+	var objects []objectMetadata
 	for _, kind := range ownedKinds {
 		owned, err := c.listOwned(ctx, orphan, kind)
 		if err != nil {
@@ -144,7 +140,7 @@ func (c census) deleteAbandoned(ctx context.Context, orphan owner) error {
 		}
 		objects = append(objects, owned...)
 	}
-	if len(objects) == 0 || !stock.IsAbandoned(c.clock.Now()) {
+	if len(objects) == 0 || !stock.IsAbandoned(c.Clock.Now()) {
 		return nil
 	}
 	subject, err := c.subjectOf(ctx, objects[0])
@@ -152,16 +148,20 @@ func (c census) deleteAbandoned(ctx context.Context, orphan owner) error {
 		return client.IgnoreNotFound(err)
 	}
 	head, err := c.Store.Head(ctx, storage.Ref{Kind: subject.Kind, Namespace: orphan.namespace, Name: subject.Name})
-	if err == nil && ownerOf(head) == orphan || err != nil && !apierrors.IsNotFound(err) {
+	if client.IgnoreNotFound(err) != nil {
 		return err
 	}
-	log.FromContext(ctx).Info("Deleting Pages and Records that have had no head for a day", "namespace", orphan.namespace,
-		"kind", subject.Kind, "name", subject.Name, "pages", stock.Pages.Count, "records", stock.Records.Count)
+	if err == nil && ownerOf(head) == orphan {
+		return nil // the head has come after all
+	}
+	log.FromContext(ctx).Info("Deleting Pages and Records that have had no head for a day",
+		"namespace", orphan.namespace, "kind", subject.Kind, "name", subject.Name,
+		"pages", stock.Pages.Count, "records", stock.Records.Count)
 	return c.deleteAll(ctx, objects)
 }
 
 // subjectOf reads which entity a Page or Record belongs to. A label holds only part of its name.
-func (c census) subjectOf(ctx context.Context, object metav1.PartialObjectMetadata) (v1alpha1.Subject, error) {
+func (c census) subjectOf(ctx context.Context, object objectMetadata) (v1alpha1.Subject, error) {
 	key := client.ObjectKeyFromObject(&object)
 	if object.Kind == "Page" {
 		var page v1alpha1.Page

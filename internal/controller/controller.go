@@ -1,10 +1,36 @@
 // Package controller holds Mnemo's reconcilers. Each gathers its facts, calls the core, and acts.
+// None of them commits content: that happens in admission.
 //
-// None of them commits content: that happens in admission. They record, fold, erase and report.
+// For each kind of head, as "memories-journal", "transcripts-journal" and so on, set up in head_tracker.go:
+//
+//	journal         journal.go        writes Records, folds the journal and reports the status
+//	cleanup         cleanup.go        sweeps unused Pages, erases deleted text from Records and prunes them
+//	verifier        verify.go         opens a restored head once all of it has arrived
+//	finalizer       finalize.go       deletes the Pages and Records of a deleted head
+//	readmission     readmit.go        has the webhook look at a head that it never saw
+//	upgrade         upgrade.go        checks every item of a Memories against a new contract
+//	command-sender  command_send.go   sends a head's pending commands to it, in order
+//	command-expiry  commands.go       deletes finished commands after their TTL
+//
+// Once for all:
+//
+//	view-capture    view_capture.go   writes each View's entries to its status
+//	view-erasure    view_erase.go     takes deleted text out of Views
+//	contentcontract contract.go       reports whether a contract compiles, and keeps one that is in use
+//	census          census.go         twice a day, finds Pages and Records that no head accounts for
+//	termination     terminating.go    tells protected heads that their namespace is being deleted
+//
+// # Where a delete is erased
+//
+// A delete commits like any write, and leaves the item's text in four places:
+//
+//  1. The journal and the Pages in use. journal_fold.go folds at once, and writes Pages without the text.
+//  2. The Pages that this fold and earlier ones left unused. cleanup_sweep_pages.go deletes them, with no grace.
+//  3. The Records of the item's commits. cleanup_erase_records.go takes the text out of them.
+//  4. Stored Views. Their next capture drops it, and view_erase.go steps in where none comes in time.
 package controller
 
 import (
-	"context"
 	"errors"
 	"time"
 
@@ -12,7 +38,6 @@ import (
 	"k8s.io/utils/clock"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/query"
@@ -40,49 +65,23 @@ type Options struct {
 	Clock clock.WithTickerAndDelayedExecution
 }
 
-// base is what every reconciler has.
-type base struct {
+// deps is what every reconciler depends on.
+type deps struct {
 	Options
 	// client reads from informers. Pages and Records have none, and must be read through live.
 	client client.Client
 	live   client.Reader
 	events events.EventRecorder
-	clock  clock.PassiveClock
 }
 
 // Setup adds every controller to the manager.
 func Setup(mgr ctrl.Manager, o Options) error {
-	b := base{Options: o, client: mgr.GetClient(), live: mgr.GetAPIReader(), events: mgr.GetEventRecorder("mnemo"), clock: o.Clock}
+	d := deps{Options: o, client: mgr.GetClient(), live: mgr.GetAPIReader(), events: mgr.GetEventRecorder("mnemo")}
 	return errors.Join(
-		setupHeads(mgr, b),
-		setupContracts(mgr, b),
-		setupCommands(mgr, b, &v1alpha1.MemoryApply{}, &v1alpha1.MemoryApplyList{}),
-		setupCommands(mgr, b, &v1alpha1.TranscriptAppend{}, &v1alpha1.TranscriptAppendList{}),
-		setupViews(mgr, b),
+		setupHeads(mgr, d),
+		setupContracts(mgr, d),
+		setupCommands(mgr, d, &v1alpha1.MemoryApply{}, &v1alpha1.MemoryApplyList{}),
+		setupCommands(mgr, d, &v1alpha1.TranscriptAppend{}, &v1alpha1.TranscriptAppendList{}),
+		setupViews(mgr, d),
 	)
-}
-
-// bell is an event source by which one reconciler wakes another.
-type bell struct {
-	queue queue
-	// started is closed once there is a queue.
-	started chan struct{}
-}
-
-func newBell() *bell { return &bell{started: make(chan struct{})} }
-
-// Start implements source.Source.
-func (b *bell) Start(_ context.Context, q queue) error {
-	b.queue = q
-	close(b.started)
-	return nil
-}
-
-// ring queues the object after a delay. Rings before then make no further reconcile.
-func (b *bell) ring(ctx context.Context, object client.Object, delay time.Duration) {
-	select {
-	case <-b.started:
-		b.queue.AddAfter(reconcile.Request{NamespacedName: client.ObjectKeyFromObject(object)}, delay)
-	case <-ctx.Done():
-	}
 }

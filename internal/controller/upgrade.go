@@ -7,11 +7,10 @@ import (
 	"time"
 
 	ctrl "sigs.k8s.io/controller-runtime"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
-	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/conditions"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/contract"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/expression"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/memories"
@@ -28,15 +27,12 @@ const (
 	readCostPerItem, readCostPerByte = 1000, 2
 )
 
-// upgrade checks every item of a Memories against its pending contract, and switches to it once all pass.
-type upgrade struct{ *heads }
-
-// upgradeMemory is the latest scan, finished or not.
+// contractScan is the latest check of all items against a pending contract, finished or not.
 //
 // Each turn of a scan reads the newest state. That is sound because every write since the contract became
 // pending has passed it: an item that changes behind the scan is valid. It may have been an offender,
 // though, so a scan that finds any is repeated if the collection has changed since the scan began.
-type upgradeMemory struct {
+type contractScan struct {
 	pending  v1alpha1.PendingContract
 	sequence int64
 	began    time.Time
@@ -51,19 +47,13 @@ type upgradeMemory struct {
 	notBefore time.Time
 }
 
-var hasPendingContract = predicate.NewPredicateFuncs(func(object client.Object) bool {
-	return object.(v1alpha1.Head).GetState().PendingContract != nil
-})
+func awaitsUpgrade(head v1alpha1.Head) bool {
+	return isLive(head) && head.GetState().PendingContract != nil && !head.GetState().Restoring
+}
 
-func (u upgrade) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
-	head, e, err := u.load(ctx, request.NamespacedName)
-	if head == nil || head.GetDeletionTimestamp() != nil {
-		return ctrl.Result{}, err
-	}
-	state, scan, now := head.GetState(), &e.upgrade, u.clock.Now()
-	if state.PendingContract == nil || state.Restoring {
-		return ctrl.Result{}, nil
-	}
+// upgradeContract checks every item of a Memories against its pending contract, and switches to it once all pass.
+func upgradeContract(ctx context.Context, p *pass) (ctrl.Result, error) {
+	state, scan, now := p.head.GetState(), &p.scan, p.Clock.Now()
 	pending := *state.PendingContract
 	if scan.pending == pending && scan.finished {
 		if scan.sequence == state.Sequence {
@@ -74,60 +64,52 @@ func (u upgrade) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Resu
 		}
 	}
 	if scan.pending != pending || scan.finished {
-		*scan = upgradeMemory{pending: pending, sequence: state.Sequence, began: now}
+		*scan = contractScan{pending: pending, sequence: state.Sequence, began: now}
 	}
-	reachedEnd, err := u.takeTurn(ctx, head.(*v1alpha1.Memories), scan)
+	name := naming.Contract(pending.Key, pending.Version)
+	reachedEnd, err := scan.takeTurn(ctx, p.deps, p.head.(*v1alpha1.Memories))
 	switch {
 	case err != nil:
 		return ctrl.Result{}, err
 	case !reachedEnd:
 		return ctrl.Result{RequeueAfter: time.Millisecond}, nil
 	case scan.offenders == 0:
-		return ctrl.Result{}, u.switchContract(ctx, head, pending)
+		if _, err := p.Store.Ask(ctx, p.head, v1alpha1.ManagerRequest{SwitchContract: &pending}); err != nil {
+			return ctrl.Result{}, ignoreOutdated(err)
+		}
+		log.FromContext(ctx).Info("Switched to a contract that every item passes", "contract", name)
+		return ctrl.Result{}, nil
 	}
-	name, pause := naming.Contract(pending.Key, pending.Version), max(10*u.clock.Since(scan.began), time.Second)
 	log.FromContext(ctx).Info("Items break the pending contract", "contract", name, "items", scan.offenders)
-	scan.finished, scan.notBefore = true, scan.began.Add(pause)
-	e.note(func(f *findings) { f.scanned, f.offenders = pending, scan.advice(name) })
-	u.archivist.ring(ctx, head, 0)
+	scan.finished, scan.notBefore = true, scan.began.Add(max(10*p.Clock.Since(scan.began), time.Second))
+	p.note(func(f *conditions.Findings) { f.Scanned, f.Offenders = pending, scan.advice(name) })
+	p.wakeJournal(p.key, 0)
 	if scan.sequence != state.Sequence {
-		// The events of those changes were used up by the turns.
+		// The collection changed during the scan. The turns used up those events, so no other would start the next.
 		return ctrl.Result{RequeueAfter: time.Millisecond}, nil
 	}
 	return ctrl.Result{}, nil
 }
 
-func (u upgrade) switchContract(ctx context.Context, head v1alpha1.Head, pending v1alpha1.PendingContract) error {
-	_, err := u.Store.Ask(ctx, head, v1alpha1.ManagerRequest{SwitchContract: &pending})
-	if isOutdated(err) {
-		return nil
-	}
-	if err == nil {
-		name := naming.Contract(pending.Key, pending.Version)
-		log.FromContext(ctx).Info("Switched to a contract that every item passes", "contract", name)
-	}
-	return err
-}
-
 // takeTurn checks the next items against the pending contract, until it has spent turnCost.
-func (u upgrade) takeTurn(ctx context.Context, m *v1alpha1.Memories, scan *upgradeMemory) (reachedEnd bool, err error) {
-	contracts, err := u.Contracts.For(ctx, m.Namespace, m.State, m.Spec)
+func (s *contractScan) takeTurn(ctx context.Context, d deps, m *v1alpha1.Memories) (reachedEnd bool, err error) {
+	contracts, err := d.Contracts.For(ctx, m.Namespace, m.State, m.Spec)
 	if err != nil {
 		return false, err
 	}
-	pending, err := contracts.Pinned(scan.pending.PinnedContract)
+	pending, err := contracts.Pinned(s.pending.PinnedContract)
 	if err != nil {
 		return false, err
 	}
 	// A turn that fails changes nothing, so that its retry counts no offender twice.
-	turn, spent := *scan, expression.Cost(0)
-	for item, err := range u.Store.Snapshot(m).ItemsFrom(ctx, scan.nextID) {
+	turn, spent := *s, expression.Cost(0)
+	for item, err := range d.Store.Snapshot(m).ItemsFrom(ctx, s.nextID) {
 		if err != nil {
 			return false, err
 		}
 		if spent >= turnCost {
 			turn.nextID = item.ID
-			*scan = turn
+			*s = turn
 			return false, nil
 		}
 		budget := expression.NewBudget(contract.WriteBudget, ctx.Done())
@@ -139,24 +121,25 @@ func (u upgrade) takeTurn(ctx context.Context, m *v1alpha1.Memories, scan *upgra
 		bytes := len(item.Value.Content) + len(item.Value.Metadata)
 		spent += contract.WriteBudget - budget.Left() + expression.Cost(readCostPerItem+readCostPerByte*bytes)
 	}
-	*scan = turn
+	*s = turn
 	return true, nil
 }
 
-func (m *upgradeMemory) addOffender(item memories.Item) {
-	if m.offenders++; m.offenders > namedOffenders {
+func (s *contractScan) addOffender(item memories.Item) {
+	s.offenders++
+	if s.offenders > namedOffenders {
 		return
 	}
 	name := item.ID
 	if item.Key != "" {
 		name += fmt.Sprintf(" (key %q)", item.Key)
 	}
-	m.names = append(m.names, name)
+	s.names = append(s.names, name)
 }
 
-func (m *upgradeMemory) advice(contractName string) string {
-	list := strings.Join(m.names, ", ")
-	if unnamed := m.offenders - len(m.names); unnamed > 0 {
+func (s *contractScan) advice(contractName string) string {
+	list := strings.Join(s.names, ", ")
+	if unnamed := s.offenders - len(s.names); unnamed > 0 {
 		list += fmt.Sprintf(", and %d more", unnamed)
 	}
 	return fmt.Sprintf("Update or delete the items that break contract %s: %s", contractName, list)

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/retry"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -26,10 +25,10 @@ const moveTimeout = 20 * time.Second
 // No write can change both, and two copies may not fit in one object. So the field goes first, and for a moment only
 // this reconciler has the capture. If the manager dies just then, the View is like one restored without its status:
 // its fingerprint keeps it from showing other content.
-func (r views) restore(ctx context.Context, v *v1alpha1.View) (ctrl.Result, error) {
+func (r viewCapturer) restore(ctx context.Context, v *v1alpha1.View) (ctrl.Result, error) {
 	if err := view.CheckRestored(v, *v.Restored); err != nil {
 		log.FromContext(ctx).Error(err, "Dropping a restored capture that the webhook would have refused")
-		return ctrl.Result{}, r.empty(ctx, v, err)
+		return ctrl.Result{}, r.withdraw(ctx, v, err)
 	}
 	whole, err := json.Marshal(v)
 	if err != nil {
@@ -50,16 +49,16 @@ func (r views) restore(ctx context.Context, v *v1alpha1.View) (ctrl.Result, erro
 		return ctrl.Result{}, err
 	}
 	held.Basis.ViewUID, held.Basis.ViewRevision = string(v.UID), v.Generation
-	if err := r.insist(ctx, v, held); err != nil {
+	if err := r.storeRestored(ctx, v, held); err != nil {
 		return ctrl.Result{}, fmt.Errorf("storing a restored capture: %w", err)
 	}
-	r.followed.suspect(client.ObjectKeyFromObject(v))
+	r.tracker.suspect(client.ObjectKeyFromObject(v))
 	log.FromContext(ctx).Info("Restored the capture of a View", "entries", held.Count, "awaited", held.Awaited)
 	return ctrl.Result{}, nil
 }
 
-// insist writes a capture that cannot be made again to the status, unless the View gets another spec first.
-func (r views) insist(ctx context.Context, v *v1alpha1.View, held v1alpha1.Capture) error {
+// storeRestored keeps trying to write a capture that cannot be made again, unless the View gets another spec first.
+func (r viewCapturer) storeRestored(ctx context.Context, v *v1alpha1.View, held v1alpha1.Capture) error {
 	backoff := retry.DefaultBackoff
 	backoff.Steps, backoff.Factor = 10, 2
 	return retry.OnError(backoff, func(err error) bool { return !apierrors.IsNotFound(err) }, func() error {
@@ -74,43 +73,10 @@ func (r views) insist(ctx context.Context, v *v1alpha1.View, held v1alpha1.Captu
 	})
 }
 
-// empty takes every entry out of a View, wherever it is, and says why.
-func (w viewWriter) empty(ctx context.Context, v *v1alpha1.View, cause error) error {
-	if v.Restored != nil {
-		if err := w.patch(ctx, v, patchOperation{Op: "remove", Path: "/restored"}); err != nil {
-			return err
-		}
-	}
-	_, err := w.show(ctx, v, v1alpha1.Capture{}, cause)
-	return err
-}
-
 // fingerprint records outside the status which capture a Once View has.
-func (r views) fingerprint(ctx context.Context, v *v1alpha1.View, captured v1alpha1.Capture) error {
+func (r viewCapturer) fingerprint(ctx context.Context, v *v1alpha1.View, captured v1alpha1.Capture) error {
 	annotations := map[string]string{}
 	maps.Copy(annotations, v.Annotations)
 	annotations[view.FingerprintAnnotation] = view.Fingerprint(v, captured)
 	return r.patch(ctx, v, patchOperation{"add", "/metadata/annotations", annotations})
-}
-
-type patchOperation struct {
-	Op    string `json:"op"`
-	Path  string `json:"path"`
-	Value any    `json:"value,omitempty"`
-}
-
-// patch changes one field outside spec and status, and leaves v as it is stored afterwards.
-// An update would send the spec too, in a spelling that may not be its author's.
-func (w viewWriter) patch(ctx context.Context, v *v1alpha1.View, change patchOperation) error {
-	body, err := json.Marshal([]patchOperation{{"replace", "/metadata/resourceVersion", v.ResourceVersion}, change})
-	if err != nil {
-		return err
-	}
-	var stored v1alpha1.View
-	stored.Namespace, stored.Name = v.Namespace, v.Name
-	if err := w.client.Patch(ctx, &stored, client.RawPatch(types.JSONPatchType, body)); err != nil {
-		return err
-	}
-	*v = stored
-	return nil
 }

@@ -1,41 +1,61 @@
 package controller
 
 import (
+	"cmp"
 	"slices"
 	"sync"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/util/workqueue"
+	"k8s.io/utils/clock"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 )
 
-type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
+type queue = workqueue.TypedRateLimitingInterface[ctrl.Request]
 
-// shortBackoff is the longest pause between retries where writers may be waiting for one.
-const shortBackoff = 5 * time.Second
-
-// sharedWorkers is how a controller runs: one namespace gets half of its workers at most.
-// Within a namespace, requests for which isUrgent holds go first. It may be nil.
-func (b base) sharedWorkers(count int, longestBackoff time.Duration, isUrgent func(reconcile.Request) bool) controller.Options {
-	return controller.Options{
-		MaxConcurrentReconciles: count,
-		NewQueue: func(name string, _ workqueue.TypedRateLimiter[reconcile.Request]) queue {
-			return b.newSharedQueue(name, count/2, longestBackoff, isUrgent)
-		},
-	}
+// pool describes the workers of one controller.
+type pool struct {
+	// share is how many of the workers one namespace may have. The default is half of them.
+	workers, share int
+	// longestBackoff is the longest pause between retries. The default is short, since writers may be waiting.
+	longestBackoff time.Duration
+	// isUrgent, if set, picks the requests that go first within their namespace.
+	isUrgent func(ctrl.Request) bool
 }
 
-// newSharedQueue returns a queue in which every delay, a retry's included, passes on the injected clock.
-func (b base) newSharedQueue(name string, share int, longestBackoff time.Duration, isUrgent func(reconcile.Request) bool) queue {
-	const firstBackoff = 20 * time.Millisecond
-	backoff := workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](firstBackoff, longestBackoff)
-	config := workqueue.TypedRateLimitingQueueConfig[reconcile.Request]{Name: name, Clock: b.Clock}
-	return &sharedQueue{
-		queue: workqueue.NewTypedRateLimitingQueueWithConfig(backoff, config),
-		share: share, isUrgent: isUrgent, busy: map[string]*namespaceShare{}, promised: sets.New[reconcile.Request](),
+// wakeFunc queues an object for a controller after a delay. Further calls before then make no further reconcile.
+type wakeFunc func(key client.ObjectKey, delay time.Duration)
+
+// wakeable builds a controller that others can wake.
+type wakeable struct {
+	*ctrl.Builder
+	wake wakeFunc
+}
+
+func (d deps) newController(mgr ctrl.Manager, name string, p pool) wakeable {
+	// The queue is made on first use, since only a leader ever shuts it down.
+	q := sync.OnceValue(func() queue { return newSharedQueue(name, p, d.Clock) })
+	options := controller.Options{
+		MaxConcurrentReconciles: p.workers,
+		NewQueue:                func(string, workqueue.TypedRateLimiter[ctrl.Request]) queue { return q() },
 	}
+	wake := func(key client.ObjectKey, delay time.Duration) {
+		q().AddAfter(ctrl.Request{NamespacedName: key}, delay)
+	}
+	return wakeable{ctrl.NewControllerManagedBy(mgr).Named(name).WithOptions(options), wake}
+}
+
+// newSharedQueue returns a queue in which every delay, a retry's included, passes on the given clock.
+func newSharedQueue(name string, p pool, c clock.WithTicker) queue {
+	firstBackoff, longestBackoff := 20*time.Millisecond, cmp.Or(p.longestBackoff, 5*time.Second)
+	backoff := workqueue.NewTypedItemExponentialFailureRateLimiter[ctrl.Request](firstBackoff, longestBackoff)
+	config := workqueue.TypedRateLimitingQueueConfig[ctrl.Request]{Name: name, Clock: c}
+	inner := workqueue.NewTypedRateLimitingQueueWithConfig(backoff, config)
+	p.share = cmp.Or(p.share, p.workers/2)
+	return &sharedQueue{queue: inner, pool: p, busy: map[string]*namespaceShare{}, promised: sets.New[ctrl.Request]()}
 }
 
 // sharedQueue hands out only so many requests of one namespace at a time. It parks the others, which takes no time,
@@ -44,25 +64,24 @@ func (b base) newSharedQueue(name string, share int, longestBackoff time.Duratio
 // A parked request counts as being worked on in the inner queue, which therefore never hands it out twice.
 type sharedQueue struct {
 	queue
-	share    int
-	isUrgent func(reconcile.Request) bool
+	pool
 
 	mu   sync.Mutex
 	busy map[string]*namespaceShare
-	// promised holds the requests that are back in the inner queue with the place of one that has finished.
-	promised sets.Set[reconcile.Request]
+	// promised holds the requests that were given the place of a finished one, and are back in the inner queue.
+	promised sets.Set[ctrl.Request]
 }
 
 // namespaceShare has parked requests only while all of its places are taken.
 type namespaceShare struct {
 	taken int
 	// parked is in the order of service: the urgent requests, and then the others.
-	parked []reconcile.Request
+	parked []ctrl.Request
 	urgent int
 }
 
 // Add queues a request. One that is parked already may have become urgent.
-func (q *sharedQueue) Add(request reconcile.Request) {
+func (q *sharedQueue) Add(request ctrl.Request) {
 	q.queue.Add(request)
 	q.mu.Lock()
 	defer q.mu.Unlock()
@@ -72,7 +91,7 @@ func (q *sharedQueue) Add(request reconcile.Request) {
 }
 
 // expedite moves a parked request that is urgent ahead of all that are not.
-func (q *sharedQueue) expedite(share *namespaceShare, request reconcile.Request) {
+func (q *sharedQueue) expedite(share *namespaceShare, request ctrl.Request) {
 	if len(share.parked) == 0 || q.isUrgent == nil || !q.isUrgent(request) {
 		return
 	}
@@ -83,7 +102,7 @@ func (q *sharedQueue) expedite(share *namespaceShare, request reconcile.Request)
 }
 
 // Get waits for a request whose namespace has a place free.
-func (q *sharedQueue) Get() (reconcile.Request, bool) {
+func (q *sharedQueue) Get() (ctrl.Request, bool) {
 	for {
 		request, shutdown := q.queue.Get()
 		if shutdown || q.takePlace(request) {
@@ -92,7 +111,7 @@ func (q *sharedQueue) Get() (reconcile.Request, bool) {
 	}
 }
 
-func (q *sharedQueue) takePlace(request reconcile.Request) bool {
+func (q *sharedQueue) takePlace(request ctrl.Request) bool {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if q.promised.Has(request) {
@@ -114,7 +133,7 @@ func (q *sharedQueue) takePlace(request reconcile.Request) bool {
 }
 
 // Done passes the request's place to the first parked one of its namespace.
-func (q *sharedQueue) Done(request reconcile.Request) {
+func (q *sharedQueue) Done(request ctrl.Request) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	q.queue.Done(request)

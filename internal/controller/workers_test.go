@@ -18,8 +18,7 @@ func TestABacklogInOneNamespaceLeavesWorkersForAnother(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var urgent reconcile.Request
 		isUrgent := func(request reconcile.Request) bool { return request == urgent }
-		options := base{Options: Options{Clock: clock.RealClock{}}}.sharedWorkers(4, time.Second, isUrgent)
-		q := options.NewQueue("", options.RateLimiter)
+		q := newSharedQueue("", pool{workers: 4, longestBackoff: time.Second, isUrgent: isUrgent}, clock.RealClock{})
 		defer q.ShutDown()
 		request := func(namespace string, i int) reconcile.Request {
 			return reconcile.Request{NamespacedName: types.NamespacedName{Namespace: namespace, Name: fmt.Sprint(i)}}

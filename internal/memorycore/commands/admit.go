@@ -4,6 +4,7 @@ package commands
 
 import (
 	"cmp"
+	"encoding/json"
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
@@ -32,7 +33,9 @@ func Admit(c v1alpha1.Command, user, unique string) (*v1alpha1.Admission, error)
 	if ttl := settings.TTLSecondsAfterFinished; ttl != nil && *ttl < 0 {
 		return nil, refusal.Invalid("spec.ttlSecondsAfterFinished", "must not be negative")
 	}
-	admission := &v1alpha1.Admission{User: user, Operation: v1alpha1.Operation{ContextID: defaultContext, Position: cmp.Or(c.GetName(), unique)}}
+	operation := v1alpha1.Operation{ContextID: defaultContext, Position: cmp.Or(c.GetName(), unique)}
+	admission := &v1alpha1.Admission{User: user, Operation: operation}
+	// Only the webhook writes an admission, so a command that arrives with one is a copy of another.
 	if earlier := c.GetAdmission(); earlier != nil {
 		admission.Copy = true
 		if journal.CheckOperation(earlier.Operation) == nil {
@@ -44,22 +47,26 @@ func Admit(c v1alpha1.Command, user, unique string) (*v1alpha1.Admission, error)
 	}
 	request := requestOf(c, admission)
 	if size := guardBytes + encodedBytes(request); size > journal.MaxRequestBytes {
-		return nil, refusal.New(v1alpha1.ReasonTooLarge, "spec", "makes a write of %d bytes; the limit is %d. Split it, or store a reference to the text",
-			size, journal.MaxRequestBytes)
+		return nil, refusal.New(v1alpha1.ReasonTooLarge, "spec", "makes a write of %d bytes; the limit is %d. "+
+			"Split it, or store a reference to the text", size, journal.MaxRequestBytes)
 	}
 	if _, err := digest(kind, request); err != nil {
 		return nil, refusal.Under("spec", err)
 	}
-	return admission, refusal.Under("spec", cmp.Or(checkPrintable(request), checkUnaltered(c)))
+	if err := checkPrintable(request); err != nil {
+		return nil, refusal.Under("spec", err)
+	}
+	return admission, refusal.Under("spec", checkUnaltered(c))
 }
 
 // Readmit refuses a change to a command's spec, and returns the admission that the command keeps.
 func Readmit(old, c v1alpha1.Command) (*v1alpha1.Admission, error) {
 	if specText(old) != specText(c) {
-		return nil, refusal.Invalid("spec", "cannot be changed, since a command runs once; create another under a new name")
+		return nil, refusal.Invalid("spec",
+			"cannot be changed, since a command runs once; create another under a new name")
 	}
 	admission := old.GetAdmission().DeepCopy()
-	// An edit can hide the signs of a copy, and changes the resourceVersion.
+	// An edit can hide the signs of a copy, and changes the resourceVersion that is its Order. So both are noted first.
 	admission.Copy = IsCopy(old)
 	if old.GetStatus().Order == "" {
 		admission.Order = Order(old)
@@ -100,4 +107,53 @@ func targetField(kind v1alpha1.EntityKind) string {
 		return "spec.memories"
 	}
 	return "spec.transcript"
+}
+
+// lastApplied is where client-side apply copies the manifest, before it drops the nulls from the object.
+const lastApplied = "kubectl.kubernetes.io/last-applied-configuration"
+
+// checkPrintable refuses what would make `kubectl get -o yaml` fail for every command of the namespace.
+// Unlike a request to a head, a command is stored as it was written.
+func checkPrintable(request v1alpha1.Request) error {
+	for i, change := range request.Changes {
+		if change.Value == nil {
+			continue
+		}
+		if err := value.CheckPrintable(*change.Value); err != nil {
+			return refusal.At("changes", i, refusal.Under("value", err))
+		}
+	}
+	for i, message := range request.Messages {
+		if _, err := transcript.DecodeDeclared(message); err != nil {
+			return refusal.At("messages", i, err)
+		}
+	}
+	return nil
+}
+
+// checkUnaltered refuses a value that lost something between the manifest and the API server.
+// Only metadata can: every other field is a string.
+func checkUnaltered(c v1alpha1.Command) error {
+	var manifest struct {
+		Spec v1alpha1.MemoryApplySpec `json:"spec"`
+	}
+	received := c.GetRequest().Changes
+	err := json.Unmarshal([]byte(c.GetAnnotations()[lastApplied]), &manifest)
+	if err != nil || len(manifest.Spec.Changes) != len(received) {
+		return nil // there is no annotation, or it comes from another manifest
+	}
+	for i, change := range manifest.Spec.Changes {
+		if change.Value == nil || received[i].Value == nil {
+			continue
+		}
+		written, writtenErr := value.Decode(*change.Value)
+		arrived, arrivedErr := value.Decode(*received[i].Value)
+		if writtenErr != nil || arrivedErr != nil || written.Content != arrived.Content || written.Equal(arrived) {
+			continue
+		}
+		if _, err := value.DecodeDeclared(*change.Value); err != nil {
+			return refusal.At("changes", i, refusal.Under("value", err))
+		}
+	}
+	return nil
 }

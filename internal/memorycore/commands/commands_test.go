@@ -129,7 +129,7 @@ func TestOrderSurvivesEditsAndStatusWrites(t *testing.T) {
 		first.ResourceVersion = version
 		check("after an edit")
 	}
-	second.Status, second.ResourceVersion = Bind(second, "id", time.Time{}), "103"
+	second.Status, second.ResourceVersion = Bind(second, "id", time.Unix(1, 0)), "103"
 	if check("after a status write"); Order(second) != "100" {
 		t.Errorf("the order became %s", Order(second))
 	}
@@ -137,7 +137,7 @@ func TestOrderSurvivesEditsAndStatusWrites(t *testing.T) {
 
 func TestAStatusRepeatsNothingThatTheTargetHolds(t *testing.T) {
 	for _, reason := range []v1alpha1.Reason{v1alpha1.ReasonDeclared, v1alpha1.ReasonBusy, v1alpha1.ReasonCorrupt} {
-		status := Stall(admitted(t, "tea"), &refusal.Error{Reason: reason, Message: "secret"}, time.Time{})
+		status := Stall(admitted(t, "tea"), &refusal.Error{Reason: reason, Message: "secret"}, time.Unix(1, 0))
 		if text, _ := json.Marshal(status); strings.Contains(string(text), "secret") || !strings.Contains(string(text), string(reason)) {
 			t.Errorf("%s: %s", reason, text)
 		}

@@ -20,12 +20,12 @@ func Order(c v1alpha1.Command) string {
 
 // Compare orders commands of one kind by their creation.
 func Compare(a, b v1alpha1.Command) int {
-	x, y := Order(a), Order(b)
+	x, y := Order(a), Order(b) // decimal numbers, so the shorter is the smaller
 	return cmp.Or(cmp.Compare(len(x), len(y)), strings.Compare(x, y))
 }
 
 // guard is the first request of every write. It changes nothing, and fails on a namesake of the target.
-// In the commands' own requests, the id would make them differ from the same requests sent directly.
+// The id stays out of the commands' own requests, so that each has the same digest as when it is sent directly.
 func guard(id string) v1alpha1.Request {
 	return v1alpha1.Request{Expected: &v1alpha1.Expected{ID: id}}
 }

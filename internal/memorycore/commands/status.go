@@ -2,13 +2,13 @@ package commands
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/conditions"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/value"
@@ -29,7 +29,7 @@ func isFinished(c v1alpha1.Command) bool { return c.GetStatus().FinishedAt != ni
 // IsPending reports whether a command is still to be sent. Deleting it cancels it, even if a finalizer keeps it.
 func IsPending(c v1alpha1.Command) bool { return !isFinished(c) && c.GetDeletionTimestamp() == nil }
 
-// Expiry is when a command is to be deleted, or false if that is not settled.
+// Expiry is when a command is to be deleted, or false if it has no TTL or is not finished.
 func Expiry(c v1alpha1.Command) (time.Time, bool) {
 	ttl := c.GetSettings().TTLSecondsAfterFinished
 	if ttl == nil || !isFinished(c) {
@@ -38,10 +38,11 @@ func Expiry(c v1alpha1.Command) (time.Time, bool) {
 	return c.GetStatus().FinishedAt.Add(time.Duration(*ttl) * time.Second), true
 }
 
-// CheckTarget returns why commands cannot be sent to a head yet. It is nil if it does not exist.
+// CheckTarget returns why commands cannot be sent to a head yet. The head is nil if it does not exist.
 func CheckTarget(kind v1alpha1.EntityKind, name string, head v1alpha1.Head) error {
 	if head == nil || head.GetDeletionTimestamp() != nil {
-		return refusal.New(v1alpha1.ReasonTargetNotFound, targetField(kind), "waiting for %s %q to be created", kind, name)
+		return refusal.New(v1alpha1.ReasonTargetNotFound, targetField(kind),
+			"waiting for %s %q to be created", kind, name)
 	}
 	return journal.CheckUsable(head.GetState())
 }
@@ -76,10 +77,11 @@ func Orphan(c v1alpha1.Command, now time.Time) v1alpha1.CommandStatus {
 // which is zero if there is none.
 func Settle(c v1alpha1.Command, stored journal.StoredReceipt, now time.Time) v1alpha1.CommandStatus {
 	if digest, err := Digest(c); err != nil || stored.Matches(digest) != nil {
-		return report(c, now, v1alpha1.ConditionStalled, reasonCopy,
-			"this is a copy of a command that did not run on this target; to run it, create it again without admission")
+		return report(c, now, v1alpha1.ConditionStalled, reasonCopy, "this is a copy of a command that did not run "+
+			"on this target; to run it, create it again without admission")
 	}
-	status := report(c, now, v1alpha1.ConditionReady, reasonCommitted, fmt.Sprintf("committed at sequence %d", stored.Receipt.Sequence))
+	message := fmt.Sprintf("committed at sequence %d", stored.Receipt.Sequence)
+	status := report(c, now, v1alpha1.ConditionReady, reasonCommitted, message)
 	status.Receipt = stored.Receipt.DeepCopy()
 	return status
 }
@@ -98,33 +100,21 @@ func explain(c v1alpha1.Command, cause *refusal.Error) string {
 			strings.TrimSpace("Page "+cause.Page))
 	case v1alpha1.ReasonOperationConflict:
 		if c.GetSettings().Operation == nil {
-			shown.Field, shown.Message = "metadata.name", "was used for a different request to this target; use a new name"
+			shown.Field = "metadata.name"
+			shown.Message = "was used for a different request to this target; use a new name"
 		}
 	}
 	message := value.Armor(shown.Error())
 	return strings.ToValidUTF8(message[:min(len(message), maxMessageBytes)], "")
 }
 
-// report returns c's status with one condition true. Ready is always there, for kubectl to show.
+// report returns c's status in a state, which is Ready, Reconciling or Stalled.
 func report(c v1alpha1.Command, now time.Time, state, reason, message string) v1alpha1.CommandStatus {
-	before := c.GetStatus()
+	before, next := c.GetStatus(), conditions.InState(state, reason, message, c.GetGeneration())
 	status := v1alpha1.CommandStatus{ObservedGeneration: c.GetGeneration(), Order: Order(c), TargetID: before.TargetID}
-	moment := metav1.NewTime(now.Truncate(time.Second))
-	add := func(kind string, holds metav1.ConditionStatus) {
-		since := moment
-		if i := slices.IndexFunc(before.Conditions, func(c metav1.Condition) bool { return c.Type == kind && c.Status == holds }); i >= 0 {
-			since = before.Conditions[i].LastTransitionTime
-		}
-		status.Conditions = append(status.Conditions, metav1.Condition{
-			Type: kind, Status: holds, Reason: reason, Message: message, ObservedGeneration: c.GetGeneration(), LastTransitionTime: since,
-		})
-	}
-	if state != v1alpha1.ConditionReady {
-		add(v1alpha1.ConditionReady, metav1.ConditionFalse)
-	}
-	add(state, metav1.ConditionTrue)
+	status.Conditions = conditions.Date(before.Conditions, next, now)
 	if state != v1alpha1.ConditionReconciling {
-		status.FinishedAt = &moment
+		status.FinishedAt = new(metav1.NewTime(now.Truncate(time.Second)))
 	}
 	return status
 }

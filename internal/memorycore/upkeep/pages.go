@@ -9,7 +9,26 @@ import (
 	"github.com/mnemo-operator/mnemo/internal/memorycore/naming"
 )
 
-// Sweep is what decides the fate of the Pages that a state's root does not refer to.
+// Sweep decides the fate of an entity's unused Pages: those that the root of State does not lead to.
+//
+// Pages never change. A fold writes new ones in place of those that it touches, and leaves the old ones unused.
+// Each Page has the number of the fold that made it in its name. Say that the root is of fold 6, that fold 5 took in
+// a delete, and that no sweep has followed yet:
+//
+//	unused Page                        fate    why
+//	the leaf that had the item         Delete  it holds the deleted text
+//	the root of fold 4                 Delete  it is older than the erasing fold and not Clean, so it may hold the text
+//	a leaf of fold 2, replaced by 6    Wait    it is Clean, and a reader of root 5 may still need it
+//	the root of fold 5                 Wait    likewise
+//	a leaf of fold 7                   Ahead   fold 7 may be about to make it part of the archive
+//
+// The invariants are these:
+//   - A Page in use is never deleted, even when State is stale. A fold keeps only Pages of the root before it, and
+//     gives its own a higher number, so an unused Page of the root's fold or an earlier one never comes back into use.
+//     Only a restore could bring it back, and the caller checks the head's UID for that.
+//   - A Page of a later fold is never given Delete, since a fold creates its Pages before it swaps the root.
+//   - A Page stays for Grace after it was seen to be unused, so that an export can finish, unless it may hold deleted
+//     text. Erasure matters more than a reader, which can start again.
 type Sweep struct {
 	State *v1alpha1.State
 	Grace time.Duration
@@ -33,9 +52,6 @@ const (
 )
 
 // FateOf decides about a Page that has been unused for some time.
-//
-// Say that fold 5 erased an item, and fold 6 followed. The roots of folds 3 and 4 hold the text and go at once.
-// The root of fold 5 does not, and a reader may finish with it.
 func (s Sweep) FateOf(page string, unusedFor time.Duration) Fate {
 	switch {
 	case naming.FoldNumber(page) > naming.FoldNumber(s.State.Root):
@@ -47,6 +63,6 @@ func (s Sweep) FateOf(page string, unusedFor time.Duration) Fate {
 }
 
 func (s Sweep) mayHoldDeletedText(page string) bool {
-	// A backup can bring Pages of folds that the restored entity never made, whose numbers say nothing about their text.
+	// A backup can bring Pages of folds that the restored entity never made. Their numbers say nothing of their text.
 	return !s.Clean.Has(page) && (naming.FoldNumber(page) <= s.State.ErasedByFold || s.State.RestoredAt > 0)
 }

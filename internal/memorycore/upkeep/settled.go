@@ -12,7 +12,7 @@ import (
 	"github.com/mnemo-operator/mnemo/internal/memorycore/records"
 )
 
-// Mark says that head, whose journal is empty, has this many Pages and no upkeep left to do.
+// Mark returns the settled mark which says that head, whose journal is empty, has this many Pages and no upkeep left.
 func Mark(head v1alpha1.Head, pages int, now time.Time) v1alpha1.Settled {
 	return v1alpha1.Settled{
 		UID:          string(head.GetUID()),
@@ -31,7 +31,7 @@ func Describes(mark v1alpha1.Settled, head v1alpha1.Head) bool {
 		mark.Fold == naming.FoldNumber(state.Root) && int(mark.HistoryLimit) == records.Limit(head.GetSettings())
 }
 
-// LastMark is the mark in head's status, or the zero mark. Even when it is outdated, its work stays done.
+// LastMark is the mark in head's status, or the zero mark. Even an outdated mark shows how far the upkeep got.
 func LastMark(head v1alpha1.Head) v1alpha1.Settled {
 	if mark := head.GetStatus().Settled; mark != nil && mark.UID == string(head.GetUID()) {
 		return *mark
@@ -69,14 +69,15 @@ func UrgencyOf(head v1alpha1.Head, recent time.Time) Urgency {
 		return Marked
 	case journal.NeedsFold(state, records.Limit(head.GetSettings())):
 		return Busy
-	case state.ErasedByFold > LastMark(head).Fold, LastCommit(state).After(recent), len(head.GetStatus().Conditions) == 0:
+	case state.ErasedByFold > LastMark(head).Fold, lastCommit(state).After(recent),
+		len(head.GetStatus().Conditions) == 0:
 		return Interrupted
 	}
 	return Idle
 }
 
-// LastCommit is the time of the journal's last commit, or zero if it is empty.
-func LastCommit(state *v1alpha1.State) time.Time {
+// lastCommit is the time of the journal's last commit, or zero if it is empty.
+func lastCommit(state *v1alpha1.State) time.Time {
 	if len(state.Journal) == 0 {
 		return time.Time{}
 	}

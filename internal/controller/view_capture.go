@@ -8,7 +8,6 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/types"
 	utilwait "k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/workqueue"
 	ctrl "sigs.k8s.io/controller-runtime"
@@ -16,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/conditions"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/view"
 )
@@ -32,39 +32,35 @@ var (
 	errOvertaken   = refusal.New(v1alpha1.ReasonBusy, "", "an entry was deleted while the View was being captured")
 )
 
-// views writes each View's capture to its status.
-type views struct {
+// viewCapturer writes each View's capture to its status.
+type viewCapturer struct {
 	viewWriter
 	// wasted spaces out the captures of a View for which etcd's budget had no room when they were done.
-	wasted workqueue.TypedRateLimiter[types.NamespacedName]
-}
-
-func newViews(w viewWriter) views {
-	return views{w, workqueue.NewTypedItemExponentialFailureRateLimiter[types.NamespacedName](viewRetry, 8*viewRetry)}
+	wasted workqueue.TypedRateLimiter[client.ObjectKey]
 }
 
 // Reconcile reads the View and its sources from the API server, so that a first capture sees every earlier write.
-func (r views) Reconcile(ctx context.Context, request ctrl.Request) (result ctrl.Result, err error) {
+func (r viewCapturer) Reconcile(ctx context.Context, request ctrl.Request) (result ctrl.Result, err error) {
 	cached := metadataOf(viewKind)
 	if err := r.client.Get(ctx, request.NamespacedName, cached); err != nil {
 		if apierrors.IsNotFound(err) {
-			r.followed.forget(request.NamespacedName)
+			r.tracker.forget(request.NamespacedName)
 			r.wasted.Forget(request.NamespacedName)
 		}
 		return ctrl.Result{}, client.IgnoreNotFound(err)
 	}
-	if wait := r.followed.restsUntil(cached).Sub(r.Clock.Now()); wait > 0 {
+	if wait := r.tracker.pausedUntil(cached).Sub(r.Clock.Now()); wait > 0 {
 		return ctrl.Result{RequeueAfter: wait}, nil
 	}
 	v := &v1alpha1.View{}
 	if err := r.live.Get(ctx, request.NamespacedName, v); err != nil {
 		return ctrl.Result{}, client.IgnoreNotFound(err)
 	}
-	// Following comes before reading, so that no change falls between the two.
-	r.followed.follow(v)
+	// The View is followed before its sources are read, so that no change to them is missed.
+	r.tracker.follow(v)
 	switch {
 	case v.DeletionTimestamp != nil:
-		err = r.empty(ctx, v, errViewDeleted)
+		err = r.withdraw(ctx, v, errViewDeleted)
 	case v.Restored != nil:
 		result, err = r.restore(ctx, v)
 	case !view.IsKept(v):
@@ -73,7 +69,7 @@ func (r views) Reconcile(ctx context.Context, request ctrl.Request) (result ctrl
 		err = r.fingerprint(ctx, v, v.Status.Capture)
 	}
 	if apierrors.IsConflict(err) {
-		r.captures().Add(request)
+		r.tracker.wakeCapturer(request.NamespacedName, 0)
 		return ctrl.Result{}, nil
 	}
 	if ctx.Err() != nil {
@@ -83,19 +79,20 @@ func (r views) Reconcile(ctx context.Context, request ctrl.Request) (result ctrl
 }
 
 // refresh makes a new capture, and publishes it or the reason that there is none.
-func (r views) refresh(ctx context.Context, v *v1alpha1.View) (ctrl.Result, error) {
-	key, start := client.ObjectKeyFromObject(v), r.followed.startCapture()
+func (r viewCapturer) refresh(ctx context.Context, v *v1alpha1.View) (ctrl.Result, error) {
+	key, start := client.ObjectKeyFromObject(v), r.tracker.startCapture()
+	// Booking nothing shows whether the budget has any room, before the work of a capture.
 	if refused := r.BookView(v.Namespace, v.Name, 0); refused != nil {
 		// Views that were refused together would otherwise ask again in the same order, and the first always win.
 		wait := utilwait.Jitter(viewRetry/2, 2)
-		r.followed.rest(v, start.time.Add(wait))
+		r.tracker.pause(v, start.time.Add(wait))
 		return r.postpone(ctx, v, refused, wait)
 	}
 	captured, failure := r.capture(ctx, v)
 	if ctx.Err() != nil {
 		return ctrl.Result{}, ctx.Err()
 	}
-	pace := func(written int) { r.followed.rest(v, start.time.Add(view.Pause(written, r.Clock.Since(start.time)))) }
+	pace := func(written int) { r.tracker.pause(v, start.time.Add(view.Pause(written, r.Clock.Since(start.time)))) }
 	pace(0)
 	if refusal.Is(failure, v1alpha1.ReasonBusy) {
 		return r.postpone(ctx, v, failure, viewRetry)
@@ -108,7 +105,7 @@ func (r views) refresh(ctx context.Context, v *v1alpha1.View) (ctrl.Result, erro
 	if size > 0 && failure == nil {
 		if refused := r.BookView(v.Namespace, v.Name, size); refused != nil {
 			wait := r.wasted.When(key)
-			r.followed.rest(v, r.Clock.Now().Add(wait))
+			r.tracker.pause(v, r.Clock.Now().Add(wait))
 			return r.postpone(ctx, v, refused, wait)
 		}
 	}
@@ -119,13 +116,14 @@ func (r views) refresh(ctx context.Context, v *v1alpha1.View) (ctrl.Result, erro
 		}
 		pace(size)
 	}
-	r.followed.published(v, start)
-	switch reasonOf(failure) {
+	r.tracker.published(v, start)
+	reason := v1alpha1.Reason(viewProblem(failure).Reason)
+	switch reason {
 	case v1alpha1.ReasonBusy, v1alpha1.ReasonCorrupt, v1alpha1.ReasonForbidden:
 		log.FromContext(ctx).Error(failure, "Could not read the sources of a View")
 		return ctrl.Result{RequeueAfter: viewRetry}, nil
 	}
-	log.FromContext(ctx).V(1).Info("Captured a View", "entries", captured.Count, "bytes", size, "refusal", reasonOf(failure))
+	log.FromContext(ctx).V(1).Info("Captured a View", "entries", captured.Count, "bytes", size, "refusal", reason)
 	if view.IsKept(v) && !view.HasFingerprint(v) {
 		return ctrl.Result{RequeueAfter: viewRetry}, nil
 	}
@@ -133,7 +131,7 @@ func (r views) refresh(ctx context.Context, v *v1alpha1.View) (ctrl.Result, erro
 }
 
 // capture returns the entries that a View should show now, or nothing and the reason.
-func (r views) capture(ctx context.Context, v *v1alpha1.View) (v1alpha1.Capture, error) {
+func (r viewCapturer) capture(ctx context.Context, v *v1alpha1.View) (v1alpha1.Capture, error) {
 	ctx, cancel := context.WithTimeout(ctx, captureTimeout)
 	defer cancel()
 	rest, err := json.Marshal(v1alpha1.View{ObjectMeta: v.ObjectMeta, Spec: v.Spec})
@@ -158,11 +156,13 @@ func (r views) capture(ctx context.Context, v *v1alpha1.View) (v1alpha1.Capture,
 	return captured, nil
 }
 
-// postpone is for a View that must wait for its capture. Entries of its current spec are still right at their basis,
+// postpone makes a View wait for its capture. Entries of its current spec are still right at their basis,
 // so they stay, and the eraser sees to those that are deleted meanwhile.
-func (r views) postpone(ctx context.Context, v *v1alpha1.View, cause error, wait time.Duration) (ctrl.Result, error) {
+func (r viewCapturer) postpone(
+	ctx context.Context, v *v1alpha1.View, cause error, wait time.Duration,
+) (ctrl.Result, error) {
 	log.FromContext(ctx).V(1).Info("Postponed the capture of a View", "cause", cause.Error(), "wait", wait)
-	if !view.IsCurrent(v) && !reports(v, cause) {
+	if !view.IsCurrent(v) && !conditions.ViewReports(v, viewProblem(cause)) {
 		log.FromContext(ctx).Info("A View has no entries until it can be captured", "cause", cause.Error())
 		if _, err := r.show(ctx, v, v1alpha1.Capture{}, cause); err != nil {
 			return ctrl.Result{}, err
@@ -172,7 +172,7 @@ func (r views) postpone(ctx context.Context, v *v1alpha1.View, cause error, wait
 }
 
 // publish writes the status that a new capture gave.
-func (r views) publish(ctx context.Context, v *v1alpha1.View, status v1alpha1.ViewStatus) error {
+func (r viewCapturer) publish(ctx context.Context, v *v1alpha1.View, status v1alpha1.ViewStatus) error {
 	// The fingerprint goes first, so that no backup has a Once View that is Ready and lacks it.
 	if v.Spec.Mode == v1alpha1.ViewOnce && status.Basis != nil && !view.WasRestored(v) {
 		if err := r.fingerprint(ctx, v, status.Capture); apierrors.IsConflict(err) {
@@ -186,8 +186,8 @@ func (r views) publish(ctx context.Context, v *v1alpha1.View, status v1alpha1.Vi
 		return err
 	}
 	// The write may have been stored all the same, and a View that cannot be written must not be tried at once.
-	r.followed.rest(v, r.Clock.Now().Add(viewRetry))
-	r.followed.suspect(client.ObjectKeyFromObject(v))
+	r.tracker.pause(v, r.Clock.Now().Add(viewRetry))
+	r.tracker.suspect(client.ObjectKeyFromObject(v))
 	_, errReport := r.show(ctx, v, v1alpha1.Capture{}, fmt.Errorf("the entries could not be stored: %w", err))
 	return errors.Join(err, errReport)
 }

@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	// lookupTimeout bounds the check of a View that can be captured again, which is withdrawn if that takes longer.
+	// lookupTimeout bounds the check of a View that can be captured again. After that its entries are withdrawn.
 	lookupTimeout = 2 * time.Second
 	// awaitedPoll is how often a restored View that waits for a source is checked, to see whether its time is up.
 	awaitedPoll = time.Minute
@@ -26,41 +26,43 @@ var errWithdrawn = refusal.New(v1alpha1.ReasonBusy, "",
 	"The entries were withdrawn until the next capture, since they may hold text that has been deleted")
 
 // viewEraser takes deleted text out of Views. It never captures, and never asks the etcd budget,
-// so it keeps up when captures do not. view_suspicion.go says when it looks at a View.
+// so it keeps up when captures do not. viewTracker says when it looks at a View.
 type viewEraser struct{ viewWriter }
 
 func (r viewEraser) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
 	key, cached := request.NamespacedName, metadataOf(viewKind)
 	if err := r.client.Get(ctx, key, cached); err != nil {
 		if apierrors.IsNotFound(err) {
-			r.followed.forget(key)
+			r.tracker.forget(key)
 		}
 		return ctrl.Result{}, client.IgnoreNotFound(err)
 	}
-	due := r.followed.takeCheck(key)
-	if !due && r.followed.follows(cached) {
+	due := r.tracker.takeCheck(key)
+	if !due && r.tracker.follows(cached) {
 		return ctrl.Result{}, nil
 	}
 	v := &v1alpha1.View{}
 	err := r.live.Get(ctx, key, v)
 	if err == nil {
-		// After a restart the View's capture may be far back in its queue, so the eraser cannot leave following to that.
-		r.followed.follow(v)
+		// After a restart the View may be far back in the capturer's queue, so the eraser starts to follow it itself.
+		r.tracker.follow(v)
 		if due {
 			err = r.check(ctx, v)
 		}
 	}
 	switch {
 	case apierrors.IsConflict(err):
-		r.followed.checkAgain(key, 0)
+		r.tracker.checkAgain(key, 0)
 	case client.IgnoreNotFound(err) != nil && ctx.Err() == nil:
 		log.FromContext(ctx).Error(err, "Could not check a View for deleted text")
-		r.followed.checkAgain(key, viewRetry)
+		r.tracker.checkAgain(key, viewRetry)
 		return ctrl.Result{RequeueAfter: viewRetry}, nil
 	}
 	return ctrl.Result{}, nil
 }
 
+// check erases single entries of a capture that cannot be made again. Any other View loses all its entries,
+// unless they are known to be clean.
 func (r viewEraser) check(ctx context.Context, v *v1alpha1.View) error {
 	switch {
 	case v.Restored != nil && v.DeletionTimestamp == nil && view.CheckRestored(v, *v.Restored) == nil:
@@ -70,11 +72,11 @@ func (r viewEraser) check(ctx context.Context, v *v1alpha1.View) error {
 	case v.Restored == nil && (len(v.Status.Entries) == 0 || r.isClean(ctx, v)):
 		return nil
 	}
-	if err := r.empty(ctx, v, errWithdrawn); err != nil {
+	if err := r.withdraw(ctx, v, errWithdrawn); err != nil {
 		return err
 	}
 	log.FromContext(ctx).Info("Withdrew the entries of a View until its next capture")
-	r.captures().Add(ctrl.Request{NamespacedName: client.ObjectKeyFromObject(v)})
+	r.tracker.wakeCapturer(client.ObjectKeyFromObject(v), 0)
 	return nil
 }
 
@@ -93,14 +95,14 @@ func (r viewEraser) isClean(ctx context.Context, v *v1alpha1.View) bool {
 	return err == nil && view.DescribeErased(left) == ""
 }
 
-// eraseKept erases single entries, since a Once View has no other copy of the rest.
+// eraseKept erases the deleted entries of a Once View, which has no other copy of the rest.
 func (r viewEraser) eraseKept(ctx context.Context, v *v1alpha1.View) error {
 	held, failure := r.withoutDeleted(ctx, v, v.Status.Capture)
 	written, err := r.show(ctx, v, held, nil)
 	if written > 0 && err == nil {
 		log.FromContext(ctx).Info("Brought a Once View up to date with its sources' deletes", "awaited", held.Awaited)
 		// Deletes that follow within the pause share one write.
-		r.followed.rest(v, r.Clock.Now().Add(view.Pause(written, 0)))
+		r.tracker.pause(v, r.Clock.Now().Add(view.Pause(written, 0)))
 	}
 	r.keepAwaiting(v, held)
 	return errors.Join(err, failure)
@@ -118,13 +120,15 @@ func (r viewEraser) eraseRestored(ctx context.Context, v *v1alpha1.View) error {
 
 func (r viewEraser) keepAwaiting(v *v1alpha1.View, held v1alpha1.Capture) {
 	if len(held.Awaited) > 0 {
-		r.followed.checkAgain(client.ObjectKeyFromObject(v), awaitedPoll)
+		r.tracker.checkAgain(client.ObjectKeyFromObject(v), awaitedPoll)
 	}
 }
 
 // withoutDeleted returns a capture of a View, less what has been deleted or has been awaited for too long.
 // The result is usable even with an error, which says what could not be checked.
-func (w viewWriter) withoutDeleted(ctx context.Context, v *v1alpha1.View, c v1alpha1.Capture) (v1alpha1.Capture, error) {
+func (w viewWriter) withoutDeleted(
+	ctx context.Context, v *v1alpha1.View, c v1alpha1.Capture,
+) (v1alpha1.Capture, error) {
 	ctx, cancel := context.WithTimeout(ctx, captureTimeout)
 	defer cancel()
 	holder := *v

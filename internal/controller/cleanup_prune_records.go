@@ -2,6 +2,7 @@ package controller
 
 import (
 	"context"
+	"fmt"
 	"sync"
 	"time"
 
@@ -10,8 +11,12 @@ import (
 	"k8s.io/client-go/metadata/metadatainformer"
 	toolscache "k8s.io/client-go/tools/cache"
 	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/naming"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/records"
 )
 
 // +kubebuilder:rbac:groups=mnemo.dev,resources=records,verbs=watch
@@ -22,8 +27,34 @@ const (
 	byParentOwner  = "parentOwner"
 )
 
-// recordChildren finds the Records whose parent is a commit's Record, which every prune must know. A list would
-// read all of a namespace's Records each time, so it watches the names of those few, in namespaces that are pruning.
+// pruneRecords deletes the Records beyond history.limit, except those that a retained one descends from.
+func pruneRecords(ctx context.Context, p *pass) error {
+	state, subject, limit := p.head.GetState(), naming.Subject(p.head), records.Limit(p.head.GetSettings())
+	surplus := records.Surplus(p.records.Sequences(), limit, journal.ArchivedSequence(state))
+	if len(surplus) == 0 {
+		return nil
+	}
+	children, err := p.children.of(ctx, ownerOf(p.head))
+	if err != nil {
+		return fmt.Errorf("finding the children of Records: %w", err)
+	}
+	surplus = records.SpareAncestors(subject, surplus, children, state.Journal)
+
+	objects := make([]objectMetadata, len(surplus))
+	for i, sequence := range surplus {
+		objects[i].SetGroupVersionKind(v1alpha1.GroupVersion.WithKind("Record"))
+		objects[i].Namespace, objects[i].Name = p.key.Namespace, naming.Record(subject, sequence)
+	}
+	if err := p.deleteAll(ctx, objects); err != nil {
+		return fmt.Errorf("pruning Records: %w", err)
+	}
+	p.records.Pruned(surplus)
+	log.FromContext(ctx).V(1).Info("Pruned Records", "count", len(surplus))
+	return nil
+}
+
+// recordChildren finds the Records whose parent is a commit's Record, which every prune must know. A list would read
+// all of a namespace's Records each time. So it watches the metadata of those few, in the namespaces that are pruning.
 type recordChildren struct {
 	client metadata.Interface
 	clock  clock.WithTicker
@@ -38,10 +69,6 @@ type childWatch struct {
 	running  context.Context
 	stop     context.CancelCauseFunc
 	lastUsed time.Time
-}
-
-func newRecordChildren(client metadata.Interface, c clock.WithTicker) *recordChildren {
-	return &recordChildren{client: client, clock: c, watches: map[string]*childWatch{}}
 }
 
 // Start implements manager.Runnable. It ends the watches that are no longer used.
@@ -71,7 +98,7 @@ func (c *recordChildren) stopUnused() {
 
 // of lists the children of an entity's Records. A watch that it starts lasts no longer than ctx,
 // which for a reconciler is the life of its controller.
-func (c *recordChildren) of(ctx context.Context, entity owner) ([]metav1.PartialObjectMetadata, error) {
+func (c *recordChildren) of(ctx context.Context, entity owner) ([]objectMetadata, error) {
 	w, err := c.watch(ctx, entity.namespace)
 	if err != nil {
 		return nil, err
@@ -80,9 +107,9 @@ func (c *recordChildren) of(ctx context.Context, entity owner) ([]metav1.Partial
 		return nil, context.Cause(w.running)
 	}
 	found, err := w.informer.GetIndexer().ByIndex(byParentOwner, entity.label)
-	children := make([]metav1.PartialObjectMetadata, len(found))
+	children := make([]objectMetadata, len(found))
 	for i, child := range found {
-		children[i] = *child.(*metav1.PartialObjectMetadata)
+		children[i] = *child.(*objectMetadata)
 	}
 	return children, err
 }
@@ -95,7 +122,7 @@ func (c *recordChildren) watch(ctx context.Context, namespace string) (*childWat
 		return w, nil
 	}
 	indexers := toolscache.Indexers{byParentOwner: func(child any) ([]string, error) {
-		return []string{child.(*metav1.PartialObjectMetadata).Labels[v1alpha1.LabelParentOwner]}, nil
+		return []string{child.(*objectMetadata).Labels[v1alpha1.LabelParentOwner]}, nil
 	}}
 	resource := v1alpha1.GroupVersion.WithResource("records")
 	informer := metadatainformer.NewFilteredMetadataInformer(c.client, resource, namespace, 0, indexers,
@@ -116,11 +143,11 @@ func (c *recordChildren) watch(ctx context.Context, namespace string) (*childWat
 
 // keepParentLabels drops the rest of a Record's metadata, whose size is its writer's choice.
 func keepParentLabels(object any) (any, error) {
-	child, ok := object.(*metav1.PartialObjectMetadata)
+	child, ok := object.(*objectMetadata)
 	if !ok {
 		return object, nil
 	}
-	return &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{
+	return &objectMetadata{ObjectMeta: metav1.ObjectMeta{
 		Namespace: child.Namespace, Name: child.Name, ResourceVersion: child.ResourceVersion,
 		Labels: map[string]string{
 			v1alpha1.LabelParentOwner:    child.Labels[v1alpha1.LabelParentOwner],

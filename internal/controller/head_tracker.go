@@ -1,0 +1,220 @@
+package controller
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/metadata"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/controller-runtime/pkg/source"
+
+	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/conditions"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/records"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/upkeep"
+	"github.com/mnemo-operator/mnemo/internal/storage"
+)
+
+// +kubebuilder:rbac:groups=mnemo.dev,resources=memories;transcripts,verbs=get;list;watch;patch
+// +kubebuilder:rbac:groups=mnemo.dev,resources=memories/status;transcripts/status,verbs=patch
+// +kubebuilder:rbac:groups=mnemo.dev,resources=pages,verbs=get;list;create;delete
+// +kubebuilder:rbac:groups=mnemo.dev,resources=records,verbs=get;list;create;update;delete
+
+// headTracker is shared by the reconcilers of one kind of head, and remembers an entity for each head.
+type headTracker struct {
+	deps
+	kind v1alpha1.EntityKind
+
+	wakeJournal, wakeCleanup wakeFunc
+	// These serve both kinds.
+	pacing   *idlePacing
+	children *recordChildren
+
+	mu       sync.Mutex
+	entities map[client.ObjectKey]*entity
+}
+
+// entity is what the manager remembers about one head. Losing it costs only repeated work.
+type entity struct {
+	uid types.UID
+
+	// Only the journal reconciler uses these.
+	quietTimer upkeep.QuietTimer
+	recorder   recorder
+	folder     folder
+	reporter   reporter
+	// Only the cleanup reconciler uses these.
+	erasure      upkeep.Erasure
+	pageSweeper  pageSweeper
+	recordEraser recordEraser
+	// Only the upgrade reconciler uses this.
+	scan contractScan
+
+	// creating is held while Pages and Records are created, and by whoever must know that none is.
+	creating sync.Mutex
+	// finalizing, which creating guards, means that none may be created any more.
+	finalizing bool
+
+	records records.Index
+	// erasingRoot is the root of this leader's last erasing fold, until the cleanup has finished that erasure.
+	erasingRoot atomic.Pointer[string]
+	// foldWanted asks the folder for a fold, however short the journal is.
+	foldWanted atomic.Bool
+	// inspectionWanted asks the cleanup to go by what is stored, and not by what it remembers.
+	inspectionWanted atomic.Bool
+
+	findingsMu sync.Mutex
+	findings   conditions.Findings
+}
+
+// pass is what one reconcile of a head works with: the head as the informer showed it, and what is remembered of it.
+type pass struct {
+	*headTracker
+	*entity
+	key  client.ObjectKey
+	head v1alpha1.Head
+}
+
+type passFunc func(context.Context, *pass) (ctrl.Result, error)
+
+func setupHeads(mgr ctrl.Manager, d deps) error {
+	watcher, err := metadata.NewForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
+	if err != nil {
+		return err
+	}
+	pacing := newIdlePacing(d.Clock)
+	children := &recordChildren{client: watcher, clock: d.Clock, watches: map[string]*childWatch{}}
+	var trackers []*headTracker
+	for _, kind := range []v1alpha1.EntityKind{v1alpha1.KindMemories, v1alpha1.KindTranscript} {
+		t := &headTracker{deps: d, kind: kind, pacing: pacing, children: children}
+		if err := t.setup(mgr); err != nil {
+			return err
+		}
+		trackers = append(trackers, t)
+	}
+	return errors.Join(
+		mgr.Add(children),
+		mgr.Add(census{d, trackers, mgr.GetLogger().WithName("census")}),
+		mgr.Add(terminationWatch{d, trackers, mgr.GetLogger().WithName("termination"), watcher}),
+	)
+}
+
+// setup gives each reconciler its own queue and workers, so that a long scan, sweep, verification or deletion never
+// holds up a fold, for which writers may be waiting.
+func (t *headTracker) setup(mgr ctrl.Manager) error {
+	head := storage.NewHead(t.kind)
+	named := func(job string, p pool) wakeable { return t.newController(mgr, t.kind.Resource()+"-"+job, p) }
+	watch := func(job string, p pool, wanted func(v1alpha1.Head) bool, run passFunc) error {
+		filter := predicate.NewPredicateFuncs(func(o client.Object) bool { return wanted(o.(v1alpha1.Head)) })
+		return named(job, p).For(head).WithEventFilter(filter).Complete(t.reconciler(wanted, run))
+	}
+	journaling := named("journal", pool{workers: 16, longestBackoff: 5 * time.Minute, isUrgent: t.needsFold})
+	cleanup := named("cleanup", pool{workers: 8, longestBackoff: 30 * time.Second, isUrgent: t.isErasing})
+	t.wakeJournal, t.wakeCleanup, t.entities = journaling.wake, cleanup.wake, map[client.ObjectKey]*entity{}
+	// The cleanup runs only when it is woken, but a controller must have a source.
+	noEvents := source.Func(func(context.Context, queue) error { return nil })
+	err := errors.Join(
+		journaling.Watches(head, t.pacing.busyFirst()).Complete(t.reconciler(isLive, reconcileJournal)),
+		cleanup.WatchesRawSource(noEvents).Complete(t.reconciler(isUsable, reconcileCleanup)),
+		watch("verifier", pool{workers: 4}, isRestoring, verifyRestore),
+		watch("finalizer", pool{workers: 8, longestBackoff: 30 * time.Second}, isFinalizing, finalize),
+		watch("readmission", pool{workers: 4}, mayNeedAdmission, readmit),
+	)
+	if t.kind == v1alpha1.KindMemories {
+		err = errors.Join(err, watch("upgrade", pool{workers: 4}, awaitsUpgrade, upgradeContract))
+	}
+	return err
+}
+
+// reconciler makes a pass over each queued head that still exists and is wanted.
+func (t *headTracker) reconciler(wanted func(v1alpha1.Head) bool, run passFunc) reconcile.Func {
+	return func(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
+		p, err := t.load(ctx, request.NamespacedName)
+		if p == nil || !wanted(p.head) {
+			return ctrl.Result{}, err
+		}
+		return run(ctx, p)
+	}
+}
+
+func isLive(head v1alpha1.Head) bool { return head.GetDeletionTimestamp() == nil }
+
+func isUsable(head v1alpha1.Head) bool {
+	return isLive(head) && journal.CheckUsable(head.GetState()) == nil
+}
+
+// needsFold reports whether writers or a delete are waiting for a fold.
+func (t *headTracker) needsFold(request ctrl.Request) bool {
+	head := storage.NewHead(t.kind)
+	err := t.client.Get(context.Background(), request.NamespacedName, head, client.UnsafeDisableDeepCopy)
+	return err == nil && journal.NeedsFold(head.GetState(), records.Limit(head.GetSettings()))
+}
+
+// isErasing reports whether a delete that this leader has folded is waiting for the cleanup.
+func (t *headTracker) isErasing(request ctrl.Request) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	e := t.entities[request.NamespacedName]
+	return e != nil && e.erasingRoot.Load() != nil
+}
+
+// load returns a head from the informer with what is remembered about it, or nil if it is gone.
+func (t *headTracker) load(ctx context.Context, key client.ObjectKey) (*pass, error) {
+	// The informer is read under the lock, or a slow reader could bring back the memory of a head that is gone.
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	head := storage.NewHead(t.kind)
+	if err := t.client.Get(ctx, key, head); err != nil {
+		if apierrors.IsNotFound(err) {
+			delete(t.entities, key)
+		}
+		return nil, client.IgnoreNotFound(err)
+	}
+	e := t.entities[key]
+	if e == nil || e.uid != head.GetUID() {
+		// A new leader knows only the settled mark, and so repeats whatever cleanup came after it.
+		mark := upkeep.LastMark(head)
+		e = &entity{uid: head.GetUID(), findings: conditions.Reported(head)}
+		e.erasure.Fold, e.pageSweeper = mark.Fold, pageSweeper{fold: mark.Fold, used: int(mark.Pages)}
+		t.entities[key] = e
+	}
+	return &pass{t, e, key, head}, nil
+}
+
+// each visits the informer's heads in a namespace, or in all if it is empty. They must not be changed.
+func (t *headTracker) each(ctx context.Context, namespace string, visit func(v1alpha1.Head) error) error {
+	var list client.ObjectList = &v1alpha1.TranscriptList{}
+	if t.kind == v1alpha1.KindMemories {
+		list = &v1alpha1.MemoriesList{}
+	}
+	if err := t.client.List(ctx, list, client.InNamespace(namespace), client.UnsafeDisableDeepCopy); err != nil {
+		return err
+	}
+	return meta.EachListItem(list, func(item runtime.Object) error { return visit(item.(v1alpha1.Head)) })
+}
+
+// note changes the findings, and reports whether they differ now.
+func (e *entity) note(change func(*conditions.Findings)) bool {
+	e.findingsMu.Lock()
+	defer e.findingsMu.Unlock()
+	before := e.findings
+	change(&e.findings)
+	return e.findings != before
+}
+
+func (e *entity) found() conditions.Findings {
+	e.findingsMu.Lock()
+	defer e.findingsMu.Unlock()
+	return e.findings
+}
