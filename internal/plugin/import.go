@@ -12,7 +12,6 @@ import (
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/plugin/importer"
-	"github.com/mnemo-operator/mnemo/internal/storage"
 )
 
 type imported struct {
@@ -51,7 +50,8 @@ missing: the rest after an interruption, or the new end of a file that has grown
 	c := &importCommand{plugin: p, duplicates: choice{value: string(importer.DuplicatesAuto)}}
 	c.format.register(cmd, "format", "", "The file's format, if its shape does not tell",
 		slices.Concat(formatsOf(v1alpha1.KindMemories), formatsOf(v1alpha1.KindTranscript))...)
-	c.duplicates.register(cmd, "duplicates", "", "What to do with keyless entries that are already there; auto adds a few, and stops if most are",
+	c.duplicates.register(cmd, "duplicates", "",
+		"What to do with keyless entries that are already there; auto adds a few, and stops if most are",
 		string(importer.DuplicatesAuto), string(importer.DuplicatesAdd), string(importer.DuplicatesSkip))
 	cmd.Flags().BoolVar(&c.dryRun, "dry-run", false, "Check the file and say what would change, but write nothing")
 	out := p.output(cmd)
@@ -67,7 +67,10 @@ missing: the rest after an interruption, or the new end of a file that has grown
 		return out.print(result, func(s *screen) {
 			s.table("NAME FORMAT ADDED UPDATED SKIPPED", len(result.Entities), func(i int) []string {
 				t := result.Entities[i]
-				return []string{strings.ToLower(string(kind)) + "/" + t.Name, string(result.Format), strconv.Itoa(t.Added), strconv.Itoa(t.Updated), strconv.Itoa(t.Skipped)}
+				return []string{
+					strings.ToLower(string(kind)) + "/" + t.Name, string(result.Format),
+					strconv.Itoa(t.Added), strconv.Itoa(t.Updated), strconv.Itoa(t.Skipped),
+				}
 			})
 			if c.dryRun {
 				s.line("Dry run: nothing was written.")
@@ -85,10 +88,11 @@ func formatsOf(kind v1alpha1.EntityKind) (names []string) {
 }
 
 func (c *importCommand) run(ctx context.Context, kind v1alpha1.EntityKind, name, path string) (imported, error) {
-	file, plan, err := c.check(ctx, kind, name, path)
+	plan, err := c.plan(ctx, kind, name, path)
 	if err != nil {
 		return imported{}, err
 	}
+	file := plan.File
 	if file.Guessed && plan.Entries() > 0 {
 		c.note("Nothing in the file shows its provider, so it is read as %s; --format chooses another.", file.Format)
 	}
@@ -96,19 +100,16 @@ func (c *importCommand) run(ctx context.Context, kind v1alpha1.EntityKind, name,
 	if c.dryRun {
 		return result, nil
 	}
-	writer, _, err := c.connect(name)
-	if err != nil {
-		return result, err
-	}
 	bar, done := c.progress("importing", int64(max(plan.Entries(), 1)), progressbar.OptionShowCount())
 	defer done()
-	return result, plan.Run(ctx, writer, func(entries int) { _ = bar.Add(entries) })
+	return result, plan.Run(ctx, func(entries int) { _ = bar.Add(entries) })
 }
 
-func (c *importCommand) check(ctx context.Context, kind v1alpha1.EntityKind, name, path string) (*importer.File, *importer.Plan, error) {
+// plan reads the file and compares it with the cluster.
+func (c *importCommand) plan(ctx context.Context, kind v1alpha1.EntityKind, name, path string) (*importer.Plan, error) {
 	in, size, err := c.open(ctx, path)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	defer in.Close()
 	if path == "-" {
@@ -120,19 +121,15 @@ func (c *importCommand) check(ctx context.Context, kind v1alpha1.EntityKind, nam
 	}
 	file, err := importer.Parse(in, kind, importer.Format(c.format.value))
 	if err != nil {
-		return nil, nil, fmt.Errorf("%s: %w", path, err)
+		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	config, namespace, err := c.config()
+	cluster, ref, err := c.connect(name)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	api, err := storage.Connect(config)
+	plan, err := importer.Prepare(ctx, cluster, ref, file, importer.Duplicates(c.duplicates.value))
 	if err != nil {
-		return nil, nil, err
+		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	plan, err := importer.Prepare(ctx, storage.New(api, cacheBytes), storage.Ref{Kind: kind, Namespace: namespace, Name: name}, file, importer.Duplicates(c.duplicates.value))
-	if err != nil {
-		return nil, nil, fmt.Errorf("%s: %w", path, err)
-	}
-	return file, plan, nil
+	return plan, nil
 }

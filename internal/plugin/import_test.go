@@ -5,19 +5,23 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+	"github.com/mnemo-operator/mnemo/internal/manager"
 	"github.com/mnemo-operator/mnemo/internal/plugin/importer"
-	"github.com/mnemo-operator/mnemo/internal/storage"
 	"github.com/mnemo-operator/mnemo/internal/testing/corpus"
 	"github.com/mnemo-operator/mnemo/pkg/client"
 	"github.com/mnemo-operator/mnemo/pkg/mnemotest"
@@ -63,16 +67,15 @@ var threeBatches = numbered(60, `{"content":"# `+strings.Repeat("x", 10_000)+`"}
 
 func (u *user) importWith(ctx context.Context, config *rest.Config, progress func(int)) error {
 	file, err := importer.Parse(strings.NewReader(threeBatches), v1alpha1.KindMemories, "")
-	api, storeErr := storage.Connect(config)
 	c, clientErr := client.New(config)
-	if err := errors.Join(err, storeErr, clientErr); err != nil {
+	if err := errors.Join(err, clientErr); err != nil {
 		return err
 	}
-	plan, err := importer.Prepare(ctx, storage.New(api, 1<<24), storage.Ref{Kind: file.Kind, Namespace: u.namespace, Name: "m"}, file, importer.DuplicatesAuto)
+	plan, err := importer.Prepare(ctx, c, client.Ref{Namespace: u.namespace, Name: "m"}, file, importer.DuplicatesAuto)
 	if err != nil {
 		return err
 	}
-	return plan.Run(ctx, c, progress)
+	return plan.Run(ctx, progress)
 }
 
 func TestAnInterruptedImportResumes(t *testing.T) {
@@ -113,6 +116,124 @@ func TestImportsOfOneFileAtOnceStoreItOnce(t *testing.T) {
 	}
 	runs.Wait()
 	u.wantNumbered("m", 60)
+}
+
+type roundTripper func(*http.Request) (*http.Response, error)
+
+func (f roundTripper) RoundTrip(r *http.Request) (*http.Response, error) { return f(r) }
+
+// intercepted is an administrator's config whose requests are first shown to see, which may change them.
+func intercepted(see func(*http.Request)) *rest.Config {
+	config := env.Config()
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper {
+		return roundTripper(func(r *http.Request) (*http.Response, error) {
+			r = r.Clone(r.Context())
+			see(r)
+			return next.RoundTrip(r)
+		})
+	})
+	return config
+}
+
+func TestAnImportSeesAnotherThatRunsWhileItPlans(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	firstLine, _, _ := strings.Cut(threeBatches, "\n")
+	u.run(firstLine, "import", "memories/m", "-")
+	// The reads of the head are for the handle, the size, the receipts, and then the contract.
+	var reads atomic.Int64
+	config := intercepted(func(r *http.Request) {
+		if r.Method == http.MethodGet && strings.HasSuffix(r.URL.Path, "/memories/m") && reads.Add(1) == 4 {
+			if _, stderr, code := u.try(t.Context(), threeBatches, "import", "memories/m", "-"); code != 0 {
+				t.Error(stderr)
+			}
+		}
+	})
+	if err := u.importWith(t.Context(), config, func(int) {}); err != nil {
+		t.Fatal(err)
+	}
+	u.wantNumbered("m", 60)
+}
+
+func TestAnImportRefusesAContractWithOtherChecksThanWerePinned(t *testing.T) {
+	t.Parallel()
+	const contract = `{"apiVersion":"mnemo.dev/v1alpha1","kind":"ContentContract","metadata":{"name":"notes-v1"},
+		"spec":{"key":"notes","version":1,"rules":[{"rule":%q}]}}`
+	u, elsewhere := newUser(t), env.Namespace(t)
+	env.Kubectl(t, elsewhere).Apply(fmt.Sprintf(contract, "self.content != 'a'"))
+	env.Kubectl(t, u.namespace).Apply(fmt.Sprintf(contract, "self.content != 'b'"))
+	env.Kubectl(t, u.namespace).Apply(`{"apiVersion":"mnemo.dev/v1alpha1","kind":"Memories","metadata":{"name":"m"},
+		"spec":{"contentContract":{"key":"notes","version":1}}}`)
+	// Only the importer is shown the other contract, so a write would pass.
+	config := intercepted(func(r *http.Request) {
+		r.URL.Path = strings.Replace(r.URL.Path, u.namespace+"/contentcontracts/", elsewhere+"/contentcontracts/", 1)
+	})
+	err := u.importWith(t.Context(), config, func(int) {})
+	if !errors.Is(err, client.ErrContractViolation) || !strings.Contains(err.Error(), "has other checks") {
+		t.Errorf("got %v", err)
+	}
+	u.wantNumbered("m", 0)
+}
+
+func TestAnImportKeepsToTheManagersLimit(t *testing.T) {
+	env.Reconfigure(t, func(o *manager.Options) { o.MaxEntityBytes = 400_000 })
+	u, text := newUser(t), strings.Repeat("x", 10_000)
+	refused := func(entity, file, line string) {
+		t.Helper()
+		_, stderr, code := u.try(t.Context(), file, "import", entity, "-")
+		if code == 0 || !strings.Contains(stderr, line+": from here on") || !strings.Contains(stderr, "may hold 400000") {
+			t.Errorf("importing into %s: %s", entity, stderr)
+		}
+	}
+	refused("memories/m", threeBatches, "line 40")
+	refused("transcript/chat", numbered(60, `{"role":"user","content":"# `+text+`"}`), "line 40")
+	if made := env.Kubectl(t, u.namespace).Run("get", "memories,transcripts", "-o", "name"); made != "" {
+		t.Errorf("refused imports made %s", made)
+	}
+
+	// What the entity holds counts, and an update counts only for what it adds.
+	u.run(numbered(39, `{"key":"k#","content":"# `+text+`"}`), "import", "memories/m", "-")
+	refused("memories/m", `{"content":"`+text+`"}`, "line 1")
+	u.run(numbered(3, `{"key":"k#","content":"# y`+text[1:]+`"}`), "import", "memories/m", "-")
+	u.wantNumbered("m", 39)
+	u.run(`{"content":"`+text+`"}`+"\n"+`{"key":"k1","content":"short"}`, "import", "memories/m", "-")
+
+	// Someone who may not write cannot ask for the limit, and still gets a dry run.
+	reader := env.User(t, u.namespace, "reader", rbacv1.PolicyRule{
+		APIGroups: []string{v1alpha1.GroupVersion.Group}, Resources: []string{"memories", "pages"}, Verbs: []string{"get"},
+	})
+	u.kubeconfig = env.KubectlFor(t, u.namespace, reader).Kubeconfig
+	u.run(threeBatches, "import", "memories/new", "-", "--dry-run")
+}
+
+func TestAnImportThatExactlyFitsIsNotRefused(t *testing.T) {
+	u, file := newUser(t), numbered(500, `{"key":"k#","content":"#"}`)
+	u.run(file, "import", "memories/first", "-")
+	var first v1alpha1.Memories
+	if err := env.Client.Get(t.Context(), types.NamespacedName{Namespace: u.namespace, Name: "first"}, &first); err != nil {
+		t.Fatal(err)
+	}
+	env.Reconfigure(t, func(o *manager.Options) { o.MaxEntityBytes = first.State.Bytes })
+	u.run(file, "import", "memories/second", "-")
+}
+
+func TestAnImportAsksForTheLimitOnce(t *testing.T) {
+	t.Parallel()
+	var asked atomic.Int64
+	c, clientErr := client.New(intercepted(func(r *http.Request) {
+		if r.Method == http.MethodPatch {
+			asked.Add(1)
+		}
+	}))
+	conversations := strings.NewReader(numbered(5, `{"messages":[{"role":"user","content":"#"}]}`))
+	file, err := importer.Parse(conversations, v1alpha1.KindTranscript, "")
+	if err := errors.Join(err, clientErr); err != nil {
+		t.Fatal(err)
+	}
+	_, err = importer.Prepare(t.Context(), c, client.Ref{Namespace: env.Namespace(t), Name: "chat"}, file, importer.DuplicatesAuto)
+	if err != nil || asked.Load() != 1 {
+		t.Errorf("asked %d times: %v", asked.Load(), err)
+	}
 }
 
 func TestUpdatesOfTextAndMetadataAtOnceKeepBoth(t *testing.T) {

@@ -22,19 +22,24 @@ func (t *Transcript) Append(ctx context.Context, messages []Message, options ...
 	if err != nil {
 		return Appended{}, err
 	}
-	return Appended{Before: out.before, After: out.after, Range: RangeRef{ID: t.id, Start: out.start, Count: int64(len(messages))}}, nil
+	added := RangeRef{ID: t.id, Start: out.start, Count: int64(len(messages))}
+	return Appended{Before: out.before, After: out.after, Range: added}, nil
 }
 
 // AppendFixed is [Transcript.Append] at most once for op. The same messages and options, sent again from any process,
 // return the first receipt and store nothing. Different ones are [ErrOperationConflict].
 // The receipt's Start and Count are always set.
-func (t *Transcript) AppendFixed(ctx context.Context, op Operation, messages []Message, options ...WriteOption) (Receipt, error) {
+func (t *Transcript) AppendFixed(
+	ctx context.Context, op Operation, messages []Message, options ...WriteOption,
+) (Receipt, error) {
 	return t.writeFixed(ctx, v1alpha1.Request{Operation: &op, Messages: messages}, options)
 }
 
 // Confirm returns the receipt that [Transcript.AppendFixed] got for the same arguments, and never writes.
 // It is like Receipt, but a different request under op is [ErrOperationConflict].
-func (t *Transcript) Confirm(ctx context.Context, op Operation, messages []Message, options ...WriteOption) (receipt Receipt, found bool, err error) {
+func (t *Transcript) Confirm(
+	ctx context.Context, op Operation, messages []Message, options ...WriteOption,
+) (receipt Receipt, found bool, err error) {
 	return t.confirm(ctx, v1alpha1.Request{Operation: &op, Messages: messages}, options)
 }
 
@@ -46,6 +51,8 @@ func (t *Transcript) StartSegment(ctx context.Context, at int64, options ...Writ
 }
 
 // StartSegmentFixed is [Transcript.StartSegment] at most once for op.
-func (t *Transcript) StartSegmentFixed(ctx context.Context, op Operation, at int64, options ...WriteOption) (Receipt, error) {
+func (t *Transcript) StartSegmentFixed(
+	ctx context.Context, op Operation, at int64, options ...WriteOption,
+) (Receipt, error) {
 	return t.writeFixed(ctx, v1alpha1.Request{Operation: &op, StartSegment: &v1alpha1.StartSegment{At: at}}, options)
 }

@@ -69,16 +69,22 @@ func (m *Memories[M]) Apply(ctx context.Context, changes []Change[M], options ..
 	applied := Applied[M]{Before: out.before, After: out.after}
 	if out.commit != nil {
 		for _, c := range out.commit.Changes {
-			change := Change[M]{Action: c.Action, ID: c.MemoryID, Key: c.Key, Value: values[c.CommandIndex], Reason: c.Reason}
-			applied.Changes = append(applied.Changes, AppliedChange[M]{CommandIndex: int(c.CommandIndex), Change: change})
+			change := AppliedChange[M]{CommandIndex: int(c.CommandIndex), Change: changeOf(c, values[c.CommandIndex])}
+			applied.Changes = append(applied.Changes, change)
 		}
 	}
 	return applied, nil
 }
 
+func changeOf[M any](c v1alpha1.CommittedChange, v Value[M]) Change[M] {
+	return Change[M]{Action: c.Action, ID: c.MemoryID, Key: c.Key, Value: v, Reason: c.Reason}
+}
+
 // ApplyFixed is [Memories.Apply] at most once for op. The same changes and options, sent again from any process,
 // return the first receipt and store nothing. Different ones are [ErrOperationConflict].
-func (m *Memories[M]) ApplyFixed(ctx context.Context, op Operation, changes []Change[M], options ...WriteOption) (Receipt, error) {
+func (m *Memories[M]) ApplyFixed(
+	ctx context.Context, op Operation, changes []Change[M], options ...WriteOption,
+) (Receipt, error) {
 	encoded, err := encodeChanges(changes)
 	if err != nil {
 		return Receipt{}, err
@@ -88,7 +94,9 @@ func (m *Memories[M]) ApplyFixed(ctx context.Context, op Operation, changes []Ch
 
 // Confirm returns the receipt that [Memories.ApplyFixed] got for the same arguments, and never writes.
 // It is like Receipt, but a different request under op is [ErrOperationConflict].
-func (m *Memories[M]) Confirm(ctx context.Context, op Operation, changes []Change[M], options ...WriteOption) (receipt Receipt, found bool, err error) {
+func (m *Memories[M]) Confirm(
+	ctx context.Context, op Operation, changes []Change[M], options ...WriteOption,
+) (receipt Receipt, found bool, err error) {
 	encoded, err := encodeChanges(changes)
 	if err != nil {
 		return Receipt{}, false, err
@@ -103,14 +111,15 @@ func encodeChanges[M any](changes []Change[M]) ([]v1alpha1.Change, error) {
 	encoded := make([]v1alpha1.Change, len(changes))
 	for i, c := range changes {
 		encoded[i] = v1alpha1.Change{Action: c.Action, MemoryID: c.ID, Key: c.Key, Reason: c.Reason}
+		// A value that a delete should not have is passed on, so that it is refused.
 		if c.Action != Create && c.Action != Update && reflect.ValueOf(c.Value).IsZero() {
 			continue
 		}
-		v, err := encodeValue(c.Value)
+		v, err := checkValue(c.Value)
 		if err != nil {
 			return nil, public(refusal.At("changes", i, refusal.Under("value", err)))
 		}
-		encoded[i].Value = &v
+		encoded[i].Value = new(v.Encode())
 	}
 	return encoded, nil
 }

@@ -17,12 +17,13 @@ type MemoriesReader[M any] interface {
 type MemoriesApplier[M any] interface {
 	Apply(ctx context.Context, changes []Change[M], options ...WriteOption) (Applied[M], error)
 	ApplyFixed(ctx context.Context, op Operation, changes []Change[M], options ...WriteOption) (Receipt, error)
-	Confirm(ctx context.Context, op Operation, changes []Change[M], options ...WriteOption) (receipt Receipt, found bool, err error)
+	Confirm(ctx context.Context, op Operation, changes []Change[M], options ...WriteOption) (Receipt, bool, error)
 	Receipt(ctx context.Context, op Operation) (receipt Receipt, found bool, err error)
 	Reload(ctx context.Context) (Basis, error)
 }
 
-// TranscriptReader is the part of [Transcript] for code that should only read. For less than all messages, pass a [Range].
+// TranscriptReader is the part of [Transcript] for code that should only read.
+// For less than all messages, pass a [Range].
 type TranscriptReader interface {
 	Get(ctx context.Context, index int64) (StoredMessage, error)
 	Last(ctx context.Context, role Role) (StoredMessage, error)
@@ -36,7 +37,7 @@ type TranscriptReader interface {
 type TranscriptAppender interface {
 	Append(ctx context.Context, messages []Message, options ...WriteOption) (Appended, error)
 	AppendFixed(ctx context.Context, op Operation, messages []Message, options ...WriteOption) (Receipt, error)
-	Confirm(ctx context.Context, op Operation, messages []Message, options ...WriteOption) (receipt Receipt, found bool, err error)
+	Confirm(ctx context.Context, op Operation, messages []Message, options ...WriteOption) (Receipt, bool, error)
 	Receipt(ctx context.Context, op Operation) (receipt Receipt, found bool, err error)
 	Reload(ctx context.Context) (Basis, error)
 }

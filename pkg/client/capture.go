@@ -9,11 +9,9 @@ import (
 	"strconv"
 	"strings"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
-	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/render"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/transcript"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/view"
@@ -68,7 +66,11 @@ type Prompt struct {
 // Capture reads what a View with this spec would show now, and stores nothing. It runs in the caller, who
 // needs get on the sources and on Pages, and sees every write that has returned. It has no size limit.
 func (c *Client) Capture(ctx context.Context, namespace string, spec v1alpha1.ViewSpec) (Capture, error) {
-	return c.capture(ctx, &v1alpha1.View{ObjectMeta: metav1.ObjectMeta{Namespace: namespace}, Spec: spec}, view.Options{})
+	return c.capture(ctx, inlineView(namespace, spec), view.Options{})
+}
+
+func inlineView(namespace string, spec v1alpha1.ViewSpec) *v1alpha1.View {
+	return &v1alpha1.View{ObjectMeta: metav1.ObjectMeta{Namespace: namespace}, Spec: spec}
 }
 
 // A Query is a search in one entity.
@@ -84,25 +86,24 @@ type Query struct {
 // Search returns the items of a Memories or the messages of a Transcript that best match a query, best first.
 // Unlike a View's search, it gives the hits alone, without the rest of their tool groups.
 func (c *Client) Search(ctx context.Context, kind v1alpha1.EntityKind, ref Ref, query Query) (Capture, error) {
-	source := v1alpha1.ViewSource{
-		Name:   ref.Name,
-		Select: &v1alpha1.Select{Where: query.Where, Search: &v1alpha1.SelectSearch{Query: query.Text, Limit: query.Limit}},
+	if err := checkKind(kind); err != nil {
+		return Capture{}, err
 	}
-	switch target := (&v1alpha1.SourceReference{Name: ref.Name, ID: ref.ID}); kind {
-	case v1alpha1.KindMemories:
+	search := &v1alpha1.SelectSearch{Query: query.Text, Limit: query.Limit}
+	source := v1alpha1.ViewSource{Name: ref.Name, Select: &v1alpha1.Select{Where: query.Where, Search: search}}
+	if target := (&v1alpha1.SourceReference{Name: ref.Name, ID: ref.ID}); kind == v1alpha1.KindMemories {
 		source.Memories = target
-	case v1alpha1.KindTranscript:
+	} else {
 		source.Transcript = target
-	default:
-		return Capture{}, public(refusal.Invalid("kind", "must be Memories or Transcript"))
 	}
-	v := v1alpha1.View{ObjectMeta: metav1.ObjectMeta{Namespace: ref.Namespace}, Spec: v1alpha1.ViewSpec{Sources: []v1alpha1.ViewSource{source}}}
-	found, err := c.capture(ctx, &v, view.Options{HitsOnly: true})
+	spec := v1alpha1.ViewSpec{Sources: []v1alpha1.ViewSource{source}}
+	found, err := c.capture(ctx, inlineView(ref.Namespace, spec), view.Options{HitsOnly: true})
+	// The caller wrote no spec, so a refusal must speak of the arguments instead.
 	if refused, ok := errors.AsType[*RefusedError](err); ok {
-		// The caller wrote no spec, so a refusal names the arguments.
 		if refused.Reason == v1alpha1.ReasonTargetNotFound {
-			return Capture{}, public(apierrors.NewNotFound(v1alpha1.GroupVersion.WithResource(kind.Resource()).GroupResource(), ref.Name))
+			return Capture{}, public(errGone(ref.ofKind(kind)))
 		}
+		// A refusal has its field only as text, such as spec.sources[0].select.where. The last part is the argument.
 		refused.Field = refused.Field[strings.LastIndexAny(refused.Field, ".]")+1:]
 	}
 	return found, err
@@ -113,7 +114,7 @@ func (c *Client) capture(ctx context.Context, v *v1alpha1.View, options view.Opt
 		return Capture{}, err
 	}
 	if v.Namespace == "" {
-		return Capture{}, public(refusal.Invalid("namespace", "must not be empty"))
+		return Capture{}, invalid("namespace", "must not be empty")
 	}
 	captured, err := c.capturer.Capture(ctx, v, options)
 	if err != nil {
@@ -126,9 +127,11 @@ func (c *Client) capture(ctx context.Context, v *v1alpha1.View, options view.Opt
 // One that has no basis gives [ErrTargetNotFound]. An entry that a Once View has lost is marked as Erased.
 func DecodeCapture(captured v1alpha1.Capture) (Capture, error) {
 	if captured.Basis == nil {
-		return Capture{}, public(refusal.New(v1alpha1.ReasonTargetNotFound, "", "the View has no capture; its Ready condition says why"))
+		return Capture{}, refuse(v1alpha1.ReasonTargetNotFound, "",
+			"the View has no capture; its Ready condition says why")
 	}
-	decoded := Capture{Basis: *captured.Basis.DeepCopy(), Entries: make([]Entry, len(captured.Entries)), Tokens: captured.Tokens, Dropped: captured.Dropped}
+	decoded := Capture{Basis: *captured.Basis.DeepCopy(), Tokens: captured.Tokens, Dropped: captured.Dropped}
+	decoded.Entries = make([]Entry, len(captured.Entries))
 	for i, entry := range captured.Entries {
 		var err error
 		if decoded.Entries[i], err = decodeEntry(entry, decoded.Basis); err != nil {
@@ -147,7 +150,8 @@ func decodeEntry(stored v1alpha1.Entry, basis ViewBasis) (Entry, error) {
 	if m := item.Message; m != nil {
 		source, _ := view.BasisOf(basis, stored.Source)
 		derived := transcript.Derive(m.Message)
-		entry.Message, entry.Ref, entry.Role, entry.Content = &m.Message, MessageRef{ID: source.ID, Index: m.Index}, derived.Role, derived.Text()
+		entry.Message, entry.Ref = &m.Message, MessageRef{ID: source.ID, Index: m.Index}
+		entry.Role, entry.Content = derived.Role, derived.Text()
 	}
 	if err == nil && stored.Score != "" {
 		entry.Score, err = strconv.ParseFloat(stored.Score, 64)

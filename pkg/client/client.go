@@ -2,9 +2,12 @@ package client
 
 import (
 	"errors"
+	"fmt"
+	"sync/atomic"
 
 	"k8s.io/client-go/rest"
 
+	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
 	"github.com/mnemo-operator/mnemo/internal/query"
 	"github.com/mnemo-operator/mnemo/internal/storage"
 )
@@ -14,11 +17,10 @@ const defaultCacheBytes = 128 << 20
 // A Client is a connection to a cluster that runs Mnemo. It is safe for concurrent use.
 // Its handles share a cache of Pages, and their concurrent writes to one entity share patches.
 type Client struct {
-	config *rest.Config
 	// api is for Views, Records and watches. Entities are read and written through store.
-	api     rest.Interface
-	store   *storage.Store
-	senders *senders
+	api   rest.Interface
+	store *storage.Store
+	queue *writeQueue
 	// capturer holds the search indexes, and the sources of WithSource.
 	capturer *query.Capturer
 	// window is nil outside a window. Whatever is made from a Client calls checkOpen before it acts.
@@ -54,7 +56,44 @@ func New(config *rest.Config, options ...Option) (*Client, error) {
 	}
 	store := storage.New(api, s.cacheBytes)
 	return &Client{
-		config: rest.CopyConfig(config), api: api, store: store,
-		senders: newSenders(store), capturer: query.New(store, s.cacheBytes),
+		api: api, store: store, capturer: query.New(store, s.cacheBytes),
+		queue: &writeQueue{store: store, heads: map[storage.Ref]*headQueue{}},
 	}, nil
+}
+
+type window struct {
+	contextID string
+	parent    *window
+	closed    atomic.Bool
+}
+
+// Window returns a Client for one call, such as an agent's turn, and the function that closes it.
+//
+// Writes through the window carry contextID in their origin and their [Operation].
+// Once it is closed, everything made from it fails with [ErrClosed], windows within it included.
+// Writes already begun run to their end, and the entities live on.
+func (c *Client) Window(contextID string) (scoped *Client, closeWindow func()) {
+	inner := *c
+	inner.window = &window{contextID: contextID, parent: c.window}
+	return &inner, func() { inner.window.closed.Store(true) }
+}
+
+func (c *Client) checkOpen() error {
+	for w := c.window; w != nil; w = w.parent {
+		if w.closed.Load() {
+			return fmt.Errorf("%w: %q", ErrClosed, w.contextID)
+		}
+	}
+	return nil
+}
+
+// contextIDFor returns the contextId to put in a field: the window's, or outside a window the one that was given.
+func (c *Client) contextIDFor(field, given string) (string, error) {
+	switch {
+	case c.window == nil:
+		return given, nil
+	case given != "" && given != c.window.contextID:
+		return "", refusal.Invalid(field, "is %q, but the window's is %q; leave it empty", given, c.window.contextID)
+	}
+	return c.window.contextID, nil
 }

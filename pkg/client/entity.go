@@ -3,6 +3,7 @@ package client
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
@@ -18,6 +19,24 @@ type Ref struct {
 	Name      string `json:"name"`
 	// ID is the entity's UUID. If it is set, another entity of the same name is [ErrBasisConflict].
 	ID string `json:"id,omitempty"`
+}
+
+func (r Ref) check() error {
+	if r.Namespace == "" || r.Name == "" {
+		return invalid("ref", "needs a namespace and a name")
+	}
+	return nil
+}
+
+func checkKind(kind v1alpha1.EntityKind) error {
+	if kind != v1alpha1.KindMemories && kind != v1alpha1.KindTranscript {
+		return invalid("kind", "must be Memories or Transcript")
+	}
+	return nil
+}
+
+func (r Ref) ofKind(kind v1alpha1.EntityKind) storage.Ref {
+	return storage.Ref{Kind: kind, Namespace: r.Namespace, Name: r.Name}
 }
 
 // A Basis is the version of an entity that a read saw or a write made. It is a plain value that can be stored.
@@ -40,44 +59,43 @@ type entity struct {
 	client *Client
 	ref    storage.Ref
 	id     string
+	// journalFull says that the handle's last write left the journal full.
+	journalFull atomic.Bool
 
 	mu sync.Mutex
-	// doubts counts the uncertain writes, and reloaded those of them that a Reload has followed.
-	doubts, reloaded int
+	// uncertainWrites counts the writes that ended in ErrUncertain, and reloaded those that a Reload has followed.
+	uncertainWrites, reloaded int
 	// unsettled holds the operations of the fixed requests that may yet commit, by their digests.
 	unsettled map[string]Operation
 }
 
-// entityOf returns a handle for a head that was just read or created.
-func (c *Client) entityOf(head v1alpha1.Head) *entity {
-	return &entity{client: c, ref: storage.RefOf(head), id: head.GetState().ID}
-}
-
+// open returns a handle on the entity that ref names. Its errors are public.
 func (c *Client) open(ctx context.Context, kind v1alpha1.EntityKind, ref Ref) (*entity, error) {
-	if ref.Namespace == "" || ref.Name == "" {
-		return nil, refusal.Invalid("ref", "needs a namespace and a name")
-	}
-	wanted := entity{client: c, ref: storage.Ref{Kind: kind, Namespace: ref.Namespace, Name: ref.Name}, id: ref.ID}
-	head, err := wanted.head(ctx)
-	if err != nil {
+	if err := ref.check(); err != nil {
 		return nil, err
 	}
-	return c.entityOf(head), nil
+	e := &entity{client: c, ref: ref.ofKind(kind), id: ref.ID, unsettled: map[string]Operation{}}
+	head, err := e.head(ctx)
+	if err != nil {
+		return nil, public(err)
+	}
+	e.id = head.GetState().ID
+	return e, nil
 }
 
-// ensure opens an entity, and creates it as fresh if there is none.
+// ensure is open that first creates the entity from fresh, if there is none.
 func (c *Client) ensure(ctx context.Context, ref Ref, fresh v1alpha1.Head) (*entity, error) {
 	kind := fresh.EntityKind()
-	// A new entity has a new id, so it could not be the one that ref names.
+	// If ref has an id, creating would not help: a new entity gets a new id.
 	if e, err := c.open(ctx, kind, ref); !apierrors.IsNotFound(err) || ref.ID != "" {
 		return e, err
 	}
-	request, err := c.store.Create(storage.Ref{Kind: kind, Namespace: ref.Namespace, Name: ref.Name}, fresh)
+	request, err := c.store.Create(ref.ofKind(kind), fresh)
 	if err != nil {
-		return nil, refusal.Invalid("spec", "%v", err)
+		return nil, invalid("spec", "%v", err)
 	}
 	if err := request.Do(ctx).Error(); err != nil && !apierrors.IsAlreadyExists(err) {
-		return nil, explainWebhook(storage.Refused(err))
+		return nil, public(explain(err))
 	}
 	return c.open(ctx, kind, ref)
 }
@@ -86,19 +104,16 @@ func (c *Client) ensure(ctx context.Context, ref Ref, fresh v1alpha1.Head) (*ent
 func (e *entity) Ref() Ref { return Ref{Namespace: e.ref.Namespace, Name: e.ref.Name, ID: e.id} }
 
 // Basis reads the entity's current basis.
-func (e *entity) Basis(ctx context.Context) (basis Basis, err error) {
-	err = e.read(ctx, func(s *storage.Snapshot) error {
-		basis = basisOf(s.Head)
-		return nil
-	})
-	return basis, err
+func (e *entity) Basis(ctx context.Context) (Basis, error) {
+	size, err := e.Size(ctx)
+	return size.Basis, err
 }
 
 // Reload makes the handle usable again after [ErrUncertain], and returns the current basis.
 // It does not settle the uncertain write, which may still commit later. Only resending a fixed request does.
 func (e *entity) Reload(ctx context.Context) (Basis, error) {
 	e.mu.Lock()
-	doubts := e.doubts
+	before := e.uncertainWrites
 	e.mu.Unlock()
 	head, err := e.head(ctx)
 	if err != nil {
@@ -106,7 +121,7 @@ func (e *entity) Reload(ctx context.Context) (Basis, error) {
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	e.reloaded = max(e.reloaded, doubts)
+	e.reloaded = max(e.reloaded, before)
 	return basisOf(head), nil
 }
 
@@ -117,7 +132,7 @@ func (e *entity) usable() error {
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if e.doubts > e.reloaded {
+	if e.uncertainWrites > e.reloaded {
 		return ErrNeedsReload
 	}
 	return nil
@@ -129,22 +144,20 @@ func (e *entity) head(ctx context.Context) (v1alpha1.Head, error) {
 		return nil, err
 	}
 	head, err := e.client.store.Head(ctx, e.ref)
-	if err == nil {
-		err = e.checkIsOwn(head)
-	}
 	if err != nil {
 		return nil, err
 	}
-	return head, nil
+	return head, e.checkIsOwn(head)
 }
 
-// checkIsOwn refuses a head that is being deleted, or is a namesake's.
+// checkIsOwn refuses a head that is being deleted, or belongs to another entity of the same name.
 func (e *entity) checkIsOwn(head v1alpha1.Head) error {
 	switch {
 	case head.GetDeletionTimestamp() != nil:
 		return errDeleting(e.ref)
 	case e.id != "" && head.GetState().ID != e.id:
-		return refusal.New(v1alpha1.ReasonBasisConflict, "", "%s %q has id %s, not %s: it is another entity of the same name",
+		return refusal.New(v1alpha1.ReasonBasisConflict, "",
+			"%s %q has id %s, not %s: it is another entity of the same name",
 			e.ref.Kind, e.ref.Name, head.GetState().ID, e.id)
 	}
 	return nil
@@ -158,7 +171,8 @@ func (e *entity) read(ctx context.Context, f func(*storage.Snapshot) error) erro
 	return public(e.readStored(ctx, f))
 }
 
-// readStored is read for what an uncertain write cannot change: receipts, and messages already seen.
+// readStored is read for a handle that may need a Reload. It is for receipts and for messages that were already
+// seen, which an uncertain write cannot change. Its errors are not public.
 func (e *entity) readStored(ctx context.Context, f func(*storage.Snapshot) error) error {
 	return journal.Reread(func() error {
 		head, err := e.head(ctx)

@@ -3,6 +3,8 @@ package client
 import (
 	"errors"
 	"fmt"
+	"net/http"
+	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
@@ -80,6 +82,15 @@ func (e *RefusedError) Error() string {
 // Is matches the error that stands for the reason, such as [ErrBasisConflict].
 func (e *RefusedError) Is(target error) bool { return errorsByReason[e.Reason] == target }
 
+// refuse is refusal.New for an error that goes straight to the caller.
+func refuse(reason v1alpha1.Reason, field, format string, args ...any) error {
+	return public(refusal.New(reason, field, format, args...))
+}
+
+func invalid(field, format string, args ...any) error {
+	return refuse(v1alpha1.ReasonInvalid, field, format, args...)
+}
+
 // markedError keeps an error's text and chain, and matches one more error.
 type markedError struct {
 	error
@@ -91,7 +102,7 @@ func (e markedError) Unwrap() []error { return []error{e.mark, e.error} }
 // public makes an error of the internal packages, or of the API server, match this package's.
 // Every exported function passes its errors through it.
 func public(err error) error {
-	if _, done := errors.AsType[*RefusedError](err); err == nil || done {
+	if _, isPublic := errors.AsType[*RefusedError](err); isPublic || err == nil {
 		return err
 	}
 	if r, ok := errors.AsType[*refusal.Error](storage.Refused(err)); ok {
@@ -118,6 +129,49 @@ func public(err error) error {
 	}
 	return err
 }
+
+// publicResult is public for a call that returns a value too.
+func publicResult[T any](result T, err error) (T, error) { return result, public(err) }
+
+// writeError returns the error of a write as ErrUncertain, unless it rules out that the write was executed.
+func writeError(err error) error {
+	if err == nil || isDefinite(err) {
+		return storage.Refused(err)
+	}
+	return uncertain(explain(err))
+}
+
+// isDefinite reports whether err is an answer that rules out a commit.
+func isDefinite(err error) bool {
+	if _, refused := errors.AsType[*refusal.Error](storage.Refused(err)); refused {
+		return true
+	}
+	status, answered := errors.AsType[*apierrors.StatusError](err)
+	if !answered {
+		return false
+	}
+	// Proxies answer 408 and 499 for a request that they may have passed on.
+	code := status.ErrStatus.Code
+	return code >= http.StatusBadRequest && code < 499 && code != http.StatusRequestTimeout
+}
+
+func isBusy(err error) bool {
+	return refusal.Is(err, v1alpha1.ReasonBusy) || apierrors.IsTooManyRequests(err)
+}
+
+// explain returns the refusal that an error of the API server carries, or adds advice if the webhook was not reached.
+// The API server reports that as an internal error with no reason or cause of its own, so only its text tells.
+func explain(err error) error {
+	if apierrors.IsInternalError(err) && strings.Contains(err.Error(), "failed calling webhook") {
+		return fmt.Errorf("the API server could not call an admission webhook; "+
+			"check that Mnemo's manager is running and ready: %w", err)
+	}
+	return storage.Refused(err)
+}
+
+func uncertain(cause error) error { return fmt.Errorf("%w: %w", ErrUncertain, cause) }
+
+func notExecuted(cause error) error { return fmt.Errorf("the write was not executed: %w", cause) }
 
 func errGone(ref storage.Ref) error {
 	return apierrors.NewNotFound(v1alpha1.GroupVersion.WithResource(ref.Kind.Resource()).GroupResource(), ref.Name)

@@ -23,7 +23,8 @@ type Inventory struct {
 }
 
 func inventoryOf(head v1alpha1.Head, counts backup.Counts) Inventory {
-	return Inventory{Kind: head.EntityKind(), Basis: basisOf(head), Count: counts.Items + counts.Messages, Receipts: counts.Receipts}
+	count := counts.Items + counts.Messages
+	return Inventory{Kind: head.EntityKind(), Basis: basisOf(head), Count: count, Receipts: counts.Receipts}
 }
 
 // Export streams the entity's content, receipts, labels, annotations and settings to w, as of one basis,

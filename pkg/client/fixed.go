@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"maps"
 	"slices"
 
@@ -19,22 +20,58 @@ type Operation = v1alpha1.Operation
 // A Receipt is the lasting result of a fixed request. It lists only real changes, and holds no text.
 type Receipt = v1alpha1.Receipt
 
+// A StoredReceipt is a receipt with the operation that it answers.
+type StoredReceipt struct {
+	Operation Operation `json:"operation"`
+	Receipt   Receipt   `json:"receipt"`
+}
+
 // Receipt looks up the receipt of an operation, which is how a caller learns after a crash whether a step was done.
 //
 // It works on a handle that needs a Reload, but there a missing receipt is [ErrUncertain]. So is the missing
 // receipt of an uncertain request of this handle, until that is resent. Likewise, a request of a process that
 // crashed may commit after Receipt found nothing; the operation is still stored only once.
 func (e *entity) Receipt(ctx context.Context, op Operation) (receipt Receipt, found bool, err error) {
-	if op.ContextID, err = e.client.stamp("operation.contextId", op.ContextID); err == nil {
-		err = journal.CheckOperation(op)
+	if op.ContextID, err = e.client.contextIDFor("operation.contextId", op.ContextID); err != nil {
+		return Receipt{}, false, public(err)
 	}
-	if err != nil {
+	if err := journal.CheckOperation(op); err != nil {
 		return Receipt{}, false, public(err)
 	}
 	stored, found, err := e.lookUp(ctx, op)
 	return stored.Receipt, found, public(err)
 }
 
+// Receipts yields the receipt of every fixed request that the entity has stored, each once and in no useful order.
+// It may include some that commit while it runs. It reads no items or messages. An error ends the sequence.
+func (e *entity) Receipts(ctx context.Context) iter.Seq2[StoredReceipt, error] {
+	return func(yield func(StoredReceipt, error) bool) {
+		// A read starts again if a fold has replaced its Pages. Receipts come sorted by key, so it can skip ahead.
+		var lastKey string
+		err := e.read(ctx, func(s *storage.Snapshot) error {
+			for stored, err := range s.Receipts(ctx) {
+				if err == nil {
+					err = e.client.checkOpen()
+				}
+				if err != nil {
+					return err
+				}
+				if key := journal.ReceiptKey(stored.Operation); key > lastKey {
+					lastKey = key
+					if !yield(StoredReceipt{stored.Operation, stored.Receipt}, nil) {
+						break
+					}
+				}
+			}
+			return nil
+		})
+		if err != nil {
+			yield(StoredReceipt{}, err)
+		}
+	}
+}
+
+// lookUp finds a stored receipt. A missing one is ErrUncertain if a write of this handle may still store it.
 func (e *entity) lookUp(ctx context.Context, op Operation) (stored journal.StoredReceipt, found bool, err error) {
 	err = e.readStored(ctx, func(s *storage.Snapshot) (err error) {
 		stored, found, err = s.Receipt(ctx, op)
@@ -45,9 +82,9 @@ func (e *entity) lookUp(ctx context.Context, op Operation) (stored journal.Store
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if e.doubts > e.reloaded || slices.Contains(slices.Collect(maps.Values(e.unsettled)), op) {
-		err = fmt.Errorf("%w: %q at %q has no receipt yet, but may still commit; call Reload and send the fixed request again",
-			ErrUncertain, op.ContextID, op.Position)
+	if e.uncertainWrites > e.reloaded || slices.Contains(slices.Collect(maps.Values(e.unsettled)), op) {
+		err = fmt.Errorf("%w: %q at %q has no receipt yet, but may still commit; "+
+			"call Reload and send the fixed request again", ErrUncertain, op.ContextID, op.Position)
 	}
 	return stored, false, err
 }
@@ -58,6 +95,10 @@ func (e *entity) confirm(ctx context.Context, request v1alpha1.Request, options 
 	if err != nil {
 		return Receipt{}, false, public(err)
 	}
+	return e.receiptOf(ctx, p)
+}
+
+func (e *entity) receiptOf(ctx context.Context, p prepared) (Receipt, bool, error) {
 	stored, found, err := e.lookUp(ctx, *p.request.Operation)
 	if found {
 		err = stored.Matches(p.digest)
@@ -74,39 +115,29 @@ func (e *entity) writeFixed(ctx context.Context, request v1alpha1.Request, optio
 	if err != nil {
 		return Receipt{}, public(err)
 	}
-	receipt, err := e.sendFixed(ctx, p)
-	if err != nil {
-		return Receipt{}, public(err)
-	}
-	return receipt, nil
-}
-
-func (e *entity) sendFixed(ctx context.Context, p prepared) (Receipt, error) {
-	op := *p.request.Operation
+	op, strict := *p.request.Operation, p.resourceVersion != ""
 	out, err := e.send(ctx, p)
-	if err == nil || refusal.Is(err, v1alpha1.ReasonBasisConflict) && p.resourceVersion == "" {
-		// Either way, an earlier copy of the request that arrives late will change nothing.
+	conflict := refusal.Is(err, v1alpha1.ReasonBasisConflict)
+	if err == nil || conflict && !strict {
+		// The request has its receipt, or its basis is stale for good. So a copy that arrives late will do nothing.
 		e.mu.Lock()
 		delete(e.unsettled, p.digest)
 		e.mu.Unlock()
 	}
 	switch {
-	case p.resourceVersion != "" && refusal.Is(err, v1alpha1.ReasonBasisConflict):
+	case conflict && strict:
 		// The API server compares resourceVersions before Mnemo can find the receipt of an earlier attempt.
-		stored, found, failed := e.lookUp(ctx, op)
-		if found {
-			return stored.Receipt, stored.Matches(p.digest)
+		receipt, found, failure := e.receiptOf(ctx, p)
+		if found || failure != nil && !errors.Is(failure, ErrUncertain) {
+			return receipt, failure
 		}
-		if failed != nil && !errors.Is(failed, ErrUncertain) {
-			return Receipt{}, failed
-		}
-		return Receipt{}, err
+		return Receipt{}, public(err)
 	case err != nil:
-		return Receipt{}, err
+		return Receipt{}, public(err)
 	case out.commit != nil:
 		return journal.ReceiptOf(e.id, *out.commit), nil
 	}
-	return e.replayed(ctx, out.head, op)
+	return publicResult(e.replayed(ctx, out.head, op))
 }
 
 // replayed finds the receipt of a request that was accepted without a new commit.
@@ -119,7 +150,8 @@ func (e *entity) replayed(ctx context.Context, head v1alpha1.Head, op Operation)
 		err = refusal.New(v1alpha1.ReasonCorrupt, "", "the archive does not hold it")
 	}
 	if err != nil {
-		return Receipt{}, fmt.Errorf("the request was stored by an earlier call, but its receipt cannot be read: %w", err)
+		err = fmt.Errorf("the request was stored by an earlier call, but its receipt cannot be read: %w", err)
+		return Receipt{}, err
 	}
 	return stored.Receipt, nil
 }

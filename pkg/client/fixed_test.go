@@ -164,3 +164,22 @@ func TestAHandleNeverReachesANamesake(t *testing.T) {
 	try(client.OpenMemories[any](ctx, c, old.Ref())).fails(t, client.ErrBasisConflict)
 	wantContents(t, namesake)
 }
+
+func TestReceiptsListsThoseOfTheArchiveAndTheJournal(t *testing.T) {
+	t.Parallel()
+	ctx, m := t.Context(), freshMemories(t)
+	want := map[client.Operation]client.Receipt{}
+	for _, position := range []string{"a", "b", "c"} {
+		foldMemories(t, m.Ref())
+		try(m.Apply(ctx, creating("plain"))).must(t)
+		want[operation(position)] = try(m.ApplyFixed(ctx, operation(position), creating(position))).must(t)
+	}
+	got := map[client.Operation]client.Receipt{}
+	for stored, err := range m.Receipts(ctx) {
+		got[stored.Operation] = try(stored.Receipt, err).must(t)
+	}
+	wantEqual(t, got, want)
+	for range m.Receipts(ctx) {
+		break
+	}
+}

@@ -52,9 +52,10 @@ func ToolGroups(messages []StoredMessage) []ToolGroup {
 func runs(messages []StoredMessage) [][]StoredMessage {
 	var result [][]StoredMessage
 	start := 0
-	for i, m := range messages {
-		if next := i + 1; next == len(messages) || messages[next].Ref.ID != m.Ref.ID || messages[next].Ref.Index <= m.Ref.Index {
-			result, start = append(result, messages[start:next]), next
+	for end := 1; end <= len(messages); end++ {
+		last := messages[end-1].Ref
+		if end == len(messages) || messages[end].Ref.ID != last.ID || messages[end].Ref.Index <= last.Index {
+			result, start = append(result, messages[start:end]), end
 		}
 	}
 	return result

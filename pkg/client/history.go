@@ -19,12 +19,12 @@ func (e *entity) History(ctx context.Context) ([]v1alpha1.Record, error) {
 	if err != nil {
 		return nil, public(err)
 	}
-	stored, err := e.client.Records(e.ref.Namespace).list(ctx, metav1.ListOptions{LabelSelector: v1alpha1.LabelOwner + "=" + naming.Owner(e.recordSubject())})
+	owned := metav1.ListOptions{LabelSelector: v1alpha1.LabelOwner + "=" + naming.Owner(e.recordSubject())}
+	stored, err := e.client.Records(e.ref.Namespace).list(ctx, owned)
 	if err != nil {
 		return nil, public(err)
 	}
-	history, err := records.History(head, stored)
-	return history, public(err)
+	return publicResult(records.History(head, stored))
 }
 
 // RecordName is the name that the Record of the commit which reached this sequence has, or will have.

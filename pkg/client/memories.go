@@ -32,7 +32,7 @@ type Snapshot[M any] struct {
 func OpenMemories[M any](ctx context.Context, c *Client, ref Ref) (*Memories[M], error) {
 	e, err := c.open(ctx, v1alpha1.KindMemories, ref)
 	if err != nil {
-		return nil, public(err)
+		return nil, err
 	}
 	return &Memories[M]{e}, nil
 }
@@ -41,14 +41,16 @@ func OpenMemories[M any](ctx context.Context, c *Client, ref Ref) (*Memories[M],
 // It leaves the spec of an existing one alone, and is safe to repeat after any error.
 func EnsureMemories[M any](ctx context.Context, c *Client, ref Ref, spec v1alpha1.MemoriesSpec) (*Memories[M], error) {
 	for i, item := range spec.Items {
-		_, err := value.DecodeDeclared(item.Value)
-		if err = cmp.Or(value.CheckName("key", item.Key), err); err != nil {
+		if err := value.CheckName("key", item.Key); err != nil {
+			return nil, public(refusal.At("spec.items", i, err))
+		}
+		if _, err := value.DecodeDeclared(item.Value); err != nil {
 			return nil, public(refusal.At("spec.items", i, err))
 		}
 	}
 	e, err := c.ensure(ctx, ref, &v1alpha1.Memories{Spec: spec})
 	if err != nil {
-		return nil, public(err)
+		return nil, err
 	}
 	return &Memories[M]{e}, nil
 }
@@ -92,11 +94,9 @@ func (m *Memories[M]) Snapshot(ctx context.Context) (Snapshot[M], error) {
 	if err != nil {
 		return Snapshot[M]{}, err
 	}
-	items := make([]Item[M], len(stored))
-	for i, item := range stored {
-		if items[i], err = decodeItem[M](item, basis); err != nil {
-			return Snapshot[M]{}, err
-		}
+	items, err := decodeItems[M](stored, basis)
+	if err != nil {
+		return Snapshot[M]{}, err
 	}
 	return Snapshot[M]{Basis: basis, Items: items}, nil
 }

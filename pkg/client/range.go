@@ -42,10 +42,11 @@ func (r *Range) Narrow(start, count int64) (*Range, error) {
 	case err != nil:
 		return nil, err
 	case start < 0 || count < 0:
-		return nil, public(refusal.Invalid("", "an index or a count must not be negative"))
+		return nil, invalid("", "an index or a count must not be negative")
 	case start < r.ref.Start || count > r.ref.End()-start:
-		return nil, public(refusal.New(v1alpha1.ReasonTargetNotFound, "", "cannot read %d from index %d of Transcript %q: the %d messages here start at index %d",
-			count, start, r.entity.ref.Name, r.ref.Count, r.ref.Start))
+		return nil, refuse(v1alpha1.ReasonTargetNotFound, "",
+			"cannot read %d from index %d of Transcript %q: the %d messages here start at index %d",
+			count, start, r.entity.ref.Name, r.ref.Count, r.ref.Start)
 	}
 	return r.part(start, count), nil
 }
@@ -90,9 +91,11 @@ func (r *Range) Last(ctx context.Context, role Role) (StoredMessage, error) {
 				return m, nil
 			}
 		}
-		if rest = r.part(r.ref.Start, tail.ref.Start-r.ref.Start); rest.ref.Count == 0 {
-			return StoredMessage{}, public(refusal.New(v1alpha1.ReasonTargetNotFound, "",
-				"none of the %d messages from index %d of Transcript %q has the role %q", r.ref.Count, r.ref.Start, r.entity.ref.Name, role))
+		rest = r.part(r.ref.Start, tail.ref.Start-r.ref.Start)
+		if rest.ref.Count == 0 {
+			return StoredMessage{}, refuse(v1alpha1.ReasonTargetNotFound, "",
+				"none of the %d messages from index %d of Transcript %q has the role %q",
+				r.ref.Count, r.ref.Start, r.entity.ref.Name, role)
 		}
 	}
 }
@@ -114,10 +117,11 @@ func (r *Range) Messages(ctx context.Context) iter.Seq2[StoredMessage, error] {
 	return func(yield func(StoredMessage, error) bool) {
 		next, err := r.ref.Start, r.entity.client.checkOpen()
 		for err == nil && next < r.ref.End() {
-			// Attempts are counted for one index, so a read that gets any further has all of them again.
+			// Reread gives up after a few attempts, so each read that got further starts a new Reread.
 			from := next
 			err = journal.Reread(func() (err error) {
-				if next, err = r.scan(ctx, next, yield); !errors.Is(err, journal.ErrSuperseded) {
+				next, err = r.scan(ctx, next, yield)
+				if !errors.Is(err, journal.ErrSuperseded) {
 					return err
 				}
 				if err := r.catchUp(ctx); err != nil || next > from {
@@ -144,20 +148,24 @@ func (r *Range) scan(ctx context.Context, next int64, yield func(StoredMessage, 
 		if m.Index != next {
 			break
 		}
-		if next++; !yield(storedMessage(r.ref.ID, m), nil) {
+		next++
+		if !yield(storedMessage(r.ref.ID, m), nil) {
 			return r.ref.End(), nil
 		}
 	}
 	if next < r.ref.End() {
-		return next, refusal.New(v1alpha1.ReasonCorrupt, "", "message %d of Transcript %q is missing from its archive", next, r.entity.ref.Name)
+		return next, refusal.New(v1alpha1.ReasonCorrupt, "",
+			"message %d of Transcript %q is missing from its archive", next, r.entity.ref.Name)
 	}
 	return next, nil
 }
 
+// catchUp moves the Range to the current head, unless a restore may have given its indexes to other messages.
 func (r *Range) catchUp(ctx context.Context) error {
 	return r.entity.readStored(ctx, func(s *storage.Snapshot) error {
 		if s.Head.GetUID() != r.snapshot.Load().Head.GetUID() && s.State.RestoredAt < r.basis.Sequence {
-			return refusal.New(v1alpha1.ReasonBasisConflict, "", "Transcript %q has been restored to sequence %d since it was read at %d; read it again",
+			return refusal.New(v1alpha1.ReasonBasisConflict, "",
+				"Transcript %q has been restored to sequence %d since it was read at %d; read it again",
 				r.entity.ref.Name, s.State.RestoredAt, r.basis.Sequence)
 		}
 		r.snapshot.Store(s)

@@ -16,7 +16,6 @@ import (
 	"github.com/mnemo-operator/mnemo/internal/memorycore/records"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/value"
-	"github.com/mnemo-operator/mnemo/internal/storage"
 )
 
 // A Recorder builds a host's call tree from Custom Records. It is safe for concurrent use.
@@ -49,37 +48,36 @@ func (c *Client) Recorder(namespace string, now func() time.Time) *Recorder {
 
 // Root starts a tree. If the step's Name is already a root of this context, it returns that Record as it is.
 func (r *Recorder) Root(ctx context.Context, step Step) (v1alpha1.Record, error) {
-	record, err := r.create(ctx, "", step)
-	return record, public(err)
+	return publicResult(r.create(ctx, "", step))
 }
 
 // Add creates a Record below parent. If the step's Name is already there, it returns that Record as it is.
 func (r *Recorder) Add(ctx context.Context, parent string, step Step) (v1alpha1.Record, error) {
 	if parent == "" {
-		return v1alpha1.Record{}, public(refusal.Invalid("parent", "is required; Root starts a tree"))
+		return v1alpha1.Record{}, invalid("parent", "is required; Root starts a tree")
 	}
-	record, err := r.create(ctx, parent, step)
-	return record, public(err)
+	return publicResult(r.create(ctx, parent, step))
 }
 
 // Update replaces the title and JSON of the Record that the step names.
 func (r *Recorder) Update(ctx context.Context, step Step) (v1alpha1.Record, error) {
-	return r.amend(ctx, step.Name, func(c *v1alpha1.Custom) { c.Title, c.JSON = step.Title, value.Armor(string(step.JSON)) })
+	text := value.Armor(string(step.JSON))
+	return r.amend(ctx, step.Name, func(c *v1alpha1.Custom) { c.Title, c.JSON = step.Title, text })
 }
 
 // Start notes the time at which a step begins. A step that has begun keeps its time.
 func (r *Recorder) Start(ctx context.Context, name string) (v1alpha1.Record, error) {
-	now := r.stamp()
+	now := r.timestamp()
 	return r.amend(ctx, name, func(c *v1alpha1.Custom) { c.Start = cmp.Or(c.Start, now) })
 }
 
 // End notes the time at which a step that has begun is over. A step that is over keeps its time.
 func (r *Recorder) End(ctx context.Context, name string) (v1alpha1.Record, error) {
-	now := r.stamp()
+	now := r.timestamp()
 	return r.amend(ctx, name, func(c *v1alpha1.Custom) { c.End = cmp.Or(c.End, now) })
 }
 
-func (r *Recorder) stamp() *metav1.MicroTime {
+func (r *Recorder) timestamp() *metav1.MicroTime {
 	return new(metav1.NewMicroTime(r.now().Truncate(time.Microsecond)))
 }
 
@@ -87,9 +85,10 @@ func (r *Recorder) create(ctx context.Context, parent string, step Step) (v1alph
 	if err := r.records.check(); err != nil {
 		return v1alpha1.Record{}, err
 	}
+	custom := &v1alpha1.Custom{Title: step.Title, JSON: value.Armor(string(step.JSON))}
 	record := v1alpha1.Record{
 		ObjectMeta: metav1.ObjectMeta{Name: cmp.Or(step.Name, uuid.NewString())},
-		Spec:       v1alpha1.RecordSpec{Type: v1alpha1.RecordCustom, Parent: parent, Custom: &v1alpha1.Custom{Title: step.Title, JSON: value.Armor(string(step.JSON))}},
+		Spec:       v1alpha1.RecordSpec{Type: v1alpha1.RecordCustom, Parent: parent, Custom: custom},
 	}
 	if w := r.records.client.window; w != nil {
 		record.Spec.Origin = &v1alpha1.Origin{ContextID: w.contextID}
@@ -99,8 +98,10 @@ func (r *Recorder) create(ctx context.Context, parent string, step Step) (v1alph
 		return created, err
 	}
 	existing, err := records.Find(r.records.source(ctx), record.Name)
-	if err == nil && (existing.Spec.Parent != parent || !equality.Semantic.DeepEqual(existing.Spec.Origin, record.Spec.Origin)) {
-		return v1alpha1.Record{}, refusal.Invalid("name", "%q is a Record with another parent or context; choose another name", record.Name)
+	same := existing.Spec.Parent == parent && equality.Semantic.DeepEqual(existing.Spec.Origin, record.Spec.Origin)
+	if err == nil && !same {
+		return v1alpha1.Record{}, refusal.Invalid("name",
+			"%q is a Record with another parent or context; choose another name", record.Name)
 	}
 	return existing, err
 }
@@ -112,27 +113,29 @@ func (r *Recorder) amend(ctx context.Context, name string, change func(*v1alpha1
 			return record, err
 		}
 		if record.Spec.Type != v1alpha1.RecordCustom {
-			return v1alpha1.Record{}, public(refusal.Invalid("name", "%q is the Record of a commit; only a Custom one can be changed", name))
+			return v1alpha1.Record{}, invalid("name",
+				"%q is the Record of a commit; only a Custom one can be changed", name)
 		}
 		record.Spec.Custom = cmp.Or(record.Spec.Custom, &v1alpha1.Custom{})
 		change(record.Spec.Custom)
-		if record, err = r.send(ctx, r.records.client.api.Put().Name(name), record); !apierrors.IsConflict(err) {
+		record, err = r.send(ctx, r.records.client.api.Put().Name(name), record)
+		if !apierrors.IsConflict(err) {
 			return record, public(err)
 		}
 	}
 }
 
-func (r *Recorder) send(ctx context.Context, request *rest.Request, record v1alpha1.Record) (stored v1alpha1.Record, err error) {
+func (r *Recorder) send(ctx context.Context, request *rest.Request, record v1alpha1.Record) (v1alpha1.Record, error) {
 	// Encoding would replace invalid UTF-8 before the webhook could refuse it.
 	if err := records.CheckCustom(&record); err != nil {
-		return stored, err
+		return v1alpha1.Record{}, err
 	}
-	kind := v1alpha1.GroupVersion.WithKind("Record")
-	record.SetGroupVersionKind(kind)
-	err = request.Namespace(r.records.namespace).Resource("records").MaxRetries(0).Body([]byte(value.Marshal(record))).Do(ctx).Into(&stored)
-	if err = storage.Refused(err); err != nil && !isDefinite(err) {
-		return v1alpha1.Record{}, uncertain(explainWebhook(err))
+	record.SetGroupVersionKind(recordKind)
+	request.Namespace(r.records.namespace).Resource("records").MaxRetries(0).Body([]byte(value.Marshal(record)))
+	var stored v1alpha1.Record
+	if err := request.Do(ctx).Into(&stored); err != nil {
+		return v1alpha1.Record{}, writeError(err)
 	}
-	stored.SetGroupVersionKind(kind)
-	return stored, err
+	stored.SetGroupVersionKind(recordKind)
+	return stored, nil
 }

@@ -3,6 +3,7 @@ package client
 import (
 	"context"
 	"io"
+	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -16,9 +17,12 @@ import (
 
 const (
 	recordsPerList = 500
-	// maxChildQueries is where a walk turns to one list of the namespace, which the API server scans for each query anyway.
+	// maxChildQueries is how often a walk asks for one Record's children, before it lists the whole namespace instead.
+	// The API server scans the namespace for each such query anyway.
 	maxChildQueries = 32
 )
+
+var recordKind = v1alpha1.GroupVersion.WithKind("Record")
 
 // Records queries the trees that the Records of one namespace form. It only reads, and is safe for concurrent use.
 // A name that has no Record is [ErrTargetNotFound].
@@ -32,29 +36,26 @@ func (c *Client) Records(namespace string) *Records { return &Records{client: c,
 
 // Get reads one Record.
 func (r *Records) Get(ctx context.Context, name string) (v1alpha1.Record, error) {
-	record, err := records.Find(r.source(ctx), name)
-	return record, public(err)
+	return publicResult(records.Find(r.source(ctx), name))
 }
 
 // Root returns the Record at the top of the tree that name is in. If an ancestor is missing, the error names it.
 func (r *Records) Root(ctx context.Context, name string) (v1alpha1.Record, error) {
-	record, err := records.Root(r.source(ctx), name)
-	return record, public(err)
+	return publicResult(records.Root(r.source(ctx), name))
 }
 
 // Children lists the Records whose parent is name, oldest first.
 func (r *Records) Children(ctx context.Context, name string) ([]v1alpha1.Record, error) {
-	children, err := records.Children(r.source(ctx), name)
-	return children, public(err)
+	return publicResult(records.Children(r.source(ctx), name))
 }
 
 // Descendants lists every Record below name. Each is followed by its own descendants, and siblings come oldest first.
 func (r *Records) Descendants(ctx context.Context, name string) ([]v1alpha1.Record, error) {
-	below, err := records.Descendants(r.source(ctx), name)
-	return below, public(err)
+	return publicResult(records.Descendants(r.source(ctx), name))
 }
 
-// Export writes the whole tree that name is in as JSON, for [ReadRecordTree]. It writes nothing unless it could read all of it.
+// Export writes the whole tree that name is in as JSON, for [ReadRecordTree].
+// It writes nothing unless it could read all of it.
 func (r *Records) Export(ctx context.Context, name string, w io.Writer) error {
 	text, err := records.Export(r.source(ctx), name)
 	if err == nil {
@@ -104,20 +105,26 @@ func (r *Records) source(ctx context.Context) *recordSource {
 }
 
 func (s *recordSource) Get(name string) (record v1alpha1.Record, found bool, err error) {
-	if err := s.records.check(); err != nil || len(validation.IsDNS1123Subdomain(name)) > 0 {
+	if err := s.records.check(); err != nil {
 		return record, false, err
 	}
-	err = s.records.client.api.Get().Namespace(s.records.namespace).Resource("records").Name(name).Do(s.ctx).Into(&record)
+	if len(validation.IsDNS1123Subdomain(name)) > 0 {
+		return record, false, nil // No Record can have this name.
+	}
+	request := s.records.client.api.Get().Namespace(s.records.namespace).Resource("records").Name(name)
+	err = request.Do(s.ctx).Into(&record)
 	if apierrors.IsNotFound(err) {
 		return record, false, nil
 	}
-	record.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind("Record"))
+	record.SetGroupVersionKind(recordKind)
 	return record, err == nil, err
 }
 
 func (s *recordSource) Children(name string) ([]v1alpha1.Record, error) {
-	if s.queries++; s.queries <= maxChildQueries {
-		return s.records.list(s.ctx, metav1.ListOptions{FieldSelector: fields.OneTermEqualSelector("spec.parent", name).String()})
+	s.queries++
+	if s.queries <= maxChildQueries {
+		selector := fields.OneTermEqualSelector("spec.parent", name)
+		return s.records.list(s.ctx, metav1.ListOptions{FieldSelector: selector.String()})
 	}
 	if s.byParent == nil {
 		all, err := s.records.list(s.ctx, metav1.ListOptions{FieldSelector: "spec.parent!="})
@@ -130,4 +137,51 @@ func (s *recordSource) Children(name string) ([]v1alpha1.Record, error) {
 		}
 	}
 	return s.byParent[name], nil
+}
+
+// A RecordTree answers the queries of [Records] from an export, with no cluster. It cannot be changed,
+// and is safe for concurrent use.
+type RecordTree struct {
+	forest *records.Forest
+}
+
+// ReadRecordTree reads and checks what [Records.Export] wrote, or what `kubectl get records -o json` prints.
+// A malformed or repeated Record, a missing parent and a cycle are [ErrInvalid].
+func ReadRecordTree(r io.Reader) (*RecordTree, error) {
+	text, err := io.ReadAll(r)
+	if err != nil {
+		return nil, err
+	}
+	forest, err := records.ParseExport(text)
+	if err != nil {
+		return nil, public(err)
+	}
+	return &RecordTree{forest}, nil
+}
+
+// Roots lists the Records that have no parent, oldest first. An export has one.
+func (t *RecordTree) Roots() []v1alpha1.Record {
+	roots, _ := t.forest.Children("") // a Forest cannot fail
+	slices.SortFunc(roots, records.Compare)
+	return roots
+}
+
+// Get is like [Records.Get].
+func (t *RecordTree) Get(name string) (v1alpha1.Record, error) {
+	return publicResult(records.Find(t.forest, name))
+}
+
+// Root is like [Records.Root].
+func (t *RecordTree) Root(name string) (v1alpha1.Record, error) {
+	return publicResult(records.Root(t.forest, name))
+}
+
+// Children is like [Records.Children].
+func (t *RecordTree) Children(name string) ([]v1alpha1.Record, error) {
+	return publicResult(records.Children(t.forest, name))
+}
+
+// Descendants is like [Records.Descendants].
+func (t *RecordTree) Descendants(name string) ([]v1alpha1.Record, error) {
+	return publicResult(records.Descendants(t.forest, name))
 }

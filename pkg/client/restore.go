@@ -1,7 +1,6 @@
 package client
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +9,10 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/rest"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/backup"
@@ -26,8 +29,8 @@ const (
 	// undoPatience is how long a restore goes on after its context has ended, to remove what it made.
 	undoPatience = time.Minute
 	restorePoll  = 50 * time.Millisecond
-	// rehearsalBytes is how much a restore stores before it asks again whether an entity may be this large.
-	rehearsalBytes = 8 << 20
+	// sizeCheckBytes is how much a restore stores before it asks again whether an entity may be this large.
+	sizeCheckBytes = 8 << 20
 )
 
 // Restore creates the Memories or Transcript that an export holds, under ref's name, and returns once
@@ -44,18 +47,18 @@ func (c *Client) Restore(ctx context.Context, ref Ref, export io.Reader) (Invent
 	if err := c.checkOpen(); err != nil {
 		return Inventory{}, err
 	}
-	if ref.Namespace == "" || ref.Name == "" {
-		return Inventory{}, public(refusal.Invalid("ref", "needs a namespace and a name"))
+	if err := ref.check(); err != nil {
+		return Inventory{}, err
 	}
-	// Writes run to their end, since one that was abandoned could land after the clean-up.
-	lasting, stop := context.WithCancel(context.WithoutCancel(ctx))
+	// Writes get a context that outlasts ctx, since one that was abandoned could land after the clean-up.
+	writeCtx, stop := context.WithCancel(context.WithoutCancel(ctx))
 	defer stop()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(undoPatience, stop) })()
 
 	r := &restoration{client: c, ref: ref}
-	head, err := r.run(ctx, lasting, export)
+	head, err := r.run(ctx, writeCtx, export)
 	if err != nil {
-		head, err = r.undo(lasting, err)
+		head, err = r.undo(writeCtx, err)
 	}
 	if apierrors.IsAlreadyExists(err) {
 		err = fmt.Errorf("%s %q %w; restore under another name, or delete it first", r.header.Kind, ref.Name, ErrExists)
@@ -83,15 +86,13 @@ type restoration struct {
 	warnings []string
 }
 
-func (r *restoration) target() storage.Ref {
-	return storage.Ref{Kind: r.header.Kind, Namespace: r.ref.Namespace, Name: r.ref.Name}
-}
+func (r *restoration) target() storage.Ref { return r.ref.ofKind(r.header.Kind) }
 
 func (r *restoration) subject() v1alpha1.Subject {
 	return v1alpha1.Subject{Kind: r.header.Kind, Name: r.ref.Name, ID: r.header.ID}
 }
 
-func (r *restoration) run(ctx, lasting context.Context, export io.Reader) (v1alpha1.Head, error) {
+func (r *restoration) run(ctx, writeCtx context.Context, export io.Reader) (v1alpha1.Head, error) {
 	reader, err := backup.Open(export)
 	if err != nil {
 		return nil, err
@@ -102,7 +103,7 @@ func (r *restoration) run(ctx, lasting context.Context, export io.Reader) (v1alp
 		return nil, err
 	}
 	var state *v1alpha1.State
-	err = r.client.store.SavePages(lasting, r.ref.Namespace, r.subject(), func(w archive.Writer) (err error) {
+	err = r.client.store.SavePages(writeCtx, r.ref.Namespace, r.subject(), func(w archive.Writer) (err error) {
 		builder.Writer = w
 		builder.Save = func(page archive.Blob) error {
 			r.pages = append(r.pages, page.Name)
@@ -113,7 +114,10 @@ func (r *restoration) run(ctx, lasting context.Context, export io.Reader) (v1alp
 		}
 		return err
 	})
-	if err = cmp.Or(err, ctx.Err()); err != nil {
+	if err != nil {
+		return nil, err
+	}
+	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
 	// A tool that reorders members may have put some of the header last.
@@ -121,7 +125,8 @@ func (r *restoration) run(ctx, lasting context.Context, export io.Reader) (v1alp
 	if err := r.checkPendingContract(ctx); err != nil {
 		return nil, err
 	}
-	if err = r.create(lasting, state, false); err == nil || !isDefinite(err) {
+	err = r.createHead(writeCtx, state, false)
+	if err == nil || !isDefinite(err) {
 		r.sent = state
 	}
 	if err != nil {
@@ -134,7 +139,8 @@ func (r *restoration) run(ctx, lasting context.Context, export io.Reader) (v1alp
 // A dry run of the head tries its name, the caller's rights and the size limit.
 func (r *restoration) prepare(ctx context.Context, builder *archive.Builder) error {
 	if r.ref.ID != "" && r.ref.ID != r.header.ID {
-		return refusal.New(v1alpha1.ReasonBasisConflict, "id", "the export is of entity %s, not %s", r.header.ID, r.ref.ID)
+		return refusal.New(v1alpha1.ReasonBasisConflict, "id",
+			"the export is of entity %s, not %s", r.header.ID, r.ref.ID)
 	}
 	contracts, err := r.client.store.Contracts(ctx, r.ref.Namespace, r.header.Contract)
 	if err != nil {
@@ -144,20 +150,24 @@ func (r *restoration) prepare(ctx context.Context, builder *archive.Builder) err
 		return err
 	}
 	trial := v1alpha1.State{Format: journal.Format, ID: r.header.ID, Contract: r.header.Contract}
-	var rehearsed int64
+	var checkedBytes int64
 	r.checker, err = backup.NewChecker(r.header, contracts, func(entry journal.Entry) error {
-		if trial.Bytes += entry.Size(); trial.Bytes-rehearsed > rehearsalBytes {
-			rehearsed = trial.Bytes
-			if err := r.create(ctx, &trial, true); err != nil {
+		trial.Bytes += entry.Size()
+		if trial.Bytes-checkedBytes > sizeCheckBytes {
+			checkedBytes = trial.Bytes
+			if err := r.createHead(ctx, &trial, true); err != nil {
 				return err
 			}
 		}
-		return cmp.Or(builder.Add(entry), ctx.Err())
+		if err := builder.Add(entry); err != nil {
+			return err
+		}
+		return ctx.Err()
 	})
 	if err != nil {
 		return err
 	}
-	return r.create(ctx, &trial, true)
+	return r.createHead(ctx, &trial, true)
 }
 
 // checkPendingContract fails now for a contract that the manager would otherwise wait for.
@@ -172,4 +182,54 @@ func (r *restoration) checkPendingContract(ctx context.Context) error {
 	}
 	_, err = contracts.Pinned(*pin)
 	return refusal.Under("pendingContract", err)
+}
+
+func (r *restoration) createHead(ctx context.Context, state *v1alpha1.State, dryRun bool) error {
+	state.Name = r.ref.Name
+	request, err := r.client.store.Create(r.target(), r.header.NewHead(state))
+	if err != nil {
+		return err
+	}
+	if dryRun {
+		// The real create brings the same warnings.
+		request.Param("dryRun", metav1.DryRunAll).WarningHandler(rest.NoWarnings{})
+	} else {
+		request.MaxRetries(0) // A resend would take its own first attempt for another entity.
+	}
+	result := request.Do(ctx)
+	r.warnings = nil
+	for _, warning := range result.Warnings() {
+		r.warnings = append(r.warnings, warning.Text)
+	}
+	return explain(result.Error())
+}
+
+func (r *restoration) awaitVerified(ctx context.Context) (head v1alpha1.Head, err error) {
+	err = wait.PollUntilContextCancel(ctx, restorePoll, true, func(ctx context.Context) (bool, error) {
+		if head, err = r.client.store.Head(ctx, r.target()); err != nil {
+			return false, err
+		}
+		if !r.isOwn(head) {
+			return false, errDeleting(r.target())
+		}
+		stalled := meta.FindStatusCondition(head.GetStatus().Conditions, v1alpha1.ConditionStalled)
+		if head.GetState().Restoring && stalled != nil && stalled.Status == metav1.ConditionTrue {
+			return false, refusal.New(v1alpha1.ReasonCorrupt, "", "%s", stalled.Message)
+		}
+		return !head.GetState().Restoring, nil
+	})
+	if err != nil {
+		return nil, fmt.Errorf("waiting for the manager to verify the restore: %w", err)
+	}
+	return head, nil
+}
+
+// isOwn reports whether head is the one that this restore sent. Once it is verified, folds may change its root.
+func (r *restoration) isOwn(head v1alpha1.Head) bool {
+	if r.sent == nil || head.GetDeletionTimestamp() != nil {
+		return false
+	}
+	state := head.GetState()
+	return state.ID == r.sent.ID && state.RestoredAt == r.sent.Sequence &&
+		(state.Root == r.sent.Root || !state.Restoring)
 }

@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/wait"
+	ctrlclient "sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/naming"
@@ -28,7 +29,7 @@ func (r *restoration) undo(ctx context.Context, cause error) (v1alpha1.Head, err
 		case apierrors.IsNotFound(err):
 			err = r.deletePages(ctx, nil)
 		case err != nil:
-		case !r.made(head):
+		case !r.isOwn(head):
 			err = r.deletePages(ctx, head)
 		case !head.GetState().Restoring:
 			return head, nil
@@ -41,11 +42,11 @@ func (r *restoration) undo(ctx context.Context, cause error) (v1alpha1.Head, err
 		case err == nil:
 			return nil, cause
 		case r.sent != nil:
-			return nil, fmt.Errorf("%w; %s %q may remain, whole, and is usable once the manager has verified it (removing it failed: %s)",
-				cause, r.header.Kind, r.ref.Name, err.Error())
+			return nil, fmt.Errorf("%w; %s %q may remain, whole, and is usable once the manager has verified it "+
+				"(removing it failed: %s)", cause, r.header.Kind, r.ref.Name, err.Error())
 		}
-		return nil, fmt.Errorf("%w; Pages with the label %s=%s may remain, so restore again or delete them (removing them failed: %s)",
-			cause, v1alpha1.LabelOwner, naming.Owner(r.subject()), err.Error())
+		return nil, fmt.Errorf("%w; Pages with the label %s=%s may remain, so restore again or delete them "+
+			"(removing them failed: %s)", cause, v1alpha1.LabelOwner, naming.Owner(r.subject()), err.Error())
 	}
 }
 
@@ -56,8 +57,8 @@ func (r *restoration) deleteHead(ctx context.Context, head v1alpha1.Head) error 
 	if err != nil {
 		return err
 	}
-	err = r.client.api.Delete().Namespace(r.ref.Namespace).Resource(r.header.Kind.Resource()).Name(r.ref.Name).Body(body).Do(ctx).Error()
-	if err != nil {
+	request := r.client.api.Delete().Namespace(r.ref.Namespace).Resource(r.header.Kind.Resource()).Name(r.ref.Name)
+	if err := request.Body(body).Do(ctx).Error(); err != nil {
 		return err
 	}
 	return wait.PollUntilContextCancel(ctx, restorePoll, true, func(ctx context.Context) (bool, error) {
@@ -69,7 +70,8 @@ func (r *restoration) deleteHead(ctx context.Context, head v1alpha1.Head) error 
 	})
 }
 
-// deletePages spares those that rival uses: a restore of the same entity that got there first makes Pages of the same names.
+// deletePages deletes the Pages that this restore made, except those that rival uses. Rival is the head that has
+// the name, if any. If it was restored from the same entity, its Pages have the same names.
 func (r *restoration) deletePages(ctx context.Context, rival v1alpha1.Head) error {
 	unused := sets.New(r.pages...)
 	if rival != nil && rival.GetState().ID == r.header.ID {
@@ -84,11 +86,8 @@ func (r *restoration) deletePages(ctx context.Context, rival v1alpha1.Head) erro
 	group.SetLimit(storage.Parallelism)
 	for name := range unused {
 		group.Go(func() error {
-			err := r.client.api.Delete().Namespace(r.ref.Namespace).Resource("pages").Name(name).Do(ctx).Error()
-			if apierrors.IsNotFound(err) {
-				return nil
-			}
-			return err
+			request := r.client.api.Delete().Namespace(r.ref.Namespace).Resource("pages").Name(name)
+			return ctrlclient.IgnoreNotFound(request.Do(ctx).Error())
 		})
 	}
 	return group.Wait()

@@ -14,11 +14,11 @@ type Transcript struct {
 	*entity
 }
 
-// OpenTranscript returns a handle on a Transcript, at the cost of one GET. If there is none, the error is [ErrNotFound].
+// OpenTranscript returns a handle on a Transcript, for one GET. If there is none, the error is [ErrNotFound].
 func OpenTranscript(ctx context.Context, c *Client, ref Ref) (*Transcript, error) {
 	e, err := c.open(ctx, v1alpha1.KindTranscript, ref)
 	if err != nil {
-		return nil, public(err)
+		return nil, err
 	}
 	return &Transcript{e}, nil
 }
@@ -33,7 +33,7 @@ func EnsureTranscript(ctx context.Context, c *Client, ref Ref, spec v1alpha1.Tra
 	}
 	e, err := c.ensure(ctx, ref, &v1alpha1.Transcript{Spec: spec})
 	if err != nil {
-		return nil, public(err)
+		return nil, err
 	}
 	return &Transcript{e}, nil
 }
@@ -61,7 +61,8 @@ func (t *Transcript) rangeFrom(ctx context.Context, start func(*v1alpha1.State) 
 // [ErrBasisConflict], and one that reaches past the last message is [ErrTargetNotFound].
 func (t *Transcript) Range(ctx context.Context, ref RangeRef) (*Range, error) {
 	if ref.ID != t.id {
-		return nil, public(refusal.New(v1alpha1.ReasonBasisConflict, "ref.id", "is %q, but Transcript %q has id %s", ref.ID, t.ref.Name, t.id))
+		return nil, refuse(v1alpha1.ReasonBasisConflict, "ref.id",
+			"is %q, but Transcript %q has id %s", ref.ID, t.ref.Name, t.id)
 	}
 	all, err := t.Snapshot(ctx)
 	if err != nil {

@@ -11,7 +11,6 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	jsonv1 "github.com/go-json-experiment/json/v1"
 
-	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/memories"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/value"
@@ -50,19 +49,16 @@ var likeEncodingJSON = jsonv2.JoinOptions(
 	jsonv2.WithMarshalers(jsonv2.MarshalFunc(func(n json.Number) ([]byte, error) { return json.Marshal(n) })),
 )
 
-func encodeValue[M any](v Value[M]) (v1alpha1.Value, error) {
+// checkValue refuses a value that cannot be stored, and otherwise returns it as the core holds it.
+func checkValue[M any](v Value[M]) (value.Value, error) {
 	metadata, raw := any(v.Metadata).(json.RawMessage)
 	if !raw && !isNil(v.Metadata) {
 		var err error
 		if metadata, err = jsonv2.Marshal(&v.Metadata, likeEncodingJSON); err != nil {
-			return v1alpha1.Value{}, refusal.Invalid("metadata", "cannot be stored as JSON: %s", value.Cause(err))
+			return value.Value{}, refusal.Invalid("metadata", "cannot be stored as JSON: %s", value.Cause(err))
 		}
 	}
-	checked, err := value.New(v.Content, metadata)
-	if err != nil {
-		return v1alpha1.Value{}, err
-	}
-	return checked.Encode(), nil
+	return value.New(v.Content, metadata)
 }
 
 func isNil[M any](metadata M) bool {
@@ -83,7 +79,8 @@ func decodeValue[M any](v value.Value) (Value[M], error) {
 		dec := json.NewDecoder(bytes.NewReader(v.Metadata))
 		dec.UseNumber()
 		if err := dec.Decode(&decoded.Metadata); err != nil {
-			return Value[M]{}, fmt.Errorf("its metadata does not fit %s; open the Memories with json.RawMessage to read it: %w", reflect.TypeFor[M](), err)
+			return Value[M]{}, fmt.Errorf("its metadata does not fit %s; "+
+				"open the Memories with json.RawMessage to read it: %w", reflect.TypeFor[M](), err)
 		}
 	}
 	return decoded, nil
@@ -94,5 +91,18 @@ func decodeItem[M any](item memories.Item, basis Basis) (Item[M], error) {
 	if err != nil {
 		return Item[M]{}, fmt.Errorf("item %s: %w", item.ID, err)
 	}
-	return Item[M]{ID: item.ID, Key: item.Key, Value: v, CreatedSequence: item.CreatedSequence, CreatedAt: item.CreatedAt, UpdatedAt: item.UpdatedAt, Basis: basis}, nil
+	return Item[M]{
+		ID: item.ID, Key: item.Key, Value: v, Basis: basis,
+		CreatedSequence: item.CreatedSequence, CreatedAt: item.CreatedAt, UpdatedAt: item.UpdatedAt,
+	}, nil
+}
+
+func decodeItems[M any](stored []memories.Item, basis Basis) (items []Item[M], err error) {
+	items = make([]Item[M], len(stored))
+	for i, item := range stored {
+		if items[i], err = decodeItem[M](item, basis); err != nil {
+			return nil, err
+		}
+	}
+	return items, nil
 }

@@ -12,7 +12,6 @@ import (
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/view"
-	"github.com/mnemo-operator/mnemo/internal/storage"
 )
 
 // A View is a handle on one stored View. It holds no content, and is safe for concurrent use.
@@ -26,8 +25,8 @@ type View struct {
 // OpenView returns a handle on a View, at the cost of one GET. If there is none, the error is [ErrNotFound].
 // The ID of a View's Ref is its metadata.uid.
 func OpenView(ctx context.Context, c *Client, ref Ref) (*View, error) {
-	if ref.Namespace == "" || ref.Name == "" {
-		return nil, public(refusal.Invalid("ref", "needs a namespace and a name"))
+	if err := ref.check(); err != nil {
+		return nil, err
 	}
 	v := &View{client: c, namespace: ref.Namespace, name: ref.Name, uid: types.UID(ref.ID)}
 	stored, err := v.get(ctx)
@@ -57,7 +56,7 @@ func EnsureView(ctx context.Context, c *Client, ref Ref, spec v1alpha1.ViewSpec)
 		err = c.api.Post().Namespace(ref.Namespace).Resource("views").Body(body).Do(ctx).Error()
 	}
 	if err != nil && !apierrors.IsAlreadyExists(err) {
-		return nil, public(explainWebhook(storage.Refused(err)))
+		return nil, public(explain(err))
 	}
 	return OpenView(ctx, c, ref)
 }
@@ -70,11 +69,13 @@ func (v *View) get(ctx context.Context) (*v1alpha1.View, error) {
 		return nil, err
 	}
 	var stored v1alpha1.View
-	if err := v.client.api.Get().Namespace(v.namespace).Resource("views").Name(v.name).Do(ctx).Into(&stored); err != nil {
+	err := v.client.api.Get().Namespace(v.namespace).Resource("views").Name(v.name).Do(ctx).Into(&stored)
+	if err != nil {
 		return nil, err
 	}
 	if v.uid != "" && stored.UID != v.uid {
-		return nil, refusal.New(v1alpha1.ReasonBasisConflict, "", "View %q has the uid %s, not %s: it is another View of the same name", v.name, stored.UID, v.uid)
+		return nil, refusal.New(v1alpha1.ReasonBasisConflict, "",
+			"View %q has the uid %s, not %s: it is another View of the same name", v.name, stored.UID, v.uid)
 	}
 	return &stored, nil
 }
@@ -107,11 +108,12 @@ func (v *View) Published(ctx context.Context) (Capture, error) {
 	ready := meta.FindStatusCondition(stored.Status.Conditions, v1alpha1.ConditionReady)
 	switch {
 	case ready == nil || stored.Status.ObservedGeneration != stored.Generation:
-		return Capture{}, public(refusal.New(v1alpha1.ReasonBusy, "", "the manager has not captured View %q at its current spec yet; try again", v.name))
+		return Capture{}, refuse(v1alpha1.ReasonBusy, "",
+			"the manager has not captured View %q at its current spec yet; try again", v.name)
 	case len(stored.Status.Awaited) > 0:
-		return Capture{}, public(refusal.New(v1alpha1.ReasonBusy, "", "View %q is not Ready: %s", v.name, ready.Message))
+		return Capture{}, refuse(v1alpha1.ReasonBusy, "", "View %q is not Ready: %s", v.name, ready.Message)
 	case stored.Status.Basis == nil:
-		return Capture{}, public(refusal.New(v1alpha1.Reason(ready.Reason), "", "View %q is not Ready: %s", v.name, ready.Message))
+		return Capture{}, refuse(v1alpha1.Reason(ready.Reason), "", "View %q is not Ready: %s", v.name, ready.Message)
 	}
 	return DecodeCapture(stored.Status.Capture)
 }

@@ -77,31 +77,30 @@ func (m *Memories[M]) follow(ctx context.Context, projected bool) iter.Seq2[Memo
 		if err != nil {
 			return MemoriesEvent[M]{}, err
 		}
-		items := make([]Item[M], len(stored))
-		for i, item := range stored {
-			item.Value = show(s.Head, item.Value)
-			if items[i], err = decodeItem[M](item, event.Basis); err != nil {
-				return MemoriesEvent[M]{}, finalError{err}
-			}
+		for i := range stored {
+			stored[i].Value = show(s.Head, stored[i].Value)
+		}
+		items, err := decodeItems[M](stored, event.Basis)
+		if err != nil {
+			return MemoriesEvent[M]{}, finalError{err}
 		}
 		return MemoriesEvent[M]{Event: event, Items: items}, nil
 	}
 	commit := func(head v1alpha1.Head, commit v1alpha1.Commit, event Event) (MemoriesEvent[M], error) {
 		changes := make([]Change[M], len(commit.Changes))
 		for i, c := range commit.Changes {
-			changes[i] = Change[M]{Action: c.Action, ID: c.MemoryID, Key: c.Key, Reason: c.Reason}
+			var decoded Item[M]
 			item, err := memories.After(commit, i)
 			if item != nil {
 				item.Value = show(head, item.Value)
-				var decoded Item[M]
 				decoded, err = decodeItem[M](*item, event.Basis)
-				changes[i].Value = decoded.Value
 			} else if projected {
-				changes[i].Reason = ""
+				c.Reason = ""
 			}
 			if err != nil {
 				return MemoriesEvent[M]{}, err
 			}
+			changes[i] = changeOf(c, decoded.Value)
 		}
 		return MemoriesEvent[M]{Event: event, Changes: changes}, nil
 	}
@@ -145,8 +144,8 @@ func (t *Transcript) follow(ctx context.Context, projected bool) iter.Seq2[Trans
 		if err != nil {
 			return TranscriptEvent{}, err
 		}
-		shown := record.Spec.Range
-		change := TranscriptEvent{Event: event, Range: RangeRef{ID: t.id, Start: shown.Start, Count: shown.Count}, StartsSegment: commit.StartSegment != nil}
+		shown := RangeRef{ID: t.id, Start: record.Spec.Range.Start, Count: record.Spec.Range.Count}
+		change := TranscriptEvent{Event: event, Range: shown, StartsSegment: commit.StartSegment != nil}
 		if projected {
 			return change, nil
 		}

@@ -18,8 +18,12 @@ import (
 	"github.com/mnemo-operator/mnemo/internal/memorycore/transcript"
 )
 
-// busyPatience is how long a write is resent while it is answered with 429.
-const busyPatience = 30 * time.Second
+const (
+	// busyPatience is how long a write is resent while it is answered with 429.
+	busyPatience = 30 * time.Second
+	// largeBytes is the size from which a request is not sent to a journal that is known to be full; see awaitFold.
+	largeBytes = 16 << 10
+)
 
 // Origin says where a change came from. The commit's Record shows it.
 type Origin = v1alpha1.Origin
@@ -83,14 +87,14 @@ func (e *entity) prepare(request v1alpha1.Request, options []WriteOption) (p pre
 	if o.strict {
 		p.resourceVersion = o.basis.ResourceVersion
 	}
-	if o.origin.ContextID, err = e.client.stamp("origin.contextId", o.origin.ContextID); err != nil {
+	if o.origin.ContextID, err = e.client.contextIDFor("origin.contextId", o.origin.ContextID); err != nil {
 		return p, err
 	}
 	if o.origin != (Origin{}) {
 		request.Origin = &o.origin
 	}
 	if op := request.Operation; op != nil {
-		if op.ContextID, err = e.client.stamp("operation.contextId", op.ContextID); err != nil {
+		if op.ContextID, err = e.client.contextIDFor("operation.contextId", op.ContextID); err != nil {
 			return p, err
 		}
 	}
@@ -115,9 +119,11 @@ func (e *entity) checkBasis(basis Basis, strict bool) error {
 	case basis.ID == "":
 		return refusal.Invalid("expected.id", "is empty; pass the basis of a read, or leave the option out")
 	case basis.ID != e.id:
-		return refusal.New(v1alpha1.ReasonBasisConflict, "expected.id", "the basis is of entity %s, but %q is %s", basis.ID, e.ref.Name, e.id)
+		return refusal.New(v1alpha1.ReasonBasisConflict, "expected.id",
+			"the basis is of entity %s, but %q is %s", basis.ID, e.ref.Name, e.id)
 	case strict && basis.ResourceVersion == "":
-		return refusal.Invalid("expected", "has no resourceVersion, which a strict write needs; pass the basis of a read")
+		return refusal.Invalid("expected",
+			"has no resourceVersion, which a strict write needs; pass the basis of a read")
 	}
 	return nil
 }
@@ -128,20 +134,24 @@ func (e *entity) write(ctx context.Context, request v1alpha1.Request, options []
 	if err != nil {
 		return outcome{}, public(err)
 	}
-	out, err := e.send(ctx, p)
-	return out, public(err)
+	return publicResult(e.send(ctx, p))
 }
 
-// send submits a request, and again only after a 429, which says that it was not executed.
+// send puts a request in the writeQueue. It does so again only after a 429, which says that it was not executed.
 func (e *entity) send(ctx context.Context, p prepared) (outcome, error) {
 	backoff := wait.Backoff{Duration: 10 * time.Millisecond, Factor: 1.5, Jitter: 0.2, Steps: 20, Cap: time.Second}
 	for giveUp := time.Now().Add(busyPatience); ; {
 		if err := e.usable(); err != nil {
 			return outcome{}, err
 		}
-		out, err := e.client.senders.submit(ctx, e.ref, p)
-		if errors.Is(err, ErrUncertain) {
-			e.doubt(p)
+		if p.bytes >= largeBytes && e.journalFull.Swap(false) {
+			e.awaitFold(ctx)
+		}
+		out, err := e.client.queue.submit(ctx, e.ref, p)
+		if err == nil {
+			e.journalFull.Store(journal.IsFull(out.head.GetState()))
+		} else if errors.Is(err, ErrUncertain) {
+			e.noteUncertain(p)
 		}
 		if !isBusy(err) || time.Now().After(giveUp) {
 			return out, err
@@ -158,19 +168,31 @@ func (e *entity) send(ctx context.Context, p prepared) (outcome, error) {
 	}
 }
 
-func isBusy(err error) bool {
-	return refusal.Is(err, v1alpha1.ReasonBusy) || apierrors.IsTooManyRequests(err)
+// awaitFold waits a while for room in the journal. Resending would wait too, but each refused attempt
+// costs the API server as much as a commit, and a read costs little.
+func (e *entity) awaitFold(ctx context.Context) {
+	const pause, patience = 20 * time.Millisecond, 10 * time.Second
+	var fullVersion string
+	// Whatever goes wrong here, the write that follows reports.
+	_ = wait.PollUntilContextTimeout(ctx, pause, patience, true, func(ctx context.Context) (bool, error) {
+		if version, err := e.client.store.RecentVersion(ctx, e.ref); err != nil || version == fullVersion {
+			return false, err
+		}
+		head, err := e.head(ctx)
+		if err != nil {
+			return false, err
+		}
+		fullVersion = head.GetResourceVersion()
+		return !journal.IsFull(head.GetState()), nil
+	})
 }
 
-// doubt notes that a request's outcome is unknown.
-func (e *entity) doubt(p prepared) {
+// noteUncertain makes the handle need a Reload, and remembers a fixed request until it is resent.
+func (e *entity) noteUncertain(p prepared) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	e.doubts++
+	e.uncertainWrites++
 	if op := p.request.Operation; op != nil {
-		if e.unsettled == nil {
-			e.unsettled = map[string]Operation{}
-		}
 		e.unsettled[p.digest] = *op
 	}
 }

@@ -2,94 +2,90 @@ package importer
 
 import (
 	"encoding/json"
-	"fmt"
 
-	"github.com/mnemo-operator/mnemo/api/v1alpha1"
-	"github.com/mnemo-operator/mnemo/internal/memorycore/contract"
-	"github.com/mnemo-operator/mnemo/internal/memorycore/expression"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
+	"github.com/mnemo-operator/mnemo/pkg/client"
 )
 
 const (
 	// A batch is large enough that folds, not round trips, set the pace, and leaves room in the head.
 	batchBytes   = 256 << 10
 	batchEntries = 2048
-	batchCost    = contract.WriteBudget / 2
+	// batchCost is the part that a batch may take of what one write may spend on contracts.
+	batchCost = 0.5
 	// envelopeBytes is room for what a request holds beside its entries.
 	envelopeBytes = 512
-	// maxTargetBytes is the manager's default limit for one entity, whose real value a client cannot see.
-	maxTargetBytes = 256 << 20
 )
 
-// batch is one fixed request.
+// batch is one fixed request. Two runs from the same start cut the same batches.
 type batch struct {
-	position string
+	operation client.Operation
 	// offset is where its first entry is in the file.
 	offset   int
-	memories []change
-	messages []Message
+	changes  []change
+	messages []client.Message
 
 	bytes int
-	cost  expression.Cost
+	cost  float64
 }
 
-// change creates an item, or updates the one with this id.
-type change struct {
-	Memory
-	update string
-}
+type change = client.Change[json.RawMessage]
 
-func (b *batch) len() int { return len(b.memories) + len(b.messages) }
+func (b *batch) len() int { return len(b.changes) + len(b.messages) }
 
-// batcher cuts the entries of a Target into batches. Two runs from the same start cut alike.
-type batcher struct {
-	target   *Target
-	source   *source
-	prefixes prefixes
-	open     batch
-	stored   int64
-}
-
-// entry is what the batcher must know of an entry.
+// entry is what decides which batch an entry of the file goes in.
 type entry struct {
 	index, offset int
-	// wire is the entry as a request holds it, and stored its size in the archive.
-	wire   any
-	stored int64
-	cost   expression.Cost
+	// wire is the entry as a request holds it.
+	wire any
+	// growth is the least that it adds to the entity's size. An update may make that smaller.
+	growth int64
+	cost   float64
 }
 
-// reserve checks an entry's size, and returns the batch that has room for it.
-func (b *batcher) reserve(e entry) (*batch, error) {
+// reserve checks an entry's size, and makes sure that the open batch has room for it.
+func (p *planner) reserve(e entry) error {
 	encoded, err := json.Marshal(e.wire)
 	if err != nil {
-		return nil, b.source.errorAt(e.offset, err)
+		return p.file.source.errorAt(e.offset, err)
 	}
 	size := len(encoded) + len(",")
 	if limit := journal.MaxRequestBytes - envelopeBytes; size > limit {
-		return nil, b.source.errorAt(e.offset, fmt.Errorf("the entry is %d bytes as a request, and the limit is %d; shorten it, or store a reference to the text", size, limit))
+		return p.errorf(e.offset, "the entry is %d bytes as a request, and the limit is %d; "+
+			"shorten it, or store a reference to the text", size, limit)
 	}
-	if b.stored += e.stored; b.stored > maxTargetBytes {
-		return nil, b.source.errorAt(e.offset, fmt.Errorf("from here on the entries pass %d bytes, the limit for one import into one entity; split the file", maxTargetBytes))
+	full := p.open.len() == batchEntries || p.open.bytes+size > batchBytes || p.open.cost+e.cost > batchCost
+	if full && p.open.len() > 0 {
+		if err := p.closeBatch(e.index); err != nil {
+			return err
+		}
 	}
-	if n := b.open.len(); n > 0 && (n == batchEntries || b.open.bytes+size > batchBytes || b.open.cost+e.cost > batchCost) {
-		b.close(e.index)
+	if p.open.len() == 0 {
+		p.open.offset = e.offset
 	}
-	if b.open.len() == 0 {
-		b.open.offset = e.offset
-	}
-	b.open.bytes += size
-	b.open.cost += e.cost
-	return &b.open, nil
+	p.open.bytes += size
+	p.open.cost += e.cost
+	p.grow(e)
+	return nil
 }
 
-// close ends the open batch before entry end. An empty batch is sent too, for its receipt.
-func (b *batcher) close(end int) {
-	b.open.position = b.prefixes[end-1]
-	b.target.batches = append(b.target.batches, b.open)
-	b.open = batch{}
+// grow counts an entry against the entity's limit. Only closeBatch refuses, since the manager looks at a batch as a
+// whole, and a later update in it may make room again. An entity that is past the limit may still shrink.
+func (p *planner) grow(e entry) {
+	p.growth += e.growth
+	if p.limit == 0 || p.growth <= max(p.limit-p.size.Bytes, 0) {
+		p.tooLarge = nil
+	} else if p.tooLarge == nil {
+		p.tooLarge = p.errorf(e.offset, "from here on the entries do not fit in %s %q, which holds %d bytes and "+
+			"may hold %d; split the file over several entities, or raise the manager's --max-entity-bytes",
+			p.file.Kind, p.target.Name, p.size.Bytes, p.limit)
+	}
 }
 
-func (b *batch) operation() v1alpha1.Operation {
-	return v1alpha1.Operation{ContextID: operationContext, Position: b.position}
+// closeBatch ends the open batch before entry end. An empty batch is sent too, for its receipt.
+func (p *planner) closeBatch(end int) error {
+	p.open.operation = client.Operation{ContextID: operationContext, Position: p.prefixes[end-1]}
+	p.target.batches = append(p.target.batches, p.open)
+	p.open = batch{}
+	return p.tooLarge
 }

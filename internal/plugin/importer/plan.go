@@ -2,17 +2,17 @@ package importer
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"iter"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/value"
-	"github.com/mnemo-operator/mnemo/internal/storage"
 	"github.com/mnemo-operator/mnemo/pkg/client"
 )
 
@@ -27,12 +27,15 @@ const (
 	DuplicatesSkip Duplicates = "skip"
 )
 
+// parallelism is how many entities are planned, or written, at a time.
+const parallelism = 8
+
 // Plan is what a file would change.
 type Plan struct {
+	File    *File
 	Targets []*Target
 
-	file  *File
-	store *storage.Store
+	client *client.Client
 }
 
 // Target is the part of a Plan for one entity.
@@ -50,99 +53,135 @@ type Target struct {
 
 // Prepare compares a file with the entity that ref names, or with NAME-0, NAME-1 and so on if the
 // file has several conversations. It makes every check that a write would, and writes nothing.
-func Prepare(ctx context.Context, s *storage.Store, ref storage.Ref, file *File, duplicates Duplicates) (*Plan, error) {
+func Prepare(ctx context.Context, c *client.Client, ref client.Ref, file *File, duplicates Duplicates) (*Plan, error) {
 	if duplicates == DuplicatesSkip && file.Kind == v1alpha1.KindTranscript {
 		return nil, errors.New("--duplicates=skip is for memories; in a conversation it would leave gaps")
 	}
-	plan := &Plan{file: file, store: s, Targets: make([]*Target, max(len(file.Conversations), 1))}
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(storage.Parallelism)
+	plan := &Plan{File: file, client: c, Targets: make([]*Target, max(len(file.Conversations), 1))}
 	for i := range plan.Targets {
-		p := planner{store: s, file: file, ref: ref, duplicates: duplicates}
+		own := ref
 		if len(plan.Targets) > 1 {
-			p.ref.Name = fmt.Sprintf("%s-%d", ref.Name, i)
+			own.Name = fmt.Sprintf("%s-%d", ref.Name, i)
 		}
-		group.Go(func() (err error) {
-			plan.Targets[i], err = p.prepare(ctx, i)
-			return err
-		})
+		plan.Targets[i] = &Target{Name: own.Name, ref: own}
+	}
+	// The limit stays 0 if the manager is too old to tell, or the user may not write. A write is then the only check.
+	limit, _ := c.MaxEntityBytes(ctx, file.Kind, plan.Targets[0].ref)
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(parallelism)
+	for i, target := range plan.Targets {
+		p := &planner{client: c, file: file, duplicates: duplicates, limit: limit, target: target}
+		group.Go(func() error { return p.plan(ctx, i) })
 	}
 	return plan, group.Wait()
 }
 
 // planner works out one Target.
 type planner struct {
-	store      *storage.Store
+	client     *client.Client
 	file       *File
-	ref        storage.Ref
 	duplicates Duplicates
+	// limit is the size at which an entity refuses to grow, or 0 if that is not known.
+	limit  int64
+	target *Target
+
+	// entity is nil, and size is zero, if the entity does not exist.
+	entity entity
+	size   client.Size
+
+	// prefixes[i] is a digest of the file's entries up to and including i. A batch takes the prefix that it completes
+	// as its operation. So the receipts tell how much of any file has been imported, however that was cut into
+	// batches, and they hold none of its text.
+	prefixes []string
+	// open is the batch that is being filled.
+	open batch
+	// growth is the least that the entries so far add to the entity's size.
+	growth int64
+	// tooLarge is the error for the entry that took the entity past the limit, for as long as it stays past it.
+	tooLarge error
 }
 
-func (p planner) prepare(ctx context.Context, conversation int) (target *Target, err error) {
-	if problems := validation.IsDNS1123Subdomain(p.ref.Name); len(problems) > 0 {
-		return nil, fmt.Errorf("%q cannot name a %s: %s", p.ref.Name, p.ref.Kind, strings.Join(problems, "; "))
+// entity is what the handles of both kinds can do.
+type entity interface {
+	Ref() client.Ref
+	Size(context.Context) (client.Size, error)
+	Receipts(context.Context) iter.Seq2[client.StoredReceipt, error]
+	Reload(context.Context) (client.Basis, error)
+}
+
+type collection = client.Memories[json.RawMessage]
+
+func (p *planner) plan(ctx context.Context, conversation int) error {
+	if problems := validation.IsDNS1123Subdomain(p.target.Name); len(problems) > 0 {
+		return fmt.Errorf("%q cannot name a %s: %s", p.target.Name, p.file.Kind, strings.Join(problems, "; "))
 	}
-	// The snapshot is nil if the entity does not exist.
-	plan := func(snapshot *storage.Snapshot) (err error) {
-		target = &Target{Name: p.ref.Name, ref: client.Ref{Namespace: p.ref.Namespace, Name: p.ref.Name}}
-		if snapshot != nil {
-			target.ref.ID = snapshot.State.ID
-		}
-		if p.ref.Kind == v1alpha1.KindMemories {
-			return p.planMemories(ctx, target, snapshot)
-		}
-		return p.planMessages(ctx, target, snapshot, p.file.Conversations[conversation])
+	if err := p.openEntity(ctx); err != nil && !errors.Is(err, client.ErrNotFound) {
+		return err
 	}
-	if err = p.store.Read(ctx, p.ref, plan); target == nil && apierrors.IsNotFound(err) {
-		err = plan(nil)
+	if p.file.Kind == v1alpha1.KindMemories {
+		return p.planMemories(ctx)
 	}
-	return target, err
+	return p.planMessages(ctx, p.file.Conversations[conversation])
+}
+
+func (p *planner) openEntity(ctx context.Context) (err error) {
+	var e entity
+	if p.file.Kind == v1alpha1.KindMemories {
+		e, err = client.OpenMemories[json.RawMessage](ctx, p.client, p.target.ref)
+	} else {
+		e, err = client.OpenTranscript(ctx, p.client, p.target.ref)
+	}
+	if err != nil {
+		return err
+	}
+	p.entity, p.target.ref = e, e.Ref()
+	p.size, err = e.Size(ctx)
+	return err
 }
 
 // operationContext is the contextId of every request of an import.
 const operationContext = "mnemo-import"
 
-// prefixes names each start of a file: prefixes[i] stands for its entries up to and including i.
-// A batch takes the name of the prefix that it completes as its operation. So the receipts tell how much
-// of any file has been imported, however that was cut into batches, and they hold none of its text.
-type prefixes []string
-
-func (ps prefixes) add(entry string) prefixes {
+func (p *planner) addPrefix(entry string) {
 	var previous string
-	if len(ps) > 0 {
-		previous = ps[len(ps)-1]
+	if len(p.prefixes) > 0 {
+		previous = p.prefixes[len(p.prefixes)-1]
 	}
-	return append(ps, value.Digest(previous+entry))
+	p.prefixes = append(p.prefixes, value.Digest(previous+entry))
 }
 
-// imported is the length of the longest prefix that has a receipt.
-func (ps prefixes) imported(ctx context.Context, snapshot *storage.Snapshot) (int, error) {
-	if snapshot == nil {
+// imported is the length of the longest prefix that had a receipt at basis. Later receipts are left out,
+// so that what another import of the file writes meanwhile is either seen with its receipt or not at all.
+func (p *planner) imported(ctx context.Context, basis client.Basis) (int, error) {
+	if p.entity == nil {
 		return 0, nil
 	}
-	receipts := map[string]bool{}
-	for stored, err := range snapshot.Receipts(ctx) {
+	positions := map[string]bool{}
+	for stored, err := range p.entity.Receipts(ctx) {
 		if err != nil {
 			return 0, err
 		}
-		if stored.Operation.ContextID == operationContext {
-			receipts[stored.Operation.Position] = true
+		if stored.Operation.ContextID == operationContext && stored.Receipt.Sequence <= basis.Sequence {
+			positions[stored.Operation.Position] = true
 		}
 	}
-	length := len(ps)
-	for length > 0 && !receipts[ps[length-1]] {
+	length := len(p.prefixes)
+	for length > 0 && !positions[p.prefixes[length-1]] {
 		length--
 	}
 	return length, nil
 }
 
-// refuseEditedCopy stops an import that would mostly repeat what is there. Entries without a key have
-// no identity but their place in the file, so only the user knows whether equal ones are the same.
-func (p planner) refuseEditedCopy(repeats, total, firstOffset int, choices string) error {
-	if p.duplicates != DuplicatesAuto || 2*repeats <= total {
+// refuseEditedCopy stops an import that would mostly repeat what is there. Entries without a key have no identity but
+// their place in the file, so only the user knows whether equal ones are the same. Repeats holds their offsets.
+func (p *planner) refuseEditedCopy(repeats []int, total int, choices string) error {
+	if p.duplicates != DuplicatesAuto || 2*len(repeats) <= total {
 		return nil
 	}
-	return p.file.source.errorAt(firstOffset, fmt.Errorf(
-		"%s %q already holds this entry, and %d of the %d to add in all, so this may be an edited copy of an earlier file; %s",
-		p.ref.Kind, p.ref.Name, repeats, total, choices))
+	return p.errorf(repeats[0], "%s %q already holds this entry, and %d of the %d to add in all, so this may be "+
+		"an edited copy of an earlier file; %s", p.file.Kind, p.target.Name, len(repeats), total, choices)
+}
+
+func (p *planner) errorf(offset int, format string, args ...any) error {
+	return p.file.source.errorAt(offset, fmt.Errorf(format, args...))
 }

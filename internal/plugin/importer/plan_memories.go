@@ -1,56 +1,69 @@
 package importer
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
+	"errors"
 	"fmt"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
-	"github.com/mnemo-operator/mnemo/internal/memorycore/contract"
-	"github.com/mnemo-operator/mnemo/internal/memorycore/expression"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/memories"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/value"
-	"github.com/mnemo-operator/mnemo/internal/storage"
+	"github.com/mnemo-operator/mnemo/pkg/client"
 )
 
-// holdings is what an import must know of a collection. Values are kept as digests.
-type holdings struct {
-	state     v1alpha1.State
-	items     map[string]holding
-	values    map[string]int
-	contracts []*contract.Contract
+// The least that a write stores for a change, beside the key and the value.
+const (
+	idBytes = 36
+	// receiptBytes is the change's line in the receipt of its batch.
+	receiptBytes = int64(len(`{"commandIndex":0,"memoryId":""},`) + idBytes)
+)
+
+// existing is what an import must know of a collection. It is empty if there is none yet.
+type existing struct {
+	basis client.Basis
+	items map[string]*item
+	// values counts the items by the digests of their values.
+	values  map[string]int
+	checker *client.Checker[json.RawMessage]
 }
 
-type holding struct{ key, digest string }
+type item = client.Item[json.RawMessage]
 
-func (p planner) planMemories(ctx context.Context, target *Target, snapshot *storage.Snapshot) error {
+func (p *planner) planMemories(ctx context.Context) error {
 	all := p.file.Memories
-	b := batcher{target: target, source: p.file.source}
 	digests := make([]string, len(all))
 	for i, m := range all {
-		digests[i] = value.Digest(value.Marshal(m.Value))
-		b.prefixes = b.prefixes.add(digests[i] + m.Key)
+		digests[i] = valueDigest(m.Value)
+		p.addPrefix(digests[i] + m.Key)
 	}
-	done, err := b.prefixes.imported(ctx, snapshot)
-	if target.Skipped = done; err != nil || done == len(all) {
+	done, err := p.imported(ctx, p.size.Basis)
+	if err != nil || done == len(all) {
+		p.target.Skipped = done
 		return err
 	}
-	held, err := p.readHoldings(ctx, snapshot)
+	held, err := p.readCollection(ctx)
 	if err != nil {
 		return err
+	}
+	if held.basis.Sequence != p.size.Basis.Sequence {
+		// Someone has written since the receipts were counted, perhaps another import of this file.
+		if done, err = p.imported(ctx, held.basis); err != nil {
+			return err
+		}
 	}
 	var keyless int
 	var repeats []int
 	for i, m := range all {
-		id, old := held.find(m)
+		old := held.find(m)
 		repeat := m.Key == "" && held.values[digests[i]] > 0
 		if repeat {
 			held.values[digests[i]]--
 		}
-		if i < done {
-			continue
-		}
-		if old.digest == digests[i] || repeat && p.duplicates == DuplicatesSkip {
-			target.Skipped++
+		unchanged := old != nil && m.Value.Equal(value.Value(old.Value))
+		if i < done || unchanged || repeat && p.duplicates == DuplicatesSkip {
+			p.target.Skipped++
 			continue
 		}
 		if m.Key == "" {
@@ -59,87 +72,74 @@ func (p planner) planMemories(ctx context.Context, target *Target, snapshot *sto
 		if repeat {
 			repeats = append(repeats, m.offset)
 		}
-		if _, declared := held.state.DeclaredItems[old.key]; declared {
-			return b.source.errorAt(m.offset, fmt.Errorf("the manifest of Memories %q declares item %q; change it in spec.items", p.ref.Name, old.key))
-		}
-		if err := b.addChange(ctx, i, change{m, id}, held.contracts); err != nil {
+		if err := p.addChange(ctx, i, old, held.checker); err != nil {
 			return err
 		}
 	}
-	b.close(len(all))
-	if len(repeats) == 0 {
-		return nil
-	}
-	return p.refuseEditedCopy(len(repeats), keyless, repeats[0], "pass --duplicates=skip to add only the others, or --duplicates=add")
-}
-
-// find returns the id of the item that an entry stands for, or "" if the collection has none.
-func (h *holdings) find(m Memory) (string, holding) {
-	if m.Key == "" || len(h.items) == 0 {
-		return "", holding{}
-	}
-	for _, id := range []string{m.id, memories.KeyID(h.state.ID, m.Key)} {
-		if item, found := h.items[id]; found {
-			return id, item
-		}
-	}
-	return "", holding{}
-}
-
-func (b *batcher) addChange(ctx context.Context, index int, c change, contracts []*contract.Contract) error {
-	budget := expression.NewBudget(contract.WriteBudget, ctx.Done())
-	for _, checks := range contracts {
-		if err := checks.Check(c.Value, budget); err != nil {
-			return b.source.errorAt(c.offset, err)
-		}
-	}
-	open, err := b.reserve(entry{
-		index: index, offset: c.offset, cost: contract.WriteBudget - budget.Left(),
-		wire:   v1alpha1.Change{Action: v1alpha1.ActionCreate, Key: c.Key, MemoryID: c.update, Value: new(c.Value.Encode())},
-		stored: memories.Item{Key: c.Key, Value: c.Value}.Entry().Size() + perItemBytes,
-	})
-	if err != nil {
+	if err := p.closeBatch(len(all)); err != nil {
 		return err
 	}
-	open.memories = append(open.memories, c)
-	if c.update == "" {
-		b.target.Added++
+	return p.refuseEditedCopy(repeats, keyless, "pass --duplicates=skip to add only the others, or --duplicates=add")
+}
+
+// addChange plans the write of an entry: an update of old, or a create if that is nil.
+func (p *planner) addChange(ctx context.Context, index int, old *item, checker *client.Checker[json.RawMessage]) error {
+	m := p.file.Memories[index]
+	c := change{Action: client.Create, Key: m.Key, Value: client.Value[json.RawMessage](m.Value)}
+	e := entry{index: index, offset: m.offset, growth: storedBytes(m.Key, m.Value) + receiptBytes}
+	if old == nil {
+		p.target.Added++
 	} else {
-		b.target.Updated++
+		p.target.Updated++
+		c.Action, c.ID, c.Key = client.Update, old.ID, ""
+		e.growth -= storedBytes(m.Key, value.Value(old.Value))
 	}
+	e.wire = v1alpha1.Change{Action: c.Action, MemoryID: c.ID, Key: m.Key, Value: new(m.Value.Encode())}
+	var err error
+	if checker != nil {
+		e.cost, err = checker.Check(ctx, c)
+	}
+	switch {
+	case errors.Is(err, client.ErrDeclared):
+		return p.errorf(m.offset, "%s", err.Error()) // The text says it all, and needs no reason in front.
+	case err != nil:
+		return p.file.source.errorAt(m.offset, err)
+	}
+	if err := p.reserve(e); err != nil {
+		return err
+	}
+	p.open.changes = append(p.open.changes, c)
 	return nil
 }
 
-// perItemBytes is an item's id and sequence, and its line in the receipt.
-const perItemBytes = 120
-
-func (p planner) readHoldings(ctx context.Context, snapshot *storage.Snapshot) (*holdings, error) {
-	held := &holdings{items: map[string]holding{}, values: map[string]int{}}
-	if snapshot == nil {
+func (p *planner) readCollection(ctx context.Context) (held existing, err error) {
+	m, exists := p.entity.(*collection)
+	if !exists {
 		return held, nil
 	}
-	held.state = *snapshot.State
-	var pins []*v1alpha1.PinnedContract
-	for _, pin := range memories.Pins(snapshot.State) {
-		pins = append(pins, &pin)
-	}
-	contracts, err := p.store.Contracts(ctx, p.ref.Namespace, pins...)
-	if err == nil {
-		held.contracts, err = contracts.AllPinned(snapshot.State)
-	}
+	checker, err := m.Checker(ctx)
 	if err != nil {
-		return nil, fmt.Errorf("reading the collection's contract: %w", err)
+		return held, fmt.Errorf("reading the collection's contract: %w", err)
 	}
-	if err := snapshot.Prefetch(ctx); err != nil {
-		return nil, err
+	snapshot, err := m.Snapshot(ctx)
+	held = existing{basis: snapshot.Basis, items: map[string]*item{}, values: map[string]int{}, checker: checker}
+	for i, stored := range snapshot.Items {
+		held.items[stored.ID] = &snapshot.Items[i]
+		held.values[valueDigest(value.Value(stored.Value))]++
 	}
-	for item, err := range snapshot.Items(ctx) {
-		if err != nil {
-			return nil, err
-		}
-		digest := value.Digest(value.Marshal(item.Value))
-		held.items[item.ID] = holding{item.Key, digest}
-		held.values[digest]++
+	return held, err
+}
+
+// find returns the item that an entry stands for, or nil if the collection has none.
+func (e existing) find(m Memory) *item {
+	if m.Key == "" || len(e.items) == 0 {
+		return nil
 	}
-	return held, nil
+	return cmp.Or(e.items[m.id], e.items[memories.KeyID(e.basis.ID, m.Key)])
+}
+
+func valueDigest(v value.Value) string { return value.Digest(value.Marshal(v)) }
+
+func storedBytes(key string, v value.Value) int64 {
+	return memories.Item{Key: key, Value: v}.Entry().Size() + idBytes
 }

@@ -2,65 +2,74 @@ package importer
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/transcript"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/value"
-	"github.com/mnemo-operator/mnemo/internal/storage"
+	"github.com/mnemo-operator/mnemo/pkg/client"
 )
 
-func (p planner) planMessages(ctx context.Context, target *Target, snapshot *storage.Snapshot, all []Message) error {
-	b := batcher{target: target, source: p.file.source}
+func (p *planner) planMessages(ctx context.Context, all []Message) error {
 	digests := make([]string, len(all))
 	for i, m := range all {
 		digests[i] = messageDigest(m.Message)
-		b.prefixes = b.prefixes.add(digests[i])
+		p.addPrefix(digests[i])
 	}
-	done, err := b.prefixes.imported(ctx, snapshot)
-	if target.Skipped = done; err != nil || done == len(all) {
+	done, err := p.imported(ctx, p.size.Basis)
+	p.target.Skipped, p.target.Added = done, len(all)-done
+	if err != nil || done == len(all) {
 		return err
 	}
 	for i := done; i < len(all); i++ {
-		m := all[i]
-		open, err := b.reserve(entry{
-			index: i, offset: m.offset, wire: transcript.Encode(m.Message), stored: transcript.Message{Message: m.Message}.Entry().Size(),
-		})
+		m := all[i].Message
+		growth := transcript.Message{Message: m}.Entry().Size()
+		err := p.reserve(entry{index: i, offset: all[i].offset, wire: transcript.Encode(m), growth: growth})
 		if err != nil {
 			return err
 		}
-		open.messages = append(open.messages, m)
-		target.Added++
+		p.open.messages = append(p.open.messages, m)
 	}
-	b.close(len(all))
+	if err := p.closeBatch(len(all)); err != nil {
+		return err
+	}
 	switch {
-	case snapshot == nil || snapshot.State.Count == int64(done):
+	case p.size.Count == int64(done):
+		// The transcript holds only the start of this file, so there is no need to read it.
 		return nil
 	case len(p.file.Conversations) > 1 && done == 0:
 		// The user did not choose this name, and nothing can be taken out of a transcript again.
-		return b.source.errorAt(all[0].offset, fmt.Errorf("transcript/%s holds another conversation; import the file under another name", p.ref.Name))
+		return p.errorf(all[0].offset,
+			"transcript/%s holds another conversation; import the file under another name", p.target.Name)
 	}
-	return p.checkRepeats(ctx, snapshot, all, digests, done)
-}
-
-func (p planner) checkRepeats(ctx context.Context, snapshot *storage.Snapshot, all []Message, digests []string, done int) error {
-	held := map[string]int{}
-	for m, err := range snapshot.Messages(ctx, 0, snapshot.State.Count) {
-		if err != nil {
-			return err
-		}
-		held[messageDigest(m.Message)]++
+	held, err := p.countMessages(ctx)
+	if err != nil {
+		return err
 	}
 	var repeats []int
 	for i, digest := range digests {
-		if held[digest]--; held[digest] >= 0 && i >= done {
+		held[digest]--
+		if held[digest] >= 0 && i >= done {
 			repeats = append(repeats, all[i].offset)
 		}
 	}
-	if len(repeats) == 0 {
-		return nil
+	const choices = "import it under another name, or pass --duplicates=add to append it"
+	return p.refuseEditedCopy(repeats, len(all)-done, choices)
+}
+
+// countMessages counts the messages that the transcript held at p.size, by their digests.
+func (p *planner) countMessages(ctx context.Context) (map[string]int, error) {
+	stored, err := p.entity.(*client.Transcript).Range(ctx, client.RangeRef{ID: p.size.Basis.ID, Count: p.size.Count})
+	if err != nil {
+		return nil, err
 	}
-	return p.refuseEditedCopy(len(repeats), len(all)-done, repeats[0], "import it under another name, or pass --duplicates=add to append it")
+	held := map[string]int{}
+	for m, err := range stored.Messages(ctx) {
+		if err != nil {
+			return nil, err
+		}
+		held[messageDigest(m.Message)]++
+	}
+	return held, nil
 }
 
 // messageDigest leaves out the format, since a conversation may show its provider only as it grows.

@@ -1,7 +1,6 @@
 package client
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 
@@ -10,7 +9,6 @@ import (
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/view"
-	"github.com/mnemo-operator/mnemo/internal/storage"
 )
 
 // Include appends members in order, and ignores those that the View has. Only the new ones are checked:
@@ -36,11 +34,12 @@ func (v *View) change(ctx context.Context, expected *ViewBasis, edit func(v1alph
 	stored, err := v.get(ctx)
 	for err == nil {
 		next := *stored
-		if next.Spec = edit(stored.Spec); view.SameChoice(stored.Spec, next.Spec) {
-			next.Spec = stored.Spec
+		next.Spec = edit(stored.Spec)
+		if view.SameChoice(stored.Spec, next.Spec) {
 			if expected == nil {
 				return nil
 			}
+			next.Spec = stored.Spec
 		}
 		if err := v.check(ctx, stored, &next, expected); err != nil {
 			return public(err)
@@ -49,15 +48,16 @@ func (v *View) change(ctx context.Context, expected *ViewBasis, edit func(v1alph
 		if !apierrors.IsInvalid(failure) {
 			return public(failure)
 		}
-		// A failed test in a JSON Patch looks like any other invalid input.
-		if stored, err = v.get(ctx); err == nil && stored.Generation == next.Generation {
-			err = failure
+		// A failed test in a JSON Patch looks like any other invalid input. Only a new generation tells them apart.
+		stored, err = v.get(ctx)
+		if err == nil && stored.Generation == next.Generation {
+			return public(failure)
 		}
 	}
 	return public(err)
 }
 
-// check covers what admission cannot: external sources, and a source that is missing, for which it would wait.
+// check makes the checks that admission cannot. It does not see external sources, and waits for a missing source.
 func (v *View) check(ctx context.Context, stored, next *v1alpha1.View, expected *ViewBasis) error {
 	if expected != nil {
 		err := v.client.capturer.Read(ctx, stored, func(sources []view.Source) error {
@@ -71,8 +71,15 @@ func (v *View) check(ctx context.Context, stored, next *v1alpha1.View, expected 
 		return err
 	}
 	// Stored entries are left to admission, so that the caller need not be able to read Pages.
-	unchecked, err := v.client.capturer.CheckAdded(ctx, stored.Spec, next, func(kind view.Kind) bool { return kind == view.External })
-	return cmp.Or(err, cmp.Or(unchecked...))
+	isExternal := func(kind view.Kind) bool { return kind == view.External }
+	unchecked, err := v.client.capturer.CheckAdded(ctx, stored.Spec, next, isExternal)
+	// Admission only warns of a source that it could not check, but here that is an error.
+	for _, reason := range unchecked {
+		if reason != nil {
+			return reason
+		}
+	}
+	return err
 }
 
 // patch is guarded by the generation, since the resourceVersion moves with every capture.
@@ -82,7 +89,11 @@ func (v *View) patch(ctx context.Context, next *v1alpha1.View, expected *ViewBas
 		Path  string `json:"path"`
 		Value any    `json:"value"`
 	}
-	operations := []operation{{"test", "/metadata/uid", next.UID}, {"test", "/metadata/generation", next.Generation}, {"add", "/spec", next.Spec}}
+	operations := []operation{
+		{"test", "/metadata/uid", next.UID},
+		{"test", "/metadata/generation", next.Generation},
+		{"add", "/spec", next.Spec},
+	}
 	if expected != nil {
 		operations = append(operations, operation{"add", "/expected", expected})
 	}
@@ -90,9 +101,6 @@ func (v *View) patch(ctx context.Context, next *v1alpha1.View, expected *ViewBas
 	if err != nil {
 		return err
 	}
-	request := v.client.api.Patch(types.JSONPatchType).MaxRetries(0).Namespace(v.namespace).Resource("views").Name(v.name)
-	if err = storage.Refused(request.Body(body).Do(ctx).Error()); err == nil || isDefinite(err) {
-		return err
-	}
-	return uncertain(explainWebhook(err))
+	request := v.client.api.Patch(types.JSONPatchType).Namespace(v.namespace).Resource("views").Name(v.name)
+	return writeError(request.MaxRetries(0).Body(body).Do(ctx).Error())
 }

@@ -7,7 +7,6 @@ import (
 
 	"github.com/mnemo-operator/mnemo/internal/memorycore/value"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/view"
-	"github.com/mnemo-operator/mnemo/internal/query"
 )
 
 // A Source is your own data as a source of Views. A spec names it under external, and [Client.WithSource] supplies it.
@@ -40,8 +39,6 @@ func (c *Client) WithSource(name string, source Source) *Client {
 
 // adapter checks and copies what a Source returns.
 type adapter struct{ Source }
-
-var _ query.External = adapter{}
 
 func (a adapter) Read(ctx context.Context, key string) (view.Item, bool, error) {
 	entry, found, err := a.Source.Read(ctx, key)

@@ -23,8 +23,8 @@ import (
 )
 
 var (
-	errEnough = errors.New("the consumer has left its loop")
-	errRelist = errors.New("the watch cannot go on from where it is")
+	errStopped = errors.New("the consumer has left its loop")
+	errRelist  = errors.New("the watch cannot go on from where it is")
 )
 
 // A follower turns the versions of a head into events. A Kubernetes watch shows every version,
@@ -45,7 +45,7 @@ func (f follower[E]) events(ctx context.Context) iter.Seq2[E, error] {
 	return func(yield func(E, error) bool) {
 		f := f
 		f.yield = yield
-		if err := f.run(ctx); !errors.Is(err, errEnough) {
+		if err := f.run(ctx); !errors.Is(err, errStopped) {
 			yield(*new(E), public(err))
 		}
 	}
@@ -55,17 +55,18 @@ func (f *follower[E]) run(ctx context.Context) error {
 	if err := f.entity.usable(); err != nil {
 		return err
 	}
-	eager := wait.Backoff{Duration: 20 * time.Millisecond, Factor: 2, Jitter: 0.2, Steps: 10, Cap: 2 * time.Second}
-	for backoff := eager; ; {
+	initial := wait.Backoff{Duration: 20 * time.Millisecond, Factor: 2, Jitter: 0.2, Steps: 10, Cap: 2 * time.Second}
+	for backoff := initial; ; {
 		before := f.sequence
 		err := f.listAndWatch(ctx)
-		_, own := errors.AsType[finalError](err)
-		passing := !own && f.uid != "" && (!isDefinite(err) || isBusy(err))
-		if !passing && !errors.Is(err, errRelist) && !errors.Is(err, journal.ErrSuperseded) {
+		_, final := errors.AsType[finalError](err)
+		// A failure that may pass is tried again, but only once the consumer has had a baseline.
+		transient := !final && f.uid != "" && (!isDefinite(err) || isBusy(err))
+		if !transient && !errors.Is(err, errRelist) && !errors.Is(err, journal.ErrSuperseded) {
 			return err
 		}
 		if f.sequence != before {
-			backoff = eager
+			backoff = initial
 		}
 		select {
 		case <-ctx.Done():
@@ -75,7 +76,7 @@ func (f *follower[E]) run(ctx context.Context) error {
 	}
 }
 
-// A finalError ends a watch, although it is no definite answer of the API server.
+// A finalError ends a watch. Without it, run would take an error that is no API answer for a lost connection.
 type finalError struct{ error }
 
 func (e finalError) Unwrap() error { return e.error }
@@ -86,7 +87,7 @@ func (f *follower[E]) request() *rest.Request {
 		Param("fieldSelector", fields.OneTermEqualSelector("metadata.name", ref.Name).String())
 }
 
-// list is a GET that also gives a current resourceVersion. A quiet head's own may be too old to watch from.
+// list reads the head as a list, which has a current resourceVersion. An idle head's own may be too old to watch from.
 func (f *follower[E]) list(ctx context.Context) (v1alpha1.Head, string, error) {
 	result := f.request().Do(ctx)
 	if err := result.Error(); err != nil {
@@ -116,7 +117,8 @@ func (f *follower[E]) listAndWatch(ctx context.Context) error {
 	// The watch starts first, so that commits queue up while the consumer works on a baseline.
 	watcher, err := watchtools.NewRetryWatcherWithContext(ctx, version, &cache.ListWatch{
 		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
-			return f.request().Param("watch", "true").Param("allowWatchBookmarks", "true").Param("resourceVersion", options.ResourceVersion).Watch(ctx)
+			return f.request().Param("watch", "true").Param("allowWatchBookmarks", "true").
+				Param("resourceVersion", options.ResourceVersion).Watch(ctx)
 		},
 	})
 	if err != nil {
@@ -160,7 +162,8 @@ func (f *follower[E]) advance(ctx context.Context, head v1alpha1.Head) error {
 	commits, complete := journal.Since(head.GetState(), f.sequence)
 	// A head with another UID was restored, perhaps to a history that differs at the same sequence.
 	if !complete || head.GetUID() != f.uid {
-		event, err := f.baseline(ctx, f.entity.client.store.Snapshot(head), Event{Basis: basisOf(head), Baseline: true, Gap: f.uid != ""})
+		common := Event{Basis: basisOf(head), Baseline: true, Gap: f.uid != ""}
+		event, err := f.baseline(ctx, f.entity.client.store.Snapshot(head), common)
 		if err != nil {
 			return err
 		}
@@ -184,7 +187,7 @@ func (f *follower[E]) deliver(ctx context.Context, event E, uid types.UID, seque
 	}
 	f.uid, f.sequence = uid, sequence
 	if !f.yield(event, nil) {
-		return finalError{errEnough}
+		return finalError{errStopped}
 	}
 	return nil
 }

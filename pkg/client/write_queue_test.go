@@ -190,3 +190,13 @@ func TestTwentyCreatesAtOnceFromTwoClientsGiveTwentyItems(t *testing.T) {
 	writers.Wait()
 	wantEqual(t, slices.Sorted(slices.Values(contentsOf(t, a))), want)
 }
+
+func TestLargeWritesInARowWaitForTheFoldAndAreSentOnce(t *testing.T) {
+	t.Parallel()
+	p := startFaultyProxy(t)
+	m := memoriesAt(t, p.client, freshRef(t))
+	for range 4 {
+		try(m.Apply(t.Context(), bulkNotes(150))).must(t)
+	}
+	wantEqual(t, p.patches.Load(), 4)
+}

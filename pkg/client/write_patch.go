@@ -3,11 +3,8 @@ package client
 import (
 	"context"
 	"errors"
-	"fmt"
-	"net/http"
 	"net/http/httptrace"
 	"slices"
-	"strings"
 	"sync/atomic"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -28,12 +25,13 @@ type outcome struct {
 	start int64
 }
 
-// exchange sends one patch. Its error is ErrUncertain unless the patch was definitely not executed.
-func exchange(ctx context.Context, s *storage.Store, ref storage.Ref, waiters []*waiter) (v1alpha1.Head, error) {
+// sendPatch sends one patch. Its error is ErrUncertain unless the patch was definitely not executed.
+func sendPatch(ctx context.Context, s *storage.Store, ref storage.Ref, waiters []*waiter) (v1alpha1.Head, error) {
 	requests := make([]v1alpha1.Request, len(waiters))
 	for i, w := range waiters {
 		requests[i] = w.request
 	}
+	// A patch that never got a connection cannot have reached the API server.
 	var dialed, connected atomic.Bool
 	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
 		GetConn: func(string) { dialed.Store(true) },
@@ -47,43 +45,14 @@ func exchange(ctx context.Context, s *storage.Store, ref storage.Ref, waiters []
 	case resourceVersion != "" && apierrors.IsConflict(err):
 		return nil, refusal.New(v1alpha1.ReasonBasisConflict, "expected.resourceVersion",
 			"%q has been written since resourceVersion %s; read it again and decide anew", ref.Name, resourceVersion)
-	case isDefinite(err):
-		return nil, err
-	case dialed.Load() && !connected.Load():
-		return nil, fmt.Errorf("the write was not executed: %w", err)
+	case !isDefinite(err) && dialed.Load() && !connected.Load():
+		return nil, notExecuted(err)
 	}
-	return nil, uncertain(explainWebhook(err))
+	return nil, writeError(err)
 }
 
-// isDefinite reports whether err is an answer that rules out a commit.
-func isDefinite(err error) bool {
-	if _, refused := errors.AsType[*refusal.Error](err); refused {
-		return true
-	}
-	status, answered := errors.AsType[*apierrors.StatusError](err)
-	if !answered {
-		return false
-	}
-	// Proxies answer 408 and 499 for a request that they may have passed on.
-	code := status.ErrStatus.Code
-	return code >= http.StatusBadRequest && code < 499 && code != http.StatusRequestTimeout
-}
-
-func uncertain(cause error) error { return fmt.Errorf("%w: %w", ErrUncertain, cause) }
-
-func explainWebhook(err error) error {
-	if apierrors.IsInternalError(err) && strings.Contains(err.Error(), "failed calling webhook") {
-		return fmt.Errorf("the API server could not call an admission webhook; check that Mnemo's manager is running and ready: %w", err)
-	}
-	return err
-}
-
-// settle answers the waiters of a patch that has ended, and returns those whose requests are to be sent again.
-func settle(waiters []*waiter, head v1alpha1.Head, err error) (again []*waiter) {
-	if err == nil {
-		accept(waiters, head)
-		return nil
-	}
+// answerFailed answers the waiters that a failed patch has decided for, and returns those to be sent again.
+func answerFailed(waiters []*waiter, err error) (again []*waiter) {
 	index, own := -1, err
 	if refused, ok := errors.AsType[*refusal.Error](err); ok {
 		index, own = refused.Blame()
@@ -93,8 +62,8 @@ func settle(waiters []*waiter, head v1alpha1.Head, err error) (again []*waiter) 
 		waiters[0].answer <- answer{err: own}
 		return waiters[1:]
 	case index > 0 && index < len(waiters):
-		// The refusal may rest on earlier requests, which did not commit. They go first, and then it is judged again.
-		waiters[index].leads = true
+		// The refusal may depend on earlier requests, which did not commit. They go first, and then it is tried again.
+		waiters[index].first = true
 		return waiters
 	case len(waiters) > 1 && isDefinite(err) && !isBusy(err):
 		// Any one of the requests may be the cause, or their sum.
@@ -109,9 +78,9 @@ func settle(waiters []*waiter, head v1alpha1.Head, err error) (again []*waiter) 
 	return nil
 }
 
-// accept gives each waiter its part of a patch that committed. It goes backwards,
-// since a request without a commit saw the sequence at which the next one started.
-func accept(waiters []*waiter, head v1alpha1.Head) {
+// answerAccepted gives each waiter its part of a patch that was accepted. It goes backwards from the final state,
+// since a request that made no commit saw the sequence at which the next commit started.
+func answerAccepted(waiters []*waiter, head v1alpha1.Head) {
 	state := head.GetState()
 	commits := map[string]*v1alpha1.Commit{}
 	for i := range state.Journal {

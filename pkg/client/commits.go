@@ -17,9 +17,8 @@ import (
 //
 // The cache's scheme needs [v1alpha1.AddToScheme], and its user the verbs list and watch on the kind.
 func Commits(informers cache.Cache, kind v1alpha1.Head, enqueue handler.EventHandler) source.SyncingSource {
-	return source.Kind[ctrlclient.Object](informers, kind, enqueue, predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
-		return contentVersionOf(e.ObjectOld) != contentVersionOf(e.ObjectNew)
-	}})
+	changed := func(e event.UpdateEvent) bool { return contentVersionOf(e.ObjectOld) != contentVersionOf(e.ObjectNew) }
+	return source.Kind[ctrlclient.Object](informers, kind, enqueue, predicate.Funcs{UpdateFunc: changed})
 }
 
 // contentVersion changes whenever a read of the entity would give another answer.
