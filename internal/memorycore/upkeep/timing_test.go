@@ -37,9 +37,9 @@ func TestOnlyErasingFoldsKeepASecondApart(t *testing.T) {
 func TestACommitRestartsTheQuietPeriodAndAFoldDoesNot(t *testing.T) {
 	var timer upkeep.QuietTimer
 	head, turns := settled(), 0
-	expect := func(at, want time.Duration) {
+	expect := func(at, want int) {
 		t.Helper()
-		if got := timer.Remaining(head, now.Add(at*time.Second), func() time.Duration { turns++; return 5 * time.Second }); got != want*time.Second {
+		if got := timer.Remaining(head, now.Add(time.Duration(at)*time.Second), func() time.Duration { turns++; return 5 * time.Second }); got != time.Duration(want)*time.Second {
 			t.Errorf("after %d seconds, %s remain", at, got)
 		}
 	}
