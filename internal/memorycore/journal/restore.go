@@ -5,10 +5,9 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/mnemo-operator/mnemo/internal/memorycore/provenance"
-
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/naming"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/provenance"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
 )
 

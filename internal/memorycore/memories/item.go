@@ -17,17 +17,26 @@ import (
 // ItemPrefix starts the archive key of every item.
 const ItemPrefix = "i/"
 
-// Item is one memory. Its JSON is the form in which Pages store it, so its tags and their order must not change.
-// A Page's data is one string, in which no tool alters a number or a null, so the value needs no value.Encode.
+// Item is one memory.
 type Item struct {
-	ID  string `json:"-"`
+	ID    string
+	Key   string
+	Value value.Value
+	// CreatedSequence orders items. It also tells an item from a deleted one with the same key, and so the same id.
+	CreatedSequence int64
+	CreatedAt       time.Time
+	// UpdatedAt is zero until the first update.
+	UpdatedAt time.Time
+}
+
+// line is an Item as a Page stores it. A Page's data is one string, in which no tool alters a number or a null,
+// so the value needs only value.Armor, and not value.Encode.
+type line struct {
 	Key string `json:"key,omitempty"`
 	value.Value
-	// CreatedSequence orders items. It also tells an item from a deleted one with the same key, and so the same id.
 	CreatedSequence int64     `json:"createdSequence"`
 	CreatedAt       time.Time `json:"createdAt"`
-	// UpdatedAt is zero until the first update.
-	UpdatedAt time.Time `json:"updatedAt,omitzero"`
+	UpdatedAt       time.Time `json:"updatedAt,omitzero"`
 }
 
 // KeyID is the id of the item with this key in the collection with this id, so that finding it needs no index.
@@ -38,23 +47,23 @@ func KeyID(collection, key string) string {
 
 // Entry is the item as the archive holds it.
 func (item Item) Entry() journal.Entry {
-	item.CreatedAt, item.UpdatedAt = item.CreatedAt.UTC(), item.UpdatedAt.UTC()
-	return journal.Entry{Key: ItemPrefix + item.ID, Value: value.Armor(value.Marshal(item))}
+	stored := line{item.Key, item.Value, item.CreatedSequence, item.CreatedAt.UTC(), item.UpdatedAt.UTC()}
+	return journal.Entry{Key: ItemPrefix + item.ID, Value: value.Armor(value.Marshal(stored))}
 }
 
 // ParseItem is the inverse of Entry.
 func ParseItem(entry journal.Entry) (Item, error) {
-	// The id is a copy, or the item would keep its whole Page alive.
-	item := Item{ID: strings.Clone(strings.TrimPrefix(entry.Key, ItemPrefix))}
-	err := json.Unmarshal([]byte(entry.Value), &item)
-	if err == nil && strings.Contains(string(item.Metadata), `\u`) {
+	var stored line
+	err := json.Unmarshal([]byte(entry.Value), &stored)
+	if err == nil && strings.Contains(string(stored.Metadata), `\u`) {
 		// Armor may have escaped what the canonical form does not.
-		item.Metadata, err = value.Canonical(item.Metadata)
+		stored.Metadata, err = value.Canonical(stored.Metadata)
 	}
 	if err != nil {
 		return Item{}, entry.Unreadable(err)
 	}
-	return item, nil
+	id := strings.Clone(strings.TrimPrefix(entry.Key, ItemPrefix)) // without a copy, the id keeps its whole Page alive
+	return Item{id, stored.Key, stored.Value, stored.CreatedSequence, stored.CreatedAt, stored.UpdatedAt}, nil
 }
 
 // After is the item as change i of a commit left it, or nil if that change deleted it.

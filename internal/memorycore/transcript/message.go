@@ -10,11 +10,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
-
 	jsonv2 "github.com/go-json-experiment/json"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/value"
 )

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	jsonv2 "github.com/go-json-experiment/json"
-
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
