@@ -118,7 +118,7 @@ func (s *contractScan) takeTurn(ctx context.Context, d deps, m *v1alpha1.Memorie
 		} else if err != nil {
 			return false, err
 		}
-		bytes := len(item.Content) + len(item.Metadata)
+		bytes := len(item.Value.Content) + len(item.Value.Metadata)
 		spent += contract.WriteBudget - budget.Left() + expression.Cost(readCostPerItem+readCostPerByte*bytes)
 	}
 	*s = turn
