@@ -12,19 +12,57 @@ import (
 	"github.com/mnemo-operator/mnemo/internal/memorycore/memories"
 )
 
+// Item looks up one item of a Memories.
+func (s *Snapshot) Item(ctx context.Context, id string) (memories.Item, bool, error) {
+	recent, err := s.recent()
+	if err != nil {
+		return memories.Item{}, false, err
+	}
+	var entry journal.Entry
+	key := memories.ItemPrefix + id
+	byKey := func(e journal.Entry, key string) int { return cmp.Compare(e.Key, key) }
+	if at, found := slices.BinarySearchFunc(recent, key, byKey); found {
+		entry = recent[at]
+	} else {
+		entry, _, err = s.tree.Get(ctx, key)
+	}
+	if entry.Value == "" {
+		return memories.Item{}, false, err
+	}
+	item, err := memories.ParseItem(entry)
+	return item, err == nil, err
+}
+
+// Receipt looks up the receipt of an operation.
+func (s *Snapshot) Receipt(ctx context.Context, op v1alpha1.Operation) (journal.StoredReceipt, bool, error) {
+	if stored, found := journal.RecentReceipt(s.State, op); found {
+		return stored, true, nil
+	}
+	entry, found, err := s.tree.Get(ctx, journal.ReceiptKey(op))
+	if !found {
+		return journal.StoredReceipt{}, false, err
+	}
+	stored, err := journal.ParseReceipt(s.State.ID, entry)
+	return stored, err == nil, err
+}
+
 // ItemsOf looks up many items, and returns those that exist.
 func (s *Snapshot) ItemsOf(ctx context.Context, ids []string) (map[string]memories.Item, error) {
 	return lookUp(ctx, ids, func(id string) string { return id }, s.Item)
 }
 
 // ReceiptsOf looks up many receipts, and returns those that exist.
-func (s *Snapshot) ReceiptsOf(ctx context.Context, operations []v1alpha1.Operation) (map[v1alpha1.Operation]journal.StoredReceipt, error) {
+func (s *Snapshot) ReceiptsOf(
+	ctx context.Context, operations []v1alpha1.Operation,
+) (map[v1alpha1.Operation]journal.StoredReceipt, error) {
 	return lookUp(ctx, operations, journal.ReceiptKey, s.Receipt)
 }
 
 // lookUp reads several Pages at a time, since a large batch may need one for each name and admission has a deadline.
 // Each reader takes a run of neighbouring keys, so that few want the same Page.
-func lookUp[K comparable, V any](ctx context.Context, names []K, keyOf func(K) string, get func(context.Context, K) (V, bool, error)) (map[K]V, error) {
+func lookUp[K comparable, V any](
+	ctx context.Context, names []K, keyOf func(K) string, get func(context.Context, K) (V, bool, error),
+) (map[K]V, error) {
 	type lookup struct {
 		name  K
 		key   string

@@ -18,12 +18,9 @@ import (
 // Parallelism is how many objects one job reads or writes at a time.
 const Parallelism = 8
 
-// metadataOnly spares the server from sending back what it was just sent.
-const metadataOnly = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1"
-
 func (s *Store) fetch(ctx context.Context, namespace, name string) (*archive.Node, error) {
 	var page v1alpha1.Page
-	if err := decode(s.rest.Get().Namespace(namespace).Resource("pages").Name(name).Do(ctx), &page); err != nil {
+	if err := s.get(ctx, namespace, "pages", name, &page); err != nil {
 		return nil, err
 	}
 	return archive.Parse(archive.Blob{Name: name, Data: page.Spec.Data})
@@ -43,17 +40,20 @@ func (s *Store) cached(ctx context.Context, namespace, name string) (*archive.No
 
 type fetcher func(ctx context.Context, namespace, name string) (*archive.Node, error)
 
+// tree is the archive of head, read through fetch.
 func (s *Store) tree(head v1alpha1.Head, fetch fetcher) archive.Tree {
-	return archive.Tree{Root: head.GetState().Root, Load: func(ctx context.Context, name string) (*archive.Node, error) {
+	load := func(ctx context.Context, name string) (*archive.Node, error) {
 		n, err := fetch(ctx, head.GetNamespace(), name)
 		if apierrors.IsNotFound(err) {
 			return nil, s.ExplainMissing(ctx, head, name)
 		}
 		return n, err
-	}}
+	}
+	return archive.Tree{Root: head.GetState().Root, Load: load}
 }
 
-// ExplainMissing is the error for a Page of head that does not exist. It is Corrupt only if the entity still uses the Page.
+// ExplainMissing is the error for a Page of head that does not exist. It is Corrupt only if the entity still
+// uses the Page. Otherwise the Page was deleted after head was read, and the reader must start again.
 func (s *Store) ExplainMissing(ctx context.Context, head v1alpha1.Head, page string) error {
 	if head.GetState().Restoring {
 		return fmt.Errorf("waiting for Page %s: %w", page, journal.CheckUsable(head.GetState()))
@@ -65,16 +65,17 @@ func (s *Store) ExplainMissing(ctx context.Context, head v1alpha1.Head, page str
 	case err != nil:
 		return err
 	case current.GetDeletionTimestamp() != nil:
-		return apierrors.NewNotFound(v1alpha1.GroupVersion.WithResource(head.EntityKind().Resource()).GroupResource(), head.GetName())
+		resource := v1alpha1.GroupVersion.WithResource(head.EntityKind().Resource())
+		return apierrors.NewNotFound(resource.GroupResource(), head.GetName())
 	case current.GetUID() != head.GetUID():
 		return journal.ErrSuperseded
 	}
-	tree := archive.Tree{Root: current.GetState().Root, Load: func(ctx context.Context, name string) (*archive.Node, error) {
+	load := func(ctx context.Context, name string) (*archive.Node, error) {
 		return s.cached(ctx, head.GetNamespace(), name)
-	}}
-	used, err := tree.Uses(ctx, page)
+	}
+	used, err := archive.Tree{Root: current.GetState().Root, Load: load}.Uses(ctx, page)
 	switch {
-	case used, tree.Root == head.GetState().Root:
+	case used, current.GetState().Root == head.GetState().Root:
 		return archive.Missing(page)
 	case err != nil && !apierrors.IsNotFound(err):
 		return err
@@ -83,8 +84,11 @@ func (s *Store) ExplainMissing(ctx context.Context, head v1alpha1.Head, page str
 }
 
 // SavePages gives write a Writer that creates the entity's Pages in the background, and waits for them all.
-func (s *Store) SavePages(ctx context.Context, namespace string, subject v1alpha1.Subject, write func(archive.Writer) error) error {
-	// A failure stops further creates but cancels none, which could then land after the caller has cleaned up.
+func (s *Store) SavePages(
+	ctx context.Context, namespace string, subject v1alpha1.Subject, write func(archive.Writer) error,
+) error {
+	// A failure stops further creates, but does not cancel those under way.
+	// A cancelled create could still land, after the caller has cleaned up.
 	group, failing := errgroup.WithContext(ctx)
 	group.SetLimit(Parallelism)
 	err := write(archive.Writer{Subject: subject, Shape: archive.DefaultShape, Save: func(page archive.Blob) error {
@@ -112,4 +116,27 @@ func (s *Store) createPage(ctx context.Context, namespace string, subject v1alph
 	}
 	s.pages.Set(types.NamespacedName{Namespace: namespace, Name: page.Name}, node)
 	return nil
+}
+
+// Fold moves head's journal into Pages, and returns the head after that. Only the manager may.
+// The commits must have their Records by now; unrecorded is the last sequence that has none, or 0.
+func (s *Store) Fold(ctx context.Context, head v1alpha1.Head, unrecorded int64) (v1alpha1.Head, error) {
+	state := head.GetState()
+	if len(state.Journal) == 0 {
+		return head, nil
+	}
+	updates, err := entries(state.Journal)
+	if err != nil {
+		return nil, err
+	}
+	fold := v1alpha1.Fold{From: state.Root, Commits: int32(len(state.Journal)), Unrecorded: unrecorded}
+	err = s.SavePages(ctx, head.GetNamespace(), naming.Subject(head), func(w archive.Writer) (err error) {
+		fold.Root, err = w.Fold(ctx, s.tree(head, s.cached), updates)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	logger(ctx).V(1).Info("Saved the Pages of a fold", "root", fold.Root, "commits", fold.Commits)
+	return s.Ask(ctx, head, v1alpha1.ManagerRequest{Fold: &fold})
 }

@@ -2,11 +2,9 @@ package storage
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 
 	"golang.org/x/sync/errgroup"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
@@ -15,7 +13,9 @@ import (
 
 // WriteRecords creates the Records of some of head's commits. A Record is named by its sequence,
 // so writing it again, after a crash, makes no second one. It calls created, concurrently, for each that is new.
-func (s *Store) WriteRecords(ctx context.Context, head v1alpha1.Head, commits []v1alpha1.Commit, created func(v1alpha1.Commit)) error {
+func (s *Store) WriteRecords(
+	ctx context.Context, head v1alpha1.Head, commits []v1alpha1.Commit, created func(v1alpha1.Commit),
+) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(Parallelism)
 	for _, commit := range commits {
@@ -27,7 +27,7 @@ func (s *Store) WriteRecords(ctx context.Context, head v1alpha1.Head, commits []
 			record.TypeMeta = metav1.TypeMeta{APIVersion: v1alpha1.GroupVersion.String(), Kind: "Record"}
 			fresh, err := s.create(ctx, "records", record)
 			if err == nil && !fresh {
-				fresh, err = s.replaceImpostor(ctx, record)
+				fresh, err = s.replaceIfOther(ctx, record)
 			}
 			if fresh {
 				created(commit)
@@ -38,11 +38,11 @@ func (s *Store) WriteRecords(ctx context.Context, head v1alpha1.Head, commits []
 	return group.Wait()
 }
 
-// replaceImpostor overwrites a Record of this name that is another commit's.
-// A cluster backup has such Records if it read them later than their head.
-func (s *Store) replaceImpostor(ctx context.Context, record *v1alpha1.Record) (bool, error) {
+// replaceIfOther overwrites the stored Record of this name if it is that of another commit. That happens after
+// restoring a cluster backup that read the Records later than their head, so that their sequences are used again.
+func (s *Store) replaceIfOther(ctx context.Context, record *v1alpha1.Record) (bool, error) {
 	var stored v1alpha1.Record
-	err := decode(s.rest.Get().Namespace(record.Namespace).Resource("records").Name(record.Name).Do(ctx), &stored)
+	err := s.get(ctx, record.Namespace, "records", record.Name, &stored)
 	if err != nil || stored.Spec.Time.Equal(record.Spec.Time) {
 		return false, err
 	}
@@ -53,20 +53,4 @@ func (s *Store) replaceImpostor(ctx context.Context, record *v1alpha1.Record) (b
 	}
 	logger(ctx).Info("Replaced a Record that a backup took after its head", "record", record.Name)
 	return true, nil
-}
-
-// create makes an object whose name determines its content, unless it exists.
-func (s *Store) create(ctx context.Context, resource string, object metav1.Object) (fresh bool, err error) {
-	body, err := json.Marshal(object)
-	if err != nil {
-		return false, err
-	}
-	err = s.rest.Post().Namespace(object.GetNamespace()).Resource(resource).SetHeader("Accept", metadataOnly).Body(body).Do(ctx).Error()
-	if err != nil && !apierrors.IsAlreadyExists(err) {
-		return false, fmt.Errorf("creating %s/%s: %w", resource, object.GetName(), Refused(err))
-	}
-	if err != nil {
-		logger(ctx).V(1).Info("An earlier attempt has created the object", "resource", resource, "created", object.GetName())
-	}
-	return err == nil, nil
 }

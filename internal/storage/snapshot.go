@@ -4,7 +4,6 @@ import (
 	"context"
 	"iter"
 	"slices"
-	"strings"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
@@ -23,12 +22,13 @@ type Snapshot struct {
 	Head  v1alpha1.Head
 	State *v1alpha1.State
 
-	store  *Store
-	tree   archive.Tree
+	store *Store
+	tree  archive.Tree
+	// recent returns the journal as sorted updates to the tree.
 	recent func() ([]journal.Entry, error)
 }
 
-// Snapshot reads nothing yet.
+// Snapshot returns the content of head. It reads no Page until one is needed.
 func (s *Store) Snapshot(head v1alpha1.Head) *Snapshot { return s.snapshot(head, s.cached) }
 
 // UncachedSnapshot fetches every Page that it needs, to see what is really stored.
@@ -36,10 +36,11 @@ func (s *Store) UncachedSnapshot(head v1alpha1.Head) *Snapshot { return s.snapsh
 
 func (s *Store) snapshot(head v1alpha1.Head, fetch fetcher) *Snapshot {
 	state := head.GetState()
-	return &Snapshot{Head: head, State: state, store: s, tree: s.tree(head, fetch), recent: sync.OnceValues(func() ([]journal.Entry, error) {
+	recent := sync.OnceValues(func() ([]journal.Entry, error) {
 		updates, err := entries(state.Journal)
 		return journal.Latest(updates), err
-	})}
+	})
+	return &Snapshot{Head: head, State: state, store: s, tree: s.tree(head, fetch), recent: recent}
 }
 
 // entries is everything that commits change in an archive.
@@ -107,49 +108,22 @@ func (s *Snapshot) LoadAll(ctx context.Context) error {
 	return group.Wait()
 }
 
-// Receipt looks up the receipt of an operation.
-func (s *Snapshot) Receipt(ctx context.Context, op v1alpha1.Operation) (journal.StoredReceipt, bool, error) {
-	if stored, found := journal.RecentReceipt(s.State, op); found {
-		return stored, true, nil
-	}
-	entry, found, err := s.tree.Get(ctx, journal.ReceiptKey(op))
-	if !found {
-		return journal.StoredReceipt{}, false, err
-	}
-	stored, err := journal.ParseReceipt(s.State.ID, entry)
-	return stored, err == nil, err
-}
-
 // Receipts yields every receipt, in the order of their archive keys.
 func (s *Snapshot) Receipts(ctx context.Context) iter.Seq2[journal.StoredReceipt, error] {
-	return scanPrefix(ctx, s, journal.ReceiptPrefix, func(entry journal.Entry) (journal.StoredReceipt, error) {
+	parse := func(entry journal.Entry) (journal.StoredReceipt, error) {
 		return journal.ParseReceipt(s.State.ID, entry)
-	})
-}
-
-// Item looks up one item of a Memories.
-func (s *Snapshot) Item(ctx context.Context, id string) (memories.Item, bool, error) {
-	recent, err := s.recent()
-	if err != nil {
-		return memories.Item{}, false, err
 	}
-	var entry journal.Entry
-	key := memories.ItemPrefix + id
-	if at, found := slices.BinarySearchFunc(recent, key, func(e journal.Entry, key string) int { return strings.Compare(e.Key, key) }); found {
-		entry = recent[at]
-	} else {
-		entry, _, err = s.tree.Get(ctx, key)
-	}
-	if entry.Value == "" {
-		return memories.Item{}, false, err
-	}
-	item, err := memories.ParseItem(entry)
-	return item, err == nil, err
+	return Scan(ctx, s, journal.ReceiptPrefix, parse)
 }
 
 // Items yields every item of a Memories in the order of their ids. CreatedSequence gives the order of creation.
 func (s *Snapshot) Items(ctx context.Context) iter.Seq2[memories.Item, error] {
-	return scanPrefix(ctx, s, memories.ItemPrefix, memories.ParseItem)
+	return s.ItemsFrom(ctx, "")
+}
+
+// ItemsFrom is Items without those whose ids are below id, so that a long scan can stop and go on later.
+func (s *Snapshot) ItemsFrom(ctx context.Context, id string) iter.Seq2[memories.Item, error] {
+	return scan(ctx, s, memories.ItemPrefix+id, memories.ItemPrefix+afterAll, memories.ParseItem)
 }
 
 // Messages yields those messages of a Transcript whose indexes are at least from and below to.
@@ -160,14 +134,20 @@ func (s *Snapshot) Messages(ctx context.Context, from, to int64) iter.Seq2[trans
 
 // SegmentStarts yields the first index of each segment of a Transcript but the first, in order.
 func (s *Snapshot) SegmentStarts(ctx context.Context) iter.Seq2[int64, error] {
-	return scanPrefix(ctx, s, transcript.SegmentPrefix, transcript.ParseSegment)
+	return Scan(ctx, s, transcript.SegmentPrefix, transcript.ParseSegment)
 }
 
-func scanPrefix[T any](ctx context.Context, s *Snapshot, prefix string, parse func(journal.Entry) (T, error)) iter.Seq2[T, error] {
-	return scan(ctx, s, prefix, prefix+"~", parse)
+// afterAll sorts after the rest of any key, so prefix+afterAll ends the range of the keys with that prefix.
+const afterAll = "~"
+
+type parser[T any] = func(journal.Entry) (T, error)
+
+// Scan parses and yields, in key order, the entries of a Snapshot whose keys have a prefix.
+func Scan[T any](ctx context.Context, s *Snapshot, prefix string, parse parser[T]) iter.Seq2[T, error] {
+	return scan(ctx, s, prefix, prefix+afterAll, parse)
 }
 
-func scan[T any](ctx context.Context, s *Snapshot, from, to string, parse func(journal.Entry) (T, error)) iter.Seq2[T, error] {
+func scan[T any](ctx context.Context, s *Snapshot, from, to string, parse parser[T]) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {
 		var parsed T
 		recent, err := s.recent()
@@ -184,4 +164,24 @@ func scan[T any](ctx context.Context, s *Snapshot, from, to string, parse func(j
 			}
 		}
 	}
+}
+
+// Diff is archive.Tree's Diff for the entries whose keys have a prefix, the journal's included.
+func (s *Snapshot) Diff(
+	ctx context.Context, old archive.Outline, prefix string, change func([]journal.Entry) error,
+) (archive.Outline, error) {
+	recent, err := s.recent()
+	if err != nil {
+		return old, err
+	}
+	return s.tree.Diff(ctx, old, prefix, prefix+afterAll, recent, change)
+}
+
+// Summarize is archive.Summary's Update for the entries of a Snapshot whose keys have a prefix, the journal's included.
+func Summarize[T any](ctx context.Context, s *Snapshot, summary *archive.Summary[T], prefix string) ([]T, error) {
+	recent, err := s.recent()
+	if err != nil {
+		return nil, err
+	}
+	return summary.Update(ctx, s.tree, prefix, prefix+afterAll, recent)
 }

@@ -1,5 +1,11 @@
-// Package storage reads and writes heads and Pages through the API server.
-// The webhook, the controllers and the client all gather their facts through it.
+// Package storage keeps heads, Pages and Records: the tree, and where it is kept, which is the API server.
+// The webhook, the controllers and the client all gather their facts through a Store. Store.Patch sends every write,
+// a Snapshot reads an entity's content, and Store.Fold moves a journal into Pages.
+//
+// Its subpackages are:
+//   - archive, the tree of Pages, which knows nothing of the API server;
+//   - contractcache, the manager's cache of compiled ContentContracts;
+//   - etcdmeter, which measures what Mnemo makes etcd hold, and admits writes against the budget.
 package storage
 
 import (
@@ -18,37 +24,19 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
-	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/contract"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/memories"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
 	"github.com/mnemo-operator/mnemo/internal/storage/archive"
 )
 
-// logger is the manager's in the webhook and the controllers. A client's context has none, and logs nothing.
+// logger returns the logger that the manager puts in its contexts. A client's context has none, so it logs nothing.
 func logger(ctx context.Context) logr.Logger { return logr.FromContextOrDiscard(ctx) }
-
-// Ref names a head.
-type Ref struct {
-	Kind            v1alpha1.EntityKind
-	Namespace, Name string
-}
-
-// RefOf names head.
-func RefOf(head v1alpha1.Head) Ref {
-	return Ref{Kind: head.EntityKind(), Namespace: head.GetNamespace(), Name: head.GetName()}
-}
-
-// NewHead returns an empty head of a kind.
-func NewHead(kind v1alpha1.EntityKind) v1alpha1.Head {
-	if kind == v1alpha1.KindMemories {
-		return &v1alpha1.Memories{}
-	}
-	return &v1alpha1.Transcript{}
-}
 
 // Store is a connection to the API server with a cache of Pages. It is safe for concurrent use.
 type Store struct {
 	rest rest.Interface
-	// pages is keyed by namespace too, so that knowing a Page's name gives nothing outside its own.
+	// pages is keyed by namespace too, so that knowing the name of another namespace's Page does not give its content.
 	pages      *otter.Cache[types.NamespacedName, *archive.Node]
 	cacheBytes int64
 }
@@ -69,69 +57,44 @@ func (s *Store) CachedBytes() uint64 { return s.pages.WeightedSize() }
 // CacheStats counts the cache's hits and misses.
 func (s *Store) CacheStats() stats.Stats { return s.pages.Stats() }
 
-// Head reads the current head.
-func (s *Store) Head(ctx context.Context, ref Ref) (v1alpha1.Head, error) {
-	return decodeHead(ref, s.rest.Get().Namespace(ref.Namespace).Resource(ref.Kind.Resource()).Name(ref.Name).Do(ctx))
+// ConfigMap reads a ConfigMap, which a View can have as a source, and returns its size on the wire too.
+func (s *Store) ConfigMap(ctx context.Context, namespace, name string) (corev1.ConfigMap, int, error) {
+	var object corev1.ConfigMap
+	result := s.rest.Get().AbsPath("/api/v1").Namespace(namespace).Resource("configmaps").Name(name).Do(ctx)
+	body, _ := result.Raw() // decode returns its error.
+	err := decode(result, &object)
+	return object, len(body), err
 }
 
-// RecentVersion is a head's resourceVersion in the API server's cache. It may be stale, and costs the same at any size.
-func (s *Store) RecentVersion(ctx context.Context, ref Ref) (string, error) {
-	var head metav1.PartialObjectMetadata
-	request := s.rest.Get().Param("resourceVersion", "0").SetHeader("Accept", metadataOnly)
-	err := decode(request.Namespace(ref.Namespace).Resource(ref.Kind.Resource()).Name(ref.Name).Do(ctx), &head)
-	return head.ResourceVersion, err
+// Contracts loads the contracts that the pins name from the API server. A pin may be nil.
+// The manager, which needs them for every write, has package contractcache instead.
+func (s *Store) Contracts(
+	ctx context.Context, namespace string, pins ...*v1alpha1.PinnedContract,
+) (memories.Contracts, error) {
+	var refs []v1alpha1.ContractReference
+	for _, pin := range pins {
+		if pin != nil {
+			refs = append(refs, contract.Reference(*pin))
+		}
+	}
+	return memories.LoadContracts(refs, func(_ v1alpha1.ContractReference, name string) (*contract.Contract, error) {
+		var object v1alpha1.ContentContract
+		err := s.get(ctx, namespace, "contentcontracts", name, &object)
+		if apierrors.IsNotFound(err) {
+			return nil, nil
+		} else if err != nil {
+			return nil, err
+		}
+		compiled, err := contract.Compile(object.Spec)
+		if err != nil {
+			return nil, fmt.Errorf("ContentContract %q: %w", name, err)
+		}
+		return compiled, nil
+	})
 }
 
-// Untracked is the field manager of a create whose fields need no owner. The webhook drops its entry,
-// and the API server skips field tracking on each write to an object that has none.
-const Untracked = "mnemo-untracked"
-
-// Create prepares the request that creates head, under ref's name.
-func (s *Store) Create(ref Ref, head v1alpha1.Head) (*rest.Request, error) {
-	head.SetName(ref.Name)
-	head.GetObjectKind().SetGroupVersionKind(v1alpha1.GroupVersion.WithKind(string(ref.Kind)))
-	body, err := json.Marshal(head)
-	return s.rest.Post().Namespace(ref.Namespace).Resource(ref.Kind.Resource()).Param("fieldManager", Untracked).Body(body), err
-}
-
-// Patch sends requests as one write, exactly once, and returns the head after it.
-// With a resourceVersion, the write is refused if the head has moved at all.
-// A refusal by the webhook is a *refusal.Error.
-func (s *Store) Patch(ctx context.Context, ref Ref, resourceVersion string, requests []v1alpha1.Request) (v1alpha1.Head, error) {
-	type operation struct {
-		Op    string `json:"op"`
-		Path  string `json:"path"`
-		Value any    `json:"value"`
-	}
-	patch := []operation{{"add", "/requests", requests}}
-	if resourceVersion != "" {
-		patch = append(patch, operation{"replace", "/metadata/resourceVersion", resourceVersion})
-	}
-	body, err := json.Marshal(patch)
-	if err != nil {
-		return nil, err
-	}
-	// client-go would resend after a 5xx with Retry-After, when the write may have committed.
-	request := s.rest.Patch(types.JSONPatchType).MaxRetries(0)
-	return decodeHead(ref, request.Namespace(ref.Namespace).Resource(ref.Kind.Resource()).Name(ref.Name).Body(body).Do(ctx))
-}
-
-// Ask sends head one request that only the manager may make.
-func (s *Store) Ask(ctx context.Context, head v1alpha1.Head, request v1alpha1.ManagerRequest) (v1alpha1.Head, error) {
-	request.UID = string(head.GetUID())
-	return s.Patch(ctx, RefOf(head), "", []v1alpha1.Request{{Manager: &request}})
-}
-
-func decodeHead(ref Ref, result rest.Result) (v1alpha1.Head, error) {
-	head := NewHead(ref.Kind)
-	if err := decode(result, head); err != nil {
-		return nil, err
-	}
-	if head.GetState() == nil {
-		return nil, fmt.Errorf("the API server's answer for %s %q has no state", ref.Kind, ref.Name)
-	}
-	journal.MarkUnadmitted(head)
-	return head, nil
+func (s *Store) get(ctx context.Context, namespace, resource, name string, into metav1.Object) error {
+	return decode(s.rest.Get().Namespace(namespace).Resource(resource).Name(name).Do(ctx), into)
 }
 
 func decode(result rest.Result, into metav1.Object) error {
@@ -140,6 +103,27 @@ func decode(result rest.Result, into metav1.Object) error {
 	}
 	body, _ := result.Raw() // its error is the one above
 	return json.Unmarshal(body, into)
+}
+
+// metadataOnly spares the server from sending back what it was just sent.
+const metadataOnly = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1"
+
+// create makes an object whose name determines its content, unless it exists.
+func (s *Store) create(ctx context.Context, resource string, object metav1.Object) (fresh bool, err error) {
+	body, err := json.Marshal(object)
+	if err != nil {
+		return false, err
+	}
+	request := s.rest.Post().Namespace(object.GetNamespace()).Resource(resource).SetHeader("Accept", metadataOnly)
+	err = request.Body(body).Do(ctx).Error()
+	if apierrors.IsAlreadyExists(err) {
+		log := logger(ctx).V(1)
+		log.Info("An earlier attempt has created the object", "resource", resource, "created", object.GetName())
+		return false, nil
+	} else if err != nil {
+		return false, fmt.Errorf("creating %s/%s: %w", resource, object.GetName(), Refused(err))
+	}
+	return true, nil
 }
 
 // Refused returns the *refusal.Error that an API error carries, and any other error as it is.
@@ -152,10 +136,16 @@ func Refused(err error) error {
 	return err
 }
 
-// ConfigMap reads a ConfigMap, which a View can have as a source, and returns its size on the wire too.
-func (s *Store) ConfigMap(ctx context.Context, namespace, name string) (object corev1.ConfigMap, bytes int, err error) {
-	result := s.rest.Get().AbsPath("/api/v1").Namespace(namespace).Resource("configmaps").Name(name).Do(ctx)
-	body, _ := result.Raw() // decode returns its error.
-	err = decode(result, &object)
-	return object, len(body), err
+// AsRefusal turns any failure of the manager into a refusal for the user on whose behalf it worked.
+// Most become Busy, which invites a retry. A missing permission does not, because waiting will not bring it.
+func AsRefusal(err error) *refusal.Error {
+	if refused, ok := errors.AsType[*refusal.Error](err); ok {
+		return refused
+	}
+	reason, advice := v1alpha1.ReasonBusy, "Mnemo's manager could not finish; try again: "
+	if apierrors.IsForbidden(err) {
+		reason = v1alpha1.ReasonForbidden
+		advice = "Mnemo's manager was refused, and an administrator must put that right: "
+	}
+	return &refusal.Error{Reason: reason, Message: advice + err.Error()}
 }

@@ -3,13 +3,9 @@ package storage
 import (
 	"context"
 	"errors"
-	"fmt"
-
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/backup"
-	"github.com/mnemo-operator/mnemo/internal/memorycore/contract"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/memories"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
@@ -18,7 +14,8 @@ import (
 // Walk gives the sink everything that the entity holds, in one pass over its Pages.
 func (s *Snapshot) Walk(ctx context.Context, sink backup.Sink) error {
 	header := backup.HeaderOf(s.Head)
-	for entry, err := range scan(ctx, s, "", "~", func(e journal.Entry) (journal.Entry, error) { return e, nil }) {
+	unparsed := func(e journal.Entry) (journal.Entry, error) { return e, nil }
+	for entry, err := range Scan(ctx, s, "", unparsed) {
 		if err == nil {
 			err = backup.Feed(sink, header, entry)
 		}
@@ -39,35 +36,10 @@ func (s *Store) Verify(ctx context.Context, head v1alpha1.Head, contracts memori
 	if err == nil {
 		err = checker.Matches(head.GetState())
 	}
-	// Here it is not input that is at fault, but what is stored.
+	// The checker calls a fault Invalid, as it would in an export. In stored content, the same fault is corruption.
 	if wrong, ok := errors.AsType[*refusal.Error](err); ok && wrong.Reason == v1alpha1.ReasonInvalid {
 		logger(ctx).Info("Reporting stored content that fails a check as corrupt", "field", wrong.Field)
 		err = refusal.New(v1alpha1.ReasonCorrupt, wrong.Field, "%s", wrong.Message)
 	}
 	return checker.Counts(), err
-}
-
-// Contracts loads the contracts that the pins name from the API server. A pin may be nil.
-// The manager, which needs them for every write, has package contractcache instead.
-func (s *Store) Contracts(ctx context.Context, namespace string, pins ...*v1alpha1.PinnedContract) (memories.Contracts, error) {
-	var refs []v1alpha1.ContractReference
-	for _, pin := range pins {
-		if pin != nil {
-			refs = append(refs, contract.Reference(*pin))
-		}
-	}
-	return memories.LoadContracts(refs, func(_ v1alpha1.ContractReference, name string) (*contract.Contract, error) {
-		var object v1alpha1.ContentContract
-		err := decode(s.rest.Get().Namespace(namespace).Resource("contentcontracts").Name(name).Do(ctx), &object)
-		if apierrors.IsNotFound(err) {
-			return nil, nil
-		} else if err != nil {
-			return nil, err
-		}
-		compiled, err := contract.Compile(object.Spec)
-		if err != nil {
-			return nil, fmt.Errorf("ContentContract %q: %w", name, err)
-		}
-		return compiled, nil
-	})
 }

@@ -44,7 +44,7 @@ func (b *Builder) Finish() (string, error) {
 	if err := b.saveLeaf(); err != nil {
 		return "", err
 	}
-	f, level := folder{Writer: b.Writer, fold: 1}, b.leaves
+	f, level := folding{Writer: b.Writer, fold: 1}, b.leaves
 	for height := 1; len(level) > 1; height++ {
 		var err error
 		if level, err = f.saveAll(f.splitInner(height, level, nil)); err != nil {

@@ -13,24 +13,24 @@ import (
 // It holds no value and needs no Page, so it outlives the sweep. The zero Outline is that of no content.
 type Outline struct {
 	// parts are in key order. There are several only after a Diff that failed.
-	parts []*sketch
+	parts []*outlineNode
 }
 
-// sketch outlines a subtree that holds at least one entry. It never changes.
-type sketch struct {
-	// sum covers the Page's name and the newer entries that lay above it. It is 0 for a piece of a leaf.
-	sum      uint64
-	first    string
-	children []*sketch
-	stamps   []stamp
+// outlineNode stands for a subtree that holds at least one entry: an inner Page with its children,
+// or a leaf with its entries. It never changes, so Outlines can share it.
+type outlineNode struct {
+	// hash is that of the subtree. It is 0, which matches none, for entries that Diff took out of their leaves.
+	hash     uint64
+	firstKey string
+	children []*outlineNode
+	entries  []hashedEntry
 }
 
-type stamp struct {
-	key string
-	sum uint64
+// hashedEntry is an entry with a hash in place of its value.
+type hashedEntry struct {
+	key  string
+	hash uint64
 }
-
-var seed = maphash.MakeSeed()
 
 // Diff tells change how the entries whose keys are at least from and below to differ from old, a leaf at a time
 // and in key order. A removed entry has no Value. Recent holds sorted updates that are newer than the archive.
@@ -38,145 +38,150 @@ var seed = maphash.MakeSeed()
 //
 // The Outline that it returns is old with the changes that change accepted, after an error too,
 // so the next Diff carries on from there.
-func (t Tree) Diff(ctx context.Context, old Outline, from, to string, recent []journal.Entry, change func([]journal.Entry) error) (Outline, error) {
-	d := differ{tree: t, from: from, to: to, change: change}
+func (t Tree) Diff(
+	ctx context.Context, old Outline, from, to string, recent []journal.Entry, change func([]journal.Entry) error,
+) (Outline, error) {
+	d := differ{walk: walk{t, from, to}, change: change}
 	d.push(old.parts...)
-	err := d.subtree(ctx, nil, t.Root, to, d.within(recent))
+	err := d.visit(ctx, d.root(recent))
 	if err == nil {
-		err = d.leaf(0, to, nil)
+		// Any old entry that is left comes after the last new one, so it has been removed.
+		err = d.compare(0, to, nil)
 	}
 	slices.Reverse(d.ahead)
 	return Outline{append(d.done, d.ahead...)}, err
 }
 
+// differ walks the new tree from left to right, and uses up the old Outline as it goes.
+// Suppose that a fold has changed d and removed e:
+//
+//	old Outline     R            new tree     R'
+//	           /    |    \               /    |    \
+//	          A     B     C             A     B'    C
+//	         a b  c d e  f g           a b   c d'  f g
+//
+//	at   what happens                                      done     ahead
+//	R'   no old hash matches, so read the Page             -        R
+//	A    matches the first child of R, so skip it          A        B C
+//	B'   read it, compare with c d e, report d' and e      A B'     C
+//	C    matches, so skip it                               A B' C   -
+//	R'   its children are complete, so group them          R'       -
+//
+// Invariant: done and then ahead outline, in key order, the old content with every change that was accepted so far.
+// That is why Diff can stop at any error and return the two as an Outline.
 type differ struct {
-	tree     Tree
-	from, to string
-	change   func([]journal.Entry) error
-	// done outlines the new content up to where the walk stands, and ahead the old content from there on, last first.
-	done, ahead []*sketch
+	walk
+	change func([]journal.Entry) error
+	// done outlines the new content up to where the walk stands.
+	done []*outlineNode
+	// ahead outlines the old content from there on. It is a stack: the lowest keys are in its last element.
+	ahead []*outlineNode
 }
 
-func (d *differ) within(entries []journal.Entry) []journal.Entry {
-	return entries[position(entries, d.from):position(entries, d.to)]
-}
-
-func (d *differ) push(sketches ...*sketch) {
-	for _, s := range slices.Backward(sketches) {
-		d.ahead = append(d.ahead, s)
+// push puts nodes, which are in key order, before everything else that is ahead.
+func (d *differ) push(nodes ...*outlineNode) {
+	for _, n := range slices.Backward(nodes) {
+		d.ahead = append(d.ahead, n)
 	}
 }
 
-func (d *differ) pop() *sketch {
-	s := d.ahead[len(d.ahead)-1]
+func (d *differ) peek() *outlineNode { return d.ahead[len(d.ahead)-1] }
+
+func (d *differ) pop() *outlineNode {
+	n := d.peek()
 	d.ahead = d.ahead[:len(d.ahead)-1]
-	return s
+	return n
 }
 
-// subtree handles a Page whose keys are below end.
-func (d *differ) subtree(ctx context.Context, parent *Node, page, end string, newer []journal.Entry) error {
-	sum := maphash.String(seed, page)
-	for _, entry := range newer {
-		sum = maphash.Comparable(seed, [...]uint64{sum, maphash.String(seed, entry.Key), maphash.String(seed, entry.Value)})
-	}
-	if d.skip(sum) {
+func (d *differ) visit(ctx context.Context, s subtree) error {
+	hash := s.hash()
+	if d.skip(hash) {
 		return nil
 	}
-	n, err := d.load(ctx, parent, page)
+	// A long Diff of cached Pages would not notice a cancellation otherwise.
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	entries, children, err := d.open(ctx, s)
 	if err != nil {
 		return err
 	}
-	entries := merge(d.within(n.entries), newer)
-	if n.Height == 0 {
-		return d.leaf(sum, end, entries)
+	if children == nil {
+		return d.compare(hash, s.end, entries)
 	}
-	groups, start := partition(entries, n.Children), len(d.done)
-	for i := n.route(d.from); i <= n.route(d.to); i++ {
-		childEnd := end
-		if i+1 < len(n.Children) {
-			childEnd = min(end, n.Children[i+1].From)
-		}
-		if err := d.subtree(ctx, n, n.Children[i].Page, childEnd, groups[i]); err != nil {
+	start := len(d.done)
+	for _, child := range children {
+		if err := d.visit(ctx, child); err != nil {
 			return err
 		}
 	}
-	if children := slices.Clone(d.done[start:]); len(children) > 0 {
-		d.done = append(d.done[:start], &sketch{sum: sum, first: children[0].first, children: children})
+	if outlined := slices.Clone(d.done[start:]); len(outlined) > 0 {
+		d.done = append(d.done[:start], &outlineNode{hash: hash, firstKey: outlined[0].firstKey, children: outlined})
 	}
 	return nil
 }
 
-func (d *differ) load(ctx context.Context, parent *Node, page string) (*Node, error) {
-	// A long Diff of cached Pages would not notice a cancellation otherwise.
-	if err := ctx.Err(); err != nil {
-		return nil, err
-	}
-	if parent == nil {
-		return d.tree.root(ctx)
-	}
-	return d.tree.child(ctx, parent, page)
-}
-
-// skip moves past the subtree with this sum, if the old content goes on with it.
-func (d *differ) skip(sum uint64) bool {
+// skip moves the subtree with this hash from ahead to done, if the old content goes on with it.
+// It can only be the next old node, or that node's first child, or the first child of that, and so on.
+func (d *differ) skip(hash uint64) bool {
 	if len(d.ahead) == 0 {
 		return false
 	}
-	shared := d.ahead[len(d.ahead)-1]
-	for shared.sum != sum {
+	shared := d.peek()
+	for shared.hash != hash {
 		if len(shared.children) == 0 {
 			return false
 		}
 		shared = shared.children[0]
 	}
-	for s := d.pop(); s != shared; s = d.pop() {
-		d.push(s.children...)
+	for n := d.pop(); n != shared; n = d.pop() {
+		d.push(n.children...)
 	}
 	d.done = append(d.done, shared)
 	return true
 }
 
-// take moves past the old entries below end, and returns them.
-func (d *differ) take(end string) []stamp {
-	var taken []stamp
-	for len(d.ahead) > 0 && d.ahead[len(d.ahead)-1].first < end {
-		s := d.pop()
-		d.push(s.children...)
-		count, _ := slices.BinarySearchFunc(s.stamps, end, func(s stamp, key string) int { return strings.Compare(s.key, key) })
-		taken = append(taken, s.stamps[:count]...)
-		d.push(leafSketch(0, s.stamps[count:])...)
+// take removes the old entries below end from ahead, and returns them. The old leaves may end at other keys than
+// the new ones, so the rest of a leaf that reaches past end goes back.
+func (d *differ) take(end string) []hashedEntry {
+	byKey := func(e hashedEntry, key string) int { return strings.Compare(e.key, key) }
+	var taken []hashedEntry
+	for len(d.ahead) > 0 && d.peek().firstKey < end {
+		n := d.pop()
+		d.push(n.children...)
+		count, _ := slices.BinarySearchFunc(n.entries, end, byKey)
+		taken = append(taken, n.entries[:count]...)
+		d.push(outlineLeaf(0, n.entries[count:])...)
 	}
 	return taken
 }
 
-func leafSketch(sum uint64, stamps []stamp) []*sketch {
-	if len(stamps) == 0 {
+// outlineLeaf returns one node for the entries, or none if there are none.
+func outlineLeaf(hash uint64, entries []hashedEntry) []*outlineNode {
+	if len(entries) == 0 {
 		return nil
 	}
-	return []*sketch{{sum: sum, first: stamps[0].key, stamps: stamps}}
+	return []*outlineNode{{hash: hash, firstKey: entries[0].key, entries: entries}}
 }
 
-// leaf replaces the old entries below end.
-func (d *differ) leaf(sum uint64, end string, entries []journal.Entry) error {
+// compare reports how the entries of a new leaf differ from the old entries below end, and puts them in their place.
+func (d *differ) compare(hash uint64, end string, entries []journal.Entry) error {
 	taken := d.take(end)
-	old, stamps := taken, make([]stamp, 0, len(entries))
+	old, hashed := taken, make([]hashedEntry, len(entries))
 	var changes []journal.Entry
-	for _, entry := range entries {
-		if entry.Value == "" {
-			continue
-		}
+	for i, entry := range entries {
 		for ; len(old) > 0 && old[0].key < entry.Key; old = old[1:] {
 			changes = append(changes, journal.Entry{Key: old[0].key})
 		}
-		var before stamp
+		var before hashedEntry
 		if len(old) > 0 && old[0].key == entry.Key {
 			before, old = old[0], old[1:]
 		} else {
 			before.key = strings.Clone(entry.Key) // a copy, or the Outline would keep the whole Page alive
 		}
-		now := stamp{before.key, maphash.String(seed, entry.Value)}
-		if stamps = append(stamps, now); now != before {
-			changes = append(changes, journal.Entry{Key: now.key, Value: entry.Value})
+		hashed[i] = hashedEntry{before.key, maphash.String(seed, entry.Value)}
+		if hashed[i] != before {
+			changes = append(changes, journal.Entry{Key: before.key, Value: entry.Value})
 		}
 	}
 	for _, removed := range old {
@@ -184,10 +189,10 @@ func (d *differ) leaf(sum uint64, end string, entries []journal.Entry) error {
 	}
 	if len(changes) > 0 {
 		if err := d.change(changes); err != nil {
-			d.push(leafSketch(0, taken)...)
+			d.push(outlineLeaf(0, taken)...) // the caller still has the old entries
 			return err
 		}
 	}
-	d.done = append(d.done, leafSketch(sum, stamps)...)
+	d.done = append(d.done, outlineLeaf(hash, hashed)...)
 	return nil
 }

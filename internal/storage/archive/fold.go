@@ -13,14 +13,14 @@ import (
 type Shape struct {
 	// LeafBytes bounds a leaf, unless it holds a single larger entry.
 	LeafBytes int64
-	// RootBytes and BufferBytes bound the entries that the root and other inner Pages hold back.
+	// RootBytes and BufferBytes bound the entries that the root and other inner Pages buffer.
 	RootBytes, BufferBytes int64
 	// Fanout bounds the children of a Page.
 	Fanout int
 }
 
-// DefaultShape has a small root, which every fold rewrites, and few children a Page,
-// so that each child gets many entries at a time.
+// DefaultShape keeps the root small, because every fold rewrites it.
+// Its Fanout is low, so that each child gets many entries when a buffer is flushed.
 var DefaultShape = Shape{LeafBytes: 64 << 10, RootBytes: 16 << 10, BufferBytes: 32 << 10, Fanout: 16}
 
 // Writer makes the Pages of one fold.
@@ -47,8 +47,8 @@ func (w Writer) save(fold int64, n *Node) (child, error) {
 
 // Fold saves the Pages of an archive that is t with the updates applied in order, and returns its root.
 func (w Writer) Fold(ctx context.Context, t Tree, updates []journal.Entry) (string, error) {
-	f := folder{Writer: w, tree: t, fold: naming.FoldNumber(t.Root) + 1}
-	root, err := t.root(ctx)
+	f := folding{Writer: w, tree: t, fold: naming.FoldNumber(t.Root) + 1}
+	root, err := t.load(ctx, nil, t.Root)
 	if err != nil {
 		return "", err
 	}
@@ -59,6 +59,7 @@ func (w Writer) Fold(ctx context.Context, t Tree, updates []journal.Entry) (stri
 	if len(nodes) == 0 {
 		nodes = []*Node{{}}
 	}
+	// The tree grows by a level until one node is on top, and is small enough for a root.
 	for len(nodes) > 1 || size(nodes[0].entries) > w.Shape.RootBytes {
 		children, err := f.saveAll(nodes)
 		if err != nil {
@@ -70,17 +71,18 @@ func (w Writer) Fold(ctx context.Context, t Tree, updates []journal.Entry) (stri
 	return top.Page, err
 }
 
-type folder struct {
+// folding is a fold in progress, which reads tree. Its number, fold, goes into the name of each new Page.
+type folding struct {
 	Writer
 	tree Tree
 	fold int64
 }
 
 // apply returns the unsaved nodes that replace n: none if it has become empty, several if it has grown too large.
-func (f folder) apply(ctx context.Context, n *Node, updates []journal.Entry, bufferBytes int64) ([]*Node, error) {
+func (f folding) apply(ctx context.Context, n *Node, updates []journal.Entry, bufferBytes int64) ([]*Node, error) {
 	entries := merge(n.entries, updates)
 	if n.Height == 0 {
-		return f.splitLeaf(slices.DeleteFunc(entries, func(e journal.Entry) bool { return e.Value == "" })), nil
+		return f.splitLeaf(slices.DeleteFunc(entries, isRemoval)), nil
 	}
 	groups := partition(entries, n.Children)
 	flush := toFlush(groups, bufferBytes)
@@ -100,8 +102,9 @@ func (f folder) apply(ctx context.Context, n *Node, updates []journal.Entry, buf
 	return f.splitInner(n.Height, children, kept), nil
 }
 
-func (f folder) flush(ctx context.Context, parent *Node, c child, updates []journal.Entry) ([]child, error) {
-	below, err := f.tree.child(ctx, parent, c.Page)
+// flush applies updates to the child c, and saves the Pages that take over its range of keys.
+func (f folding) flush(ctx context.Context, parent *Node, c child, updates []journal.Entry) ([]child, error) {
+	below, err := f.tree.load(ctx, parent, c.Page)
 	if err != nil {
 		return nil, err
 	}
@@ -116,13 +119,13 @@ func (f folder) flush(ctx context.Context, parent *Node, c child, updates []jour
 	return children, err
 }
 
-// toFlush picks the groups that go down a level: every one with an erasure, which must reach each
-// older version on its way to the leaf, and then the heaviest until the rest fit the buffer.
+// toFlush picks the groups that go down a level. A group with an erasure always goes, because the erasure must
+// meet each older value on its way to the leaf. Then the heaviest groups go, until the rest fit the buffer.
 func toFlush(groups [][]journal.Entry, bufferBytes int64) []bool {
 	flush, sizes := make([]bool, len(groups)), make([]int64, len(groups))
 	var total int64
 	for i, group := range groups {
-		flush[i] = slices.ContainsFunc(group, func(e journal.Entry) bool { return e.Erase || e.Value == "" })
+		flush[i] = slices.ContainsFunc(group, func(e journal.Entry) bool { return e.Erase || isRemoval(e) })
 		if !flush[i] {
 			sizes[i] = size(group)
 			total += sizes[i]
@@ -136,7 +139,7 @@ func toFlush(groups [][]journal.Entry, bufferBytes int64) []bool {
 	return flush
 }
 
-func (f folder) saveAll(nodes []*Node) ([]child, error) {
+func (f folding) saveAll(nodes []*Node) ([]child, error) {
 	children := make([]child, len(nodes))
 	for i, n := range nodes {
 		var err error
@@ -148,7 +151,7 @@ func (f folder) saveAll(nodes []*Node) ([]child, error) {
 }
 
 // splitLeaf makes leaves of even size, so that each has room for later entries.
-func (f folder) splitLeaf(entries []journal.Entry) []*Node {
+func (f folding) splitLeaf(entries []journal.Entry) []*Node {
 	total := size(entries)
 	target := total / (total/f.Shape.LeafBytes + 1)
 	var leaves []*Node
@@ -163,15 +166,27 @@ func (f folder) splitLeaf(entries []journal.Entry) []*Node {
 	return leaves
 }
 
-func (f folder) splitInner(height int, children []child, buffered []journal.Entry) []*Node {
+// splitInner shares children evenly among as few nodes as Fanout allows. Each buffered entry goes with its child.
+func (f folding) splitInner(height int, children []child, buffered []journal.Entry) []*Node {
 	var nodes []*Node
 	for left := (len(children) + f.Shape.Fanout - 1) / f.Shape.Fanout; left > 0; left-- {
 		count, held := len(children)/left, len(buffered)
 		if count < len(children) {
 			held = position(buffered, children[count].From)
 		}
-		nodes = append(nodes, &Node{header: header{Height: height, Children: children[:count]}, entries: buffered[:held]})
+		nodes = append(nodes, &Node{header{Height: height, Children: children[:count]}, buffered[:held]})
 		children, buffered = children[count:], buffered[held:]
 	}
 	return nodes
+}
+
+// partition shares sorted entries out among children.
+func partition(entries []journal.Entry, children []child) [][]journal.Entry {
+	groups := make([][]journal.Entry, len(children))
+	for i := len(children) - 1; i > 0; i-- {
+		at := position(entries, children[i].From)
+		entries, groups[i] = entries[:at], entries[at:]
+	}
+	groups[0] = entries
+	return groups
 }

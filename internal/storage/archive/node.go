@@ -1,14 +1,8 @@
-// Package archive lays an entity's entries out in immutable Pages.
-//
-// The Pages form a copy-on-write search tree whose inner Pages also buffer recent entries (a Bε-tree).
-// A small fold rewrites only the root. Entries move down a level in bulk, when a buffer fills,
-// so scattered updates and receipts share the cost of each rewritten Page, and a lookup reads one Page a level.
 package archive
 
 import (
 	"encoding/json"
 	"fmt"
-	"slices"
 	"sort"
 	"strings"
 
@@ -18,7 +12,7 @@ import (
 	"github.com/mnemo-operator/mnemo/internal/memorycore/value"
 )
 
-// maxHeight is far above any real tree's, and bounds recursion through Pages made by hand.
+// maxHeight is far above the height of any real tree. It bounds the recursion through Pages that were made by hand.
 const maxHeight = 32
 
 // Node is a parsed Page. It never changes, so it can be cached and shared.
@@ -109,21 +103,9 @@ func (n *Node) route(key string) int {
 	return sort.Search(len(n.Children)-1, func(i int) bool { return n.Children[i+1].From > key })
 }
 
-// partition shares sorted entries out among children.
-func partition(entries []journal.Entry, children []child) [][]journal.Entry {
-	groups := make([][]journal.Entry, len(children))
-	for i := len(children) - 1; i > 0; i-- {
-		at := position(entries, children[i].From)
-		entries, groups[i] = entries[:at], entries[at:]
-	}
-	groups[0] = entries
-	return groups
-}
-
 // position is the index of the first entry whose key is not below key.
 func position(entries []journal.Entry, key string) int {
-	at, _ := slices.BinarySearchFunc(entries, key, func(e journal.Entry, key string) int { return strings.Compare(e.Key, key) })
-	return at
+	return sort.Search(len(entries), func(i int) bool { return entries[i].Key >= key })
 }
 
 // merge joins two sorted lists. Where both have a key, newer wins.
@@ -131,13 +113,16 @@ func merge(older, newer []journal.Entry) []journal.Entry {
 	merged := make([]journal.Entry, 0, len(older)+len(newer))
 	for _, entry := range newer {
 		at := position(older, entry.Key)
-		merged, older = append(append(merged, older[:at]...), entry), older[at:]
+		merged = append(append(merged, older[:at]...), entry)
+		older = older[at:]
 		if len(older) > 0 && older[0].Key == entry.Key {
 			older = older[1:]
 		}
 	}
 	return append(merged, older...)
 }
+
+func isRemoval(update journal.Entry) bool { return update.Value == "" }
 
 func size(entries []journal.Entry) int64 {
 	var total int64

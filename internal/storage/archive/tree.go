@@ -1,3 +1,21 @@
+// Package archive lays an entity's entries out in immutable Pages.
+//
+// The Pages form a copy-on-write search tree whose inner Pages also buffer recent entries (a Bε-tree):
+//
+//	           root: b=2 n=7
+//	          /             \ from "m"
+//	leaf: a=1 b=1        leaf: m=1 z=1
+//
+// This tree holds a=1 b=2 m=1 n=7 z=1. A fold of c=3 writes only a new root, with b=2 c=3 n=7. If that overfills the
+// root's buffer, the largest group goes down a level: a new left leaf gets a=1 b=2 c=3, the new root keeps n=7, and
+// both roots share the right leaf. So scattered updates and receipts share the cost of each rewritten Page.
+//
+// Invariants:
+//   - A Page never changes. Its name has the digest of its data, so it also fixes every Page below it.
+//   - The entries of a Page are sorted by key, and lie in the range that its parent gives it.
+//   - Of two entries with one key, the higher is the newer. A lookup stops at the first that it meets.
+//   - All leaves are at height 0, and each Page is one level above its children.
+//   - No Page holds a removal. A fold takes each removal and erasure down to its leaf, and drops the older values.
 package archive
 
 import (
@@ -7,25 +25,20 @@ import (
 	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
 )
 
-// Loader fetches a Page by name.
-type Loader func(ctx context.Context, name string) (*Node, error)
-
 // Tree is an archive at one root. With an empty Root it is empty.
 type Tree struct {
 	Root string
-	Load Loader
+	// Load fetches a Page by name.
+	Load func(ctx context.Context, name string) (*Node, error)
 }
 
-func (t Tree) root(ctx context.Context) (*Node, error) {
-	if t.Root == "" {
+// load reads a child of parent, or the root if parent is nil.
+func (t Tree) load(ctx context.Context, parent *Node, name string) (*Node, error) {
+	if parent == nil && name == "" {
 		return &Node{}, nil
 	}
-	return t.Load(ctx, t.Root)
-}
-
-func (t Tree) child(ctx context.Context, parent *Node, name string) (*Node, error) {
 	n, err := t.Load(ctx, name)
-	if err == nil && n.Height != parent.Height-1 {
+	if err == nil && parent != nil && n.Height != parent.Height-1 {
 		return nil, corrupt(name, "is at the wrong level")
 	}
 	return n, err
@@ -33,7 +46,7 @@ func (t Tree) child(ctx context.Context, parent *Node, name string) (*Node, erro
 
 // Get looks up one key, reading one Page a level at most.
 func (t Tree) Get(ctx context.Context, key string) (journal.Entry, bool, error) {
-	n, err := t.root(ctx)
+	n, err := t.load(ctx, nil, t.Root)
 	for err == nil {
 		if at := position(n.entries, key); at < len(n.entries) && n.entries[at].Key == key {
 			return n.entries[at], true, nil
@@ -41,7 +54,7 @@ func (t Tree) Get(ctx context.Context, key string) (journal.Entry, bool, error) 
 		if n.Height == 0 {
 			break
 		}
-		n, err = t.child(ctx, n, n.Children[n.route(key)].Page)
+		n, err = t.load(ctx, n, n.Children[n.route(key)].Page)
 	}
 	return journal.Entry{}, false, err
 }
@@ -50,63 +63,57 @@ func (t Tree) Get(ctx context.Context, key string) (journal.Entry, bool, error) 
 // Recent holds sorted updates that are newer than the archive.
 func (t Tree) Scan(ctx context.Context, from, to string, recent []journal.Entry) iter.Seq2[journal.Entry, error] {
 	return func(yield func(journal.Entry, error) bool) {
-		if from >= to {
-			return
-		}
-		within := func(entries []journal.Entry) []journal.Entry {
-			return entries[position(entries, from):position(entries, to)]
-		}
-		var scan func(n *Node, newer []journal.Entry) bool
-		scan = func(n *Node, newer []journal.Entry) bool {
-			entries := merge(within(n.entries), newer)
-			if n.Height == 0 {
-				for _, entry := range entries {
-					if entry.Value != "" && !yield(entry, nil) {
-						return false
-					}
-				}
-				return true
+		w := walk{t, from, to}
+		var scan func(s subtree) bool
+		scan = func(s subtree) bool {
+			entries, children, err := w.open(ctx, s)
+			if err != nil {
+				yield(journal.Entry{}, err)
+				return false
 			}
-			groups := partition(entries, n.Children)
-			for i := n.route(from); i <= n.route(to); i++ {
-				below, err := t.child(ctx, n, n.Children[i].Page)
-				if err != nil {
-					yield(journal.Entry{}, err)
+			for _, entry := range entries {
+				if !yield(entry, nil) {
 					return false
 				}
-				if !scan(below, groups[i]) {
+			}
+			for _, child := range children {
+				if !scan(child) {
 					return false
 				}
 			}
 			return true
 		}
-		root, err := t.root(ctx)
-		if err != nil {
-			yield(journal.Entry{}, err)
-			return
+		if from < to {
+			scan(w.root(recent))
 		}
-		scan(root, within(recent))
 	}
 }
 
-// Pages yields the name of every Page in use, each before it is read. It reads no leaf but a root.
+// Pages yields the name of every Page in use, each before it is read. It reads no leaf, unless the root is one.
 func (t Tree) Pages(ctx context.Context) iter.Seq2[string, error] {
 	return func(yield func(string, error) bool) {
-		var walk func(n *Node, err error) bool
-		walk = func(n *Node, err error) bool {
+		var visit func(parent *Node, name string) bool
+		visit = func(parent *Node, name string) bool {
+			if !yield(name, nil) {
+				return false
+			}
+			if parent != nil && parent.Height == 1 {
+				return true
+			}
+			n, err := t.load(ctx, parent, name)
 			if err != nil {
 				yield("", err)
 				return false
 			}
 			for _, c := range n.Children {
-				if !yield(c.Page, nil) || n.Height > 1 && !walk(t.child(ctx, n, c.Page)) {
+				if !visit(n, c.Page) {
 					return false
 				}
 			}
 			return true
 		}
-		if t.Root != "" && yield(t.Root, nil) {
-			walk(t.root(ctx))
+		if t.Root != "" {
+			visit(nil, t.Root)
 		}
 	}
 }

@@ -1,4 +1,5 @@
-// Package contractcache fetches ContentContracts, keeps them compiled, and has each namespace take turns at using them.
+// Package contractcache fetches ContentContracts, keeps them compiled, and limits how many checks
+// and compilations each namespace runs at once.
 package contractcache
 
 import (
@@ -25,9 +26,9 @@ const (
 // Cache is safe for concurrent use.
 type Cache struct {
 	informed, live client.Reader
-	// compiled can go by UID because a contract's spec never changes.
+	// compiled is keyed by UID alone, because a contract's spec never changes.
 	compiled *otter.Cache[types.UID, compilation]
-	// These are apart, so that a controller which needs a contract never waits behind writers.
+	// Compiling has its own turns, so that a controller which needs a contract never waits behind writers' checks.
 	compiling, checking *turns
 }
 
@@ -54,20 +55,25 @@ func New(informed, live client.Reader) *Cache {
 	}
 }
 
-// AwaitTurn returns once a request in the namespace may check values or admit a contract. The caller must then call end.
+// AwaitTurn returns once a request in the namespace may check values or admit a contract. The caller must call end.
 func (c *Cache) AwaitTurn(ctx context.Context, namespace string) (end func(), err error) {
 	return c.checking.await(ctx, namespace)
 }
 
 // For returns those that exist of the contracts which a Memories uses.
 // One that is being deleted still serves a collection that has pinned it, but no other.
-func (c *Cache) For(ctx context.Context, namespace string, state *v1alpha1.State, spec v1alpha1.MemoriesSpec) (memories.Contracts, error) {
+func (c *Cache) For(
+	ctx context.Context, namespace string, state *v1alpha1.State, spec v1alpha1.MemoriesSpec,
+) (memories.Contracts, error) {
 	pins := memories.Pins(state)
 	find := func(ref v1alpha1.ContractReference, name string) (*contract.Contract, error) {
 		key := types.NamespacedName{Namespace: namespace, Name: name}
-		pinned := slices.ContainsFunc(pins, func(pin v1alpha1.PinnedContract) bool { return contract.Reference(pin) == ref })
+		isRef := func(pin v1alpha1.PinnedContract) bool { return contract.Reference(pin) == ref }
+		pinned := slices.ContainsFunc(pins, isRef)
 		if pinned {
-			if compiled, _, err := c.get(ctx, c.informed, key); err == nil && slices.Contains(pins, compiled.Pin()) {
+			// The informer may be stale, so its answer counts only if it is exactly what was pinned.
+			compiled, _, err := c.get(ctx, c.informed, key)
+			if err == nil && slices.Contains(pins, compiled.Pin()) {
 				return compiled, nil
 			}
 		}
@@ -80,7 +86,8 @@ func (c *Cache) For(ctx context.Context, namespace string, state *v1alpha1.State
 	return memories.LoadContracts(memories.NeededContracts(state, spec), find)
 }
 
-func (c *Cache) get(ctx context.Context, from client.Reader, key types.NamespacedName) (_ *contract.Contract, deleting bool, err error) {
+// get returns a compiled contract, and whether it is being deleted.
+func (c *Cache) get(ctx context.Context, from client.Reader, key client.ObjectKey) (*contract.Contract, bool, error) {
 	var object v1alpha1.ContentContract
 	if err := from.Get(ctx, key, &object); err != nil {
 		return nil, false, err

@@ -4,56 +4,54 @@ import (
 	"context"
 	"fmt"
 	"sync"
+
+	"golang.org/x/sync/semaphore"
 )
 
-// turns lets each namespace do only so many things at once. One piece of work is bounded by its budget,
-// and this bounds the memory and the share of the processors that all those of one tenant take together.
+// turns is a semaphore for each namespace. The cost of one check or compilation is bounded, but a tenant could
+// start many at once. Limiting their number bounds the memory and the processors that one tenant takes.
 type turns struct {
-	each int
+	perNamespace int
 
 	mu sync.Mutex
 	// byNamespace has only the namespaces in which someone has a turn or waits for one.
-	byNamespace map[string]*line
+	byNamespace map[string]*namespaceTurns
 }
 
-type line struct {
-	taken   chan struct{}
-	members int
+type namespaceTurns struct {
+	*semaphore.Weighted
+	callers int // those who have a turn or wait for one
 }
 
-func newTurns(each int) *turns { return &turns{each: each, byNamespace: map[string]*line{}} }
+func newTurns(perNamespace int) *turns {
+	return &turns{perNamespace: perNamespace, byNamespace: map[string]*namespaceTurns{}}
+}
 
 // await returns once it is the caller's turn, in the order of arrival. The caller must then call end.
 func (t *turns) await(ctx context.Context, namespace string) (end func(), err error) {
-	l := t.join(namespace)
-	select {
-	case l.taken <- struct{}{}:
-		return func() {
-			<-l.taken
-			t.leave(namespace, l)
-		}, nil
-	case <-ctx.Done():
-		t.leave(namespace, l)
-		return nil, fmt.Errorf("waiting behind other contract checks in namespace %q: %w", namespace, ctx.Err())
+	own := t.addCallers(namespace, 1)
+	if err := own.Acquire(ctx, 1); err != nil {
+		t.addCallers(namespace, -1)
+		return nil, fmt.Errorf("waiting behind other contract checks in namespace %q: %w", namespace, err)
 	}
+	return func() {
+		own.Release(1)
+		t.addCallers(namespace, -1)
+	}, nil
 }
 
-func (t *turns) join(namespace string) *line {
+// addCallers makes a namespace's semaphore for its first caller, and drops it after the last.
+func (t *turns) addCallers(namespace string, count int) *namespaceTurns {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	l := t.byNamespace[namespace]
-	if l == nil {
-		l = &line{taken: make(chan struct{}, t.each)}
-		t.byNamespace[namespace] = l
+	own := t.byNamespace[namespace]
+	if own == nil {
+		own = &namespaceTurns{Weighted: semaphore.NewWeighted(int64(t.perNamespace))}
+		t.byNamespace[namespace] = own
 	}
-	l.members++
-	return l
-}
-
-func (t *turns) leave(namespace string, l *line) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if l.members--; l.members == 0 {
+	own.callers += count
+	if own.callers == 0 {
 		delete(t.byNamespace, namespace)
 	}
+	return own
 }

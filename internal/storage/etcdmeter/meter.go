@@ -2,6 +2,9 @@
 //
 // Every replica watches all of Mnemo's objects and keeps only the size of each. So the replicas agree without talking
 // to each other, and everything counts, whoever wrote it: heads, Pages, Records, Views, commands and contracts.
+//
+// The watches show a write only a moment after it is admitted, and many large writes could pass in that moment.
+// So the Meter books each large write: it counts the expected cost until the watches have had time to show it.
 package etcdmeter
 
 import (
@@ -16,9 +19,9 @@ import (
 )
 
 const (
-	// bookingLife is how long an admitted write counts on trust. By then the watches have shown it and its Record.
+	// bookingLife is how long a booking counts. By then the watches have shown the write and its Record.
 	bookingLife = 2 * time.Second
-	// minBooking spares small writes the booking: even hundreds at once cannot take etcd far past the budget.
+	// minBooking is the least cost that is booked. Even hundreds of smaller writes cannot go far past the budget.
 	minBooking = 32 << 10
 )
 
@@ -32,7 +35,7 @@ type Meter struct {
 	seed   maphash.Seed
 
 	mu         sync.Mutex
-	total      account
+	total      usageCounter
 	namespaces map[string]*namespace
 	// bookings has one entry for each object, since of the attempts to write one version only one succeeds.
 	bookings map[Object]booking
@@ -43,24 +46,27 @@ type booking struct {
 	at   time.Time
 }
 
-// namespace is what the Meter knows of one.
+// namespace is what the Meter knows of one namespace.
 type namespace struct {
-	account
-	resources map[string]*stock
+	usageCounter
+	resources map[string]*objectSizes
 	// viewsPaidUntil is when its next View may be written.
 	viewsPaidUntil time.Time
 }
 
-// stock is the objects of one resource in one namespace.
-type stock struct {
-	// sizes goes by a hash of the name, since there can be hundreds of thousands of Records.
+// objectSizes has the sizes of the objects of one resource in one namespace.
+type objectSizes struct {
+	// sizes is keyed by a hash of the name, since there can be hundreds of thousands of Records.
 	sizes map[uint64]int32
 	bytes int64
 }
 
 // New returns a Meter that has seen nothing yet; see Watch.
 func New(limits budget.Limits, c clock.PassiveClock) *Meter {
-	return &Meter{limits: limits, clock: c, seed: maphash.MakeSeed(), namespaces: map[string]*namespace{}, bookings: map[Object]booking{}}
+	return &Meter{
+		limits: limits, clock: c, seed: maphash.MakeSeed(),
+		namespaces: map[string]*namespace{}, bookings: map[Object]booking{},
+	}
 }
 
 // Limits returns the budget.
@@ -77,14 +83,14 @@ func (m *Meter) Usage() (total budget.Usage, each []budget.Usage) {
 	return m.total.usage(slot), each
 }
 
-// Book refuses a writer whose namespace has no room for the cost of a write to an object, or else counts on that write.
+// Book admits a write to an object and books its cost, or refuses it if the budget has no room for that.
 func (m *Meter) Book(object Object, cost budget.Usage) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return m.book(object, cost, budget.Writers)
 }
 
-// BookView is Book for the manager's write of a View of this size. With the size 0 it only asks.
+// BookView is Book for the manager's write of a View of this size. With the size 0 it checks, and books nothing.
 func (m *Meter) BookView(namespace, name string, bytes int) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -92,7 +98,7 @@ func (m *Meter) BookView(namespace, name string, bytes int) error {
 	if err := budget.CheckViewPace(n.viewsPaidUntil, now); err != nil {
 		return err
 	}
-	cost := budget.Cost(int64(n.stock(object.Resource).sizes[m.hash(name)]), int64(bytes), 0)
+	cost := budget.Cost(int64(n.objects(object.Resource).sizes[m.hash(name)]), int64(bytes), 0)
 	if bytes == 0 {
 		return m.admit(object, cost, budget.Views)
 	}
@@ -108,7 +114,7 @@ func (m *Meter) Stored(resource, namespace string) int64 {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if n := m.namespaces[namespace]; n != nil {
-		return n.stock(resource).bytes
+		return n.objects(resource).bytes
 	}
 	return 0
 }
@@ -121,6 +127,8 @@ func (m *Meter) book(object Object, cost budget.Usage, share budget.Share) error
 	return err
 }
 
+// admit checks the cost against what the watches have shown, and then again with the bookings of other objects.
+// Only the first is a sure refusal: a booked write may have failed, or may be counted twice.
 func (m *Meter) admit(object Object, cost budget.Usage, share budget.Share) error {
 	standing := budget.Standing{Total: m.total.usage(m.slot())}
 	if n := m.namespaces[object.Namespace]; n != nil {
@@ -149,14 +157,21 @@ func (m *Meter) hash(name string) uint64 { return maphash.String(m.seed, name) }
 
 func (m *Meter) namespace(name string) *namespace {
 	if m.namespaces[name] == nil {
-		m.namespaces[name] = &namespace{resources: map[string]*stock{}}
+		m.namespaces[name] = &namespace{resources: map[string]*objectSizes{}}
 	}
 	return m.namespaces[name]
 }
 
-func (n *namespace) stock(resource string) *stock {
+func (n *namespace) objects(resource string) *objectSizes {
 	if n.resources[resource] == nil {
-		n.resources[resource] = &stock{sizes: map[uint64]int32{}}
+		n.resources[resource] = &objectSizes{sizes: map[uint64]int32{}}
 	}
 	return n.resources[resource]
+}
+
+// forgetEmpty drops the namespaces that hold nothing any longer, as deleted ones do.
+func (m *Meter) forgetEmpty() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	maps.DeleteFunc(m.namespaces, func(_ string, n *namespace) bool { return n.usage(m.slot()) == budget.Usage{} })
 }

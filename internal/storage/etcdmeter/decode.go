@@ -17,34 +17,30 @@ const keyBytes = 200
 
 // sized is all that is decoded of an object. A reflector holds one for each while it lists, so it is small.
 type sized struct {
-	namespace, name, version string
-	bytes                    int32
-	// endsList marks the bookmark after the objects with which a watch begins.
-	endsList bool
+	Metadata struct {
+		Namespace       string `json:"namespace"`
+		Name            string `json:"name"`
+		ResourceVersion string `json:"resourceVersion"`
+		Annotations     struct {
+			// EndsList marks the bookmark that a watch sends once it has sent every existing object.
+			EndsList string `json:"k8s.io/initial-events-end"`
+		} `json:"annotations"`
+	} `json:"metadata"`
+	bytes int32
 }
 
-// UnmarshalJSON keeps none of the object's content.
+// UnmarshalJSON measures the object, and keeps none of its content.
 func (s *sized) UnmarshalJSON(text []byte) error {
-	var object struct {
-		Metadata struct {
-			Namespace       string `json:"namespace"`
-			Name            string `json:"name"`
-			ResourceVersion string `json:"resourceVersion"`
-			Annotations     struct {
-				EndsList string `json:"k8s.io/initial-events-end"`
-			} `json:"annotations"`
-		} `json:"metadata"`
-	}
-	err := jsonv2.Unmarshal(text, &object)
-	meta := object.Metadata
-	*s = sized{meta.Namespace, meta.Name, meta.ResourceVersion, int32(len(text) + keyBytes), meta.Annotations.EndsList == "true"}
-	return err
+	type fields sized // without this method
+	*s = sized{bytes: int32(len(text) + keyBytes)}
+	return jsonv2.Unmarshal(text, (*fields)(s))
 }
 
 // GetObjectMeta implements metav1.ObjectMetaAccessor.
 func (s *sized) GetObjectMeta() metav1.Object {
-	meta := &metav1.ObjectMeta{Namespace: s.namespace, Name: s.name, ResourceVersion: s.version}
-	if s.endsList {
+	kept := s.Metadata
+	meta := &metav1.ObjectMeta{Namespace: kept.Namespace, Name: kept.Name, ResourceVersion: kept.ResourceVersion}
+	if kept.Annotations.EndsList == "true" {
 		meta.Annotations = map[string]string{metav1.InitialEventsAnnotationKey: "true"}
 	}
 	return meta
