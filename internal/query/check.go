@@ -24,7 +24,7 @@ func (c *Capturer) Check(ctx context.Context, v *v1alpha1.View, expected v1alpha
 	for i, spec := range v.Spec.Sources {
 		claimed, _ := view.BasisOf(expected, spec.Name)
 		// Only the identity is kept, so that one source is in memory at a time.
-		identity := &listed{id: claimed.ID, version: claimed.Version}
+		identity := &listSource{id: claimed.ID, version: claimed.Version}
 		if !c.lacks(spec) {
 			source, err := c.openRequired(ctx, v.Namespace, spec)
 			if err != nil {
@@ -37,9 +37,9 @@ func (c *Capturer) Check(ctx context.Context, v *v1alpha1.View, expected v1alpha
 	return view.CheckBasis(expected, view.Basis(v, sources))
 }
 
-// CheckAdded refuses a member that old lacks and its source does not have. It reads no other entry, and none from
-// a source whose kind reads refuses. A source that is missing, replaced, unknown or being restored is returned in
-// unchecked, and so is one whose members a shared Capturer left unread because those before them were too large.
+// CheckAdded refuses a member that v adds to old, if its source does not have it. It reads no other entry, and
+// none from a source for whose kind reads is false. Unchecked says which sources could not be checked: those that
+// are missing, replaced, unknown or being restored, and those that a shared Capturer left unread after checkedBytes.
 func (c *Capturer) CheckAdded(
 	ctx context.Context, old v1alpha1.ViewSpec, v *v1alpha1.View, reads func(view.Kind) bool,
 ) (unchecked []error, err error) {
@@ -59,8 +59,9 @@ func (c *Capturer) CheckAdded(
 			continue
 		}
 		var unusable error
-		err := c.ReadOne(ctx, v.Namespace, spec, func(source view.Source) (err error) {
-			if unusable = view.CheckSource(spec, source); unusable == nil && reads(view.TargetOf(spec).Kind) {
+		err := c.readOne(ctx, v.Namespace, spec, func(source view.Source) (err error) {
+			unusable = view.CheckSource(spec, source)
+			if unusable == nil && reads(view.TargetOf(spec).Kind) {
 				unusable, err = check.read(view.NewScope(spec, source), own)
 			}
 			return err
@@ -84,12 +85,12 @@ type memberCheck struct {
 	bytes   int
 }
 
-// read reads the members at some places. If it stops early, unread says why.
+// read reads the members at some indexes of spec.members. If it stops early, unread says why.
 func (m *memberCheck) read(scope *view.Scope, places []int) (unread, err error) {
 	for _, i := range places {
 		if m.bounded && m.bytes > checkedBytes {
-			return refusal.New(v1alpha1.ReasonTooLarge, "",
-				"those before spec.members[%d] are more than %d bytes, so only Go can capture the View", i, checkedBytes), nil
+			const message = "those before spec.members[%d] are more than %d bytes, so only Go can capture the View"
+			return refusal.New(v1alpha1.ReasonTooLarge, "", message, i, checkedBytes), nil
 		}
 		item, err := scope.Read(m.members[i].Key)
 		if err != nil {
@@ -100,6 +101,7 @@ func (m *memberCheck) read(scope *view.Scope, places []int) (unread, err error) 
 	return nil, nil
 }
 
+// lacks reports whether spec is an external source that c does not know.
 func (c *Capturer) lacks(spec v1alpha1.ViewSource) bool {
 	return spec.External != nil && c.externals[spec.External.Name] == nil
 }

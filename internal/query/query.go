@@ -1,5 +1,7 @@
-// Package query opens a View's sources and reads its entries at one basis.
-// The controller, the webhook and the Go client all capture through it.
+// Package query does the reading for Views and search. It opens a View's sources and reads them at one basis,
+// for the controller, the webhook and the Go client. The rules of what a View selects are in memorycore/view.
+//
+// Subpackage index keeps the search indexes, and queue shares the manager fairly among namespaces.
 package query
 
 import (
@@ -7,6 +9,7 @@ import (
 	"errors"
 	"maps"
 	"runtime"
+	"slices"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -25,10 +28,11 @@ import (
 const (
 	runningCaptures, waitingCaptures = 6, 128
 	runningChecks, waitingChecks     = 16, 256
-	// Patience is how long a capture waits for its turn. It leaves an Inline View most of the time that its admission may take.
+	// Patience is how long a capture waits for its turn. An Inline View is captured during admission,
+	// and this leaves it most of the time that admission may take.
 	Patience = 5 * time.Second
-	// minSharedBytes is for what grows with a source: open heads and ConfigMaps, and the indexes and orders that no
-	// cache holds. The rest of a capture has a fixed bound, so the number of running captures covers it.
+	// minSharedBytes is the least memory that captures share for what grows with a source: open heads and ConfigMaps,
+	// and the indexes and orders that no cache holds. The rest of a capture has a fixed bound, and is not counted.
 	minSharedBytes = 192 << 20
 )
 
@@ -36,7 +40,7 @@ const (
 type Capturer struct {
 	store     *storage.Store
 	indexes   *index.Cache
-	orders    orders
+	orders    orderCache
 	externals map[string]External
 
 	// captures and checks are nil unless the Capturer is shared.
@@ -47,12 +51,12 @@ type Capturer struct {
 
 // New returns a Capturer that keeps about indexBytes of search indexes, and at most as much of creation orders.
 func New(s *storage.Store, indexBytes int64) *Capturer {
-	return &Capturer{store: s, indexes: index.New(indexBytes), orders: newOrders(indexBytes)}
+	return &Capturer{store: s, indexes: index.New(indexBytes), orders: newOrderCache(indexBytes)}
 }
 
 // NewShared is New for the manager, which serves many tenants. Capture waits in a queue in which namespaces take
 // turns, and shares memory and processors with the other captures. Check and CheckAdded are part of a write, so
-// they have a queue of their own. ReadOne and Erase wait for nothing.
+// they have a queue of their own. readOne and Erase wait for nothing.
 func NewShared(s *storage.Store, indexBytes int64) *Capturer {
 	c := New(s, indexBytes)
 	c.captures = queue.New("captures", queue.Limits{
@@ -60,7 +64,8 @@ func NewShared(s *storage.Store, indexBytes int64) *Capturer {
 		Bytes:      max(minSharedBytes, 3*indexBytes),
 		Processors: max(runtime.GOMAXPROCS(0)-1, 1),
 	})
-	c.checks = queue.New("checks of Views", queue.Limits{Running: runningChecks, Waiting: waitingChecks, Patience: Patience})
+	checkLimits := queue.Limits{Running: runningChecks, Waiting: waitingChecks, Patience: Patience}
+	c.checks = queue.New("checks of Views", checkLimits)
 	return c
 }
 
@@ -74,13 +79,16 @@ func (c *Capturer) With(name string, external External) *Capturer {
 }
 
 // Capture returns the entries of a View, which need not be stored.
-func (c *Capturer) Capture(ctx context.Context, v *v1alpha1.View, options view.Options) (captured v1alpha1.Capture, err error) {
-	own := *c
-	if own.turn, err = c.captures.Enter(ctx, v.Namespace); err != nil {
+func (c *Capturer) Capture(ctx context.Context, v *v1alpha1.View, options view.Options) (v1alpha1.Capture, error) {
+	turn, err := c.captures.Enter(ctx, v.Namespace)
+	if err != nil {
 		return v1alpha1.Capture{}, err
 	}
-	defer own.turn.Leave()
+	defer turn.Leave()
+	own := *c
+	own.turn = turn
 	options.Done = ctx.Done()
+	var captured v1alpha1.Capture
 	err = own.Read(ctx, v, func(sources []view.Source) (err error) {
 		captured, err = view.Assemble(v, sources, options)
 		return err
@@ -92,6 +100,25 @@ func (c *Capturer) Capture(ctx context.Context, v *v1alpha1.View, options view.O
 		return v1alpha1.Capture{}, err
 	}
 	return captured, nil
+}
+
+// Erase returns the capture in a View's status, less what has been deleted since. It only looks entries up.
+// If a source cannot be read, Erase goes on with the others, and returns the result together with the error.
+func (c *Capturer) Erase(ctx context.Context, v *v1alpha1.View) (v1alpha1.Capture, error) {
+	held := v.Status.Capture.DeepCopy()
+	var failures []error
+	for _, spec := range v.Spec.Sources {
+		if !view.HasText(*held, spec.Name) {
+			continue
+		}
+		erase := func(source view.Source) error { return view.Erase(v, held, spec, source) }
+		err := c.readOne(ctx, v.Namespace, spec, erase)
+		// An awaited source is Busy while it is being restored, which is no failure.
+		if !slices.Contains(held.Awaited, spec.Name) || !refusal.Is(err, v1alpha1.ReasonBusy) {
+			failures = append(failures, err)
+		}
+	}
+	return *held, errors.Join(failures...)
 }
 
 // Read calls read with a View's sources at their current versions, in the order of spec.sources.
@@ -126,8 +153,10 @@ func (c *Capturer) Read(ctx context.Context, v *v1alpha1.View, read func([]view.
 	})
 }
 
-// ReadOne is Read for one valid source, which is nil if it does not exist. It does not check a pin.
-func (c *Capturer) ReadOne(ctx context.Context, namespace string, spec v1alpha1.ViewSource, read func(view.Source) error) error {
+// readOne is Read for one valid source, which is nil if it does not exist. It does not check a pin.
+func (c *Capturer) readOne(
+	ctx context.Context, namespace string, spec v1alpha1.ViewSource, read func(view.Source) error,
+) error {
 	return reread(func() error {
 		source, err := c.open(ctx, namespace, view.TargetOf(spec))
 		if err != nil {
@@ -159,9 +188,9 @@ func (c *Capturer) openRequired(ctx context.Context, namespace string, spec v1al
 func (c *Capturer) open(ctx context.Context, namespace string, target view.Target) (source view.Source, err error) {
 	switch target.Kind {
 	case view.Memories:
-		source, err = c.openEntity(ctx, storage.Ref{Kind: v1alpha1.KindMemories, Namespace: namespace, Name: target.Name})
+		source, err = c.openEntity(ctx, v1alpha1.KindMemories, namespace, target.Name)
 	case view.Transcript:
-		source, err = c.openEntity(ctx, storage.Ref{Kind: v1alpha1.KindTranscript, Namespace: namespace, Name: target.Name})
+		source, err = c.openEntity(ctx, v1alpha1.KindTranscript, namespace, target.Name)
 	case view.ConfigMap:
 		source, err = c.openConfigMap(ctx, namespace, target.Name)
 	default:

@@ -10,24 +10,25 @@ import (
 	"github.com/mnemo-operator/mnemo/internal/query/queue"
 )
 
-func (c conversation) Search(query view.Query) iter.Seq2[view.Hit, error] {
-	return c.search(query, query.From, query.To-1)
+func (t transcriptSource) Search(query view.Query) iter.Seq2[view.Hit, error] {
+	return t.search(query, query.From, query.To-1)
 }
 
-// Search needs the order only for a part of the items, since the index has their sequences and not their positions.
-func (c *collection) Search(query view.Query) iter.Seq2[view.Hit, error] {
-	if query.From == 0 && query.To == c.snapshot.State.Count {
-		return c.search(query, 0, math.MaxInt64)
+// Search loads the creation order only if the query covers a part of the items. The index knows an item's
+// creation sequence and not its position, so the order must translate the ends of that part.
+func (m *memoriesSource) Search(query view.Query) iter.Seq2[view.Hit, error] {
+	if query.From == 0 && query.To == m.snapshot.State.Count {
+		return m.search(query, 0, math.MaxInt64)
 	}
-	if err := c.loadOrder(); err != nil {
+	if err := m.loadOrder(); err != nil {
 		return failing[view.Hit](err)
 	}
-	return c.search(query, c.order.createdAt(query.From), c.order.createdAt(query.To-1))
+	return m.search(query, m.order.createdAt(query.From), m.order.createdAt(query.To-1))
 }
 
 // search looks among the texts whose positions in the index are from first to last.
 func (e entity) search(query view.Query, first, last int64) iter.Seq2[view.Hit, error] {
-	return hitsOf(e.capturer.turn, func(hold func(int64) error) iter.Seq2[search.Hit, error] {
+	return hitsOf(e.capturer.turn, func(hold holdFunc) iter.Seq2[search.Hit, error] {
 		return e.capturer.indexes.Search(e.ctx, e.snapshot, index.Query{
 			Text: query.Text, Limit: query.Limit, Keep: between(first, last, query), Hold: hold,
 		})
@@ -35,8 +36,8 @@ func (e entity) search(query view.Query, first, last int64) iter.Seq2[view.Hit, 
 }
 
 // Search reads the whole source, which has no commits that an index could follow.
-func (l *listed) Search(query view.Query) iter.Seq2[view.Hit, error] {
-	return hitsOf(l.turn, func(hold func(int64) error) iter.Seq2[search.Hit, error] {
+func (l *listSource) Search(query view.Query) iter.Seq2[view.Hit, error] {
+	return hitsOf(l.turn, func(hold holdFunc) iter.Seq2[search.Hit, error] {
 		matches, err := l.scan(query.Text, hold)
 		if err != nil {
 			return failing[search.Hit](err)
@@ -45,7 +46,7 @@ func (l *listed) Search(query view.Query) iter.Seq2[view.Hit, error] {
 	})
 }
 
-func (l *listed) scan(query string, hold func(bytes int64) error) (*search.Index, error) {
+func (l *listSource) scan(query string, hold holdFunc) (*search.Index, error) {
 	keys, err := l.keys()
 	if err != nil {
 		return nil, err
@@ -73,8 +74,11 @@ func between(first, last int64, query view.Query) search.Filter {
 	}
 }
 
-// hitsOf runs a search, which tells hold how many bytes it has by now. The turn holds those until the search ends.
-func hitsOf(turn *queue.Turn, run func(hold func(bytes int64) error) iter.Seq2[search.Hit, error]) iter.Seq2[view.Hit, error] {
+// holdFunc is told how many bytes a search holds in all, each time that grows. Its error ends the search.
+type holdFunc = func(bytes int64) error
+
+// hitsOf runs a search, and counts its memory against the turn until it ends.
+func hitsOf(turn *queue.Turn, run func(holdFunc) iter.Seq2[search.Hit, error]) iter.Seq2[view.Hit, error] {
 	return func(yield func(view.Hit, error) bool) {
 		before := turn.Held()
 		defer turn.ReleaseTo(before)

@@ -1,14 +1,16 @@
-// Package index keeps search indexes of entities in memory, and moves each to the Snapshot that is searched.
+// Package index keeps search indexes of entities in memory, and updates each to the Snapshot that is searched.
 package index
 
 import (
 	"context"
 	"errors"
 	"iter"
+	"math"
 	"sync"
 
+	"github.com/maypok86/otter/v2"
+	"golang.org/x/sync/semaphore"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/utils/lru"
 
 	"github.com/mnemo-operator/mnemo/internal/memorycore/search"
 	"github.com/mnemo-operator/mnemo/internal/storage"
@@ -18,9 +20,9 @@ import (
 type Cache struct {
 	limit int64
 
+	// mu makes the steps of put atomic, and guards the bytes of each entry.
 	mu      sync.Mutex
-	entries *lru.Cache
-	bytes   int64
+	entries *otter.Cache[key, *entry]
 }
 
 // key has the UID, since a restored entity keeps its id.
@@ -30,15 +32,12 @@ type key struct {
 }
 
 type entry struct {
-	// turn is a lock on follower that a caller can give up waiting for.
-	turn chan struct{}
-	follower
+	bytes int64
+	// lock guards the fields below. Unlike with a mutex, a caller can give up waiting for it.
+	lock *semaphore.Weighted
+	outlinedIndex
 	// tooLargeAt is the size of the entity when its index last outgrew the cache, or 0.
 	tooLargeAt int64
-
-	// The Cache's lock guards these.
-	bytes   int64
-	evicted bool
 }
 
 // entryBytes is what an entry with an empty index takes.
@@ -51,21 +50,15 @@ var (
 
 // New returns a Cache that holds about limit bytes.
 func New(limit int64) *Cache {
-	c := &Cache{limit: limit}
-	c.entries = lru.NewWithEvictionFunc(0, func(_ lru.Key, value any) {
-		e := value.(*entry)
-		c.bytes -= e.bytes
-		e.evicted = true
-	})
-	return c
+	return &Cache{limit: limit, entries: otter.Must(&otter.Options[key, *entry]{
+		MaximumWeight: uint64(max(limit, 1)),
+		Weigher:       func(_ key, e *entry) uint32 { return uint32(min(e.bytes, math.MaxUint32)) },
+		Executor:      func(maintain func()) { maintain() }, // so that each write has its full effect when it returns
+	})}
 }
 
 // Bytes is about how much the Cache holds.
-func (c *Cache) Bytes() int64 {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.bytes
-}
+func (c *Cache) Bytes() int64 { return int64(c.entries.WeightedSize()) }
 
 // Query is one search. For an item, the key is its id and the position its CreatedSequence;
 // for a message both are its index.
@@ -86,7 +79,7 @@ func (c *Cache) Search(ctx context.Context, snapshot *storage.Snapshot, query Qu
 		}
 		switch ranking, err := c.rank(ctx, snapshot, query.Text); {
 		case errors.Is(err, errTooLarge), errors.Is(err, errEvicted):
-			scan(ctx, snapshot, query)(yield)
+			scan(ctx, snapshot, query, yield)
 		case err != nil:
 			yield(search.Hit{}, err)
 		default:
@@ -96,68 +89,64 @@ func (c *Cache) Search(ctx context.Context, snapshot *storage.Snapshot, query Qu
 }
 
 func (c *Cache) rank(ctx context.Context, snapshot *storage.Snapshot, query string) (search.Ranking, error) {
-	e := c.entry(key{storage.RefOf(snapshot.Head), snapshot.Head.GetUID()})
-	select {
-	case e.turn <- struct{}{}:
-		defer func() { <-e.turn }()
-	case <-ctx.Done():
-		return search.Ranking{}, ctx.Err()
+	k := key{storage.RefOf(snapshot.Head), snapshot.Head.GetUID()}
+	e := c.entry(k)
+	if err := e.lock.Acquire(ctx, 1); err != nil {
+		return search.Ranking{}, err
 	}
-	// Building it again is worth a try once the entity has shrunk by a quarter.
+	defer e.lock.Release(1)
+	// An index that was too large is built again only once the entity has shrunk by a quarter.
 	if e.tooLargeAt > 0 && snapshot.State.Bytes > e.tooLargeAt*3/4 {
 		return search.Ranking{}, errTooLarge
 	}
 	e.tooLargeAt = 0
-	err := e.follow(ctx, snapshot, func(bytes int64) error {
-		if entryBytes+bytes > c.limit {
-			return errTooLarge
-		}
-		if !c.weigh(e, entryBytes+bytes) {
-			// An index that went on growing outside the cache would be counted nowhere.
-			return errEvicted
-		}
-		return nil
-	})
-	if errors.Is(err, errEvicted) {
-		e.follower = follower{}
+	err := e.update(ctx, snapshot, func(bytes int64) error { return c.resize(k, e, entryBytes+bytes) })
+	switch {
+	case err == nil:
+		return e.index.Rank(query), nil
+	case errors.Is(err, errEvicted):
+		e.outlinedIndex = outlinedIndex{}
+	case errors.Is(err, errTooLarge):
+		e.outlinedIndex, e.tooLargeAt = outlinedIndex{}, snapshot.State.Bytes
+		_ = c.resize(k, e, entryBytes) // It fails only if the entry is not in the cache, where it then weighs nothing.
 	}
-	if errors.Is(err, errTooLarge) {
-		e.follower, e.tooLargeAt = follower{}, snapshot.State.Bytes
-		c.weigh(e, entryBytes)
-	}
-	if err != nil {
-		return search.Ranking{}, err
-	}
-	return e.index.Rank(query), nil
+	return search.Ranking{}, err
 }
 
+// entry finds or adds the entry of k, and makes it the most recent.
 func (c *Cache) entry(k key) *entry {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if found, ok := c.entries.Get(k); ok {
-		return found.(*entry)
+	cached, found := c.entries.GetEntryQuietly(k)
+	if !found {
+		cached.Value = &entry{bytes: entryBytes, lock: semaphore.NewWeighted(1)}
 	}
-	e := &entry{turn: make(chan struct{}, 1), bytes: entryBytes}
-	c.entries.Add(k, e)
-	c.grow(entryBytes)
-	return e
+	c.put(k, cached.Value)
+	return cached.Value
 }
 
-// weigh is called as an index grows, so that others make room before it is complete.
-// It reports whether the Cache still has the entry.
-func (c *Cache) weigh(e *entry, bytes int64) bool {
+// resize is called as an index grows, so that others make room before it is complete.
+// It refuses an entry that was evicted, because nothing would count its further growth.
+func (c *Cache) resize(k key, e *entry, bytes int64) error {
+	if bytes > c.limit {
+		return errTooLarge
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if !e.evicted {
-		growth := bytes - e.bytes
-		e.bytes = bytes
-		c.grow(growth)
+	if cached, _ := c.entries.GetEntryQuietly(k); cached.Value != e {
+		return errEvicted
 	}
-	return !e.evicted
+	e.bytes = bytes
+	c.put(k, e)
+	return nil
 }
 
-func (c *Cache) grow(bytes int64) {
-	for c.bytes += bytes; c.bytes > c.limit && c.entries.Len() > 0; {
-		c.entries.RemoveOldest()
-	}
+// put stores e as the most recent entry. Left to itself, a full otter cache would turn a new index away in favour
+// of those that were often used in the past. So put has otter make room first, by lowering its bound for a moment.
+// It also inserts e anew each time, which keeps otter from protecting an index that is no longer searched.
+func (c *Cache) put(k key, e *entry) {
+	c.entries.Invalidate(k)
+	c.entries.SetMaximum(uint64(max(c.limit-e.bytes, 1)))
+	c.entries.SetMaximum(uint64(max(c.limit, 1)))
+	c.entries.Set(k, e)
 }

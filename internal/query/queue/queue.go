@@ -1,9 +1,9 @@
-// Package queue shares a process among the jobs of many namespaces: places to run, places to wait, memory and
-// processors.
+// Package queue shares a process fairly among the jobs of many namespaces. A job calls Queue.Enter, which waits until
+// it may run and returns its Turn. It takes memory with Turn.Hold, calls Turn.Pace as it works, and ends with Leave.
 //
-// One rule divides the first three: a namespace may take more only while it has less than is still free. Of six
-// places to run, for example, the first namespace gets three, the second two and the third one. So no namespace
-// has more than half of anything, and nobody needs to know how many namespaces there are.
+// One rule divides the places to run, the places to wait and the memory: a namespace may take more only while it has
+// less than is still free. Of six places to run, the first namespace gets three, the second two and the third one.
+// So no namespace has more than half of anything, and nobody needs to know how many namespaces there are.
 package queue
 
 import (
@@ -20,7 +20,7 @@ import (
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
 )
 
-// ErrFull comes with the refusal of a job that did not even get to wait.
+// ErrFull is wrapped in the refusal of a job that found no place to wait.
 var ErrFull = errors.New("the queue is full")
 
 // Limits are for all namespaces together.
@@ -40,15 +40,16 @@ type Queue struct {
 	// jobs is what refusals call the jobs.
 	jobs   string
 	limits Limits
-	// work has a token for each nanosecond of a processor.
+	// work hands out processor time: one token is one nanosecond of one processor.
 	work *rate.Limiter
 
 	mu               sync.Mutex
 	running, waiting int
 	bytes            int64
-	// tenants has the namespaces with a job, and line those with a waiting one, the next to be served first.
+	// tenants has the namespaces with a running or waiting job.
 	tenants map[string]*tenant
-	line    []*tenant
+	// line has those with a waiting job, in the order in which they are served.
+	line []*tenant
 }
 
 type tenant struct {
@@ -68,8 +69,8 @@ func New(jobs string, limits Limits) *Queue {
 	return q
 }
 
-// Enter waits until a job of the namespace may run. The answer is Busy at once if the namespace has
-// its share of the waiting jobs, and after the Queue's patience otherwise. The caller must Leave its Turn.
+// Enter waits until a job of the namespace may run. It answers Busy at once if the namespace has used up its
+// places to wait, or else when the job has waited for Limits.Patience. The caller must Leave its Turn.
 func (q *Queue) Enter(ctx context.Context, namespace string) (*Turn, error) {
 	if q == nil {
 		return nil, nil
@@ -78,15 +79,14 @@ func (q *Queue) Enter(ctx context.Context, namespace string) (*Turn, error) {
 	if err != nil {
 		return nil, err
 	}
-	patience := time.NewTimer(q.limits.Patience)
-	defer patience.Stop()
 	select {
 	case <-admitted:
-	case <-patience.C:
+	case <-time.After(q.limits.Patience):
 	case <-ctx.Done():
 	}
 	q.mu.Lock()
 	defer q.mu.Unlock()
+	// The job may have been admitted just as it gave up, so the list decides and not the select.
 	if !slices.Contains(t.waiting, admitted) {
 		return &Turn{queue: q, tenant: t, paced: time.Now()}, nil
 	}
@@ -97,6 +97,7 @@ func (q *Queue) Enter(ctx context.Context, namespace string) (*Turn, error) {
 	return nil, q.busy(t, "this one has waited "+q.limits.Patience.String()+" for its turn")
 }
 
+// join adds a waiting job, and returns the channel that is closed when it may run, which can be at once.
 func (q *Queue) join(namespace string) (*tenant, chan struct{}, error) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
@@ -111,7 +112,9 @@ func (q *Queue) join(namespace string) (*tenant, chan struct{}, error) {
 		q.line = append(q.line, t)
 	}
 	admitted := make(chan struct{})
-	q.tenants[namespace], t.waiting, q.waiting = t, append(t.waiting, admitted), q.waiting+1
+	q.tenants[namespace] = t
+	t.waiting = append(t.waiting, admitted)
+	q.waiting++
 	q.admit()
 	return t, admitted, nil
 }
@@ -135,7 +138,8 @@ func (q *Queue) admit() {
 
 // withdraw ends a job's wait.
 func (q *Queue) withdraw(t *tenant, job chan struct{}) {
-	t.waiting, q.waiting = slices.DeleteFunc(t.waiting, func(c chan struct{}) bool { return c == job }), q.waiting-1
+	t.waiting = slices.DeleteFunc(t.waiting, func(c chan struct{}) bool { return c == job })
+	q.waiting--
 	if len(t.waiting) == 0 {
 		q.line = slices.DeleteFunc(q.line, func(other *tenant) bool { return other == t })
 	}

@@ -41,8 +41,8 @@ func (t *Turn) Leave() {
 	q.admit()
 }
 
-// Hold takes more bytes of the shared memory. It never waits, since jobs that each held a part could wait for
-// each other: the answer is Busy if others have the memory, and TooLarge if the job would not fit even alone.
+// Hold takes more bytes of the shared memory. It answers Busy if others have them, and TooLarge if the job would
+// not fit even alone. It never waits, because jobs that each held a part could then wait for each other for ever.
 func (t *Turn) Hold(bytes int64) error {
 	if t == nil || bytes <= 0 {
 		return nil
@@ -54,6 +54,7 @@ func (t *Turn) Hold(bytes int64) error {
 		return refusal.New(v1alpha1.ReasonTooLarge, "", "reading this takes more than the %d bytes of memory that the "+
 			"manager gives a namespace; use fewer sources, search for rarer words, or capture the View from Go", most)
 	}
+	// Afterwards the namespace must have no more than is still free.
 	if t.tenant.bytes+bytes > q.limits.Bytes-q.bytes-bytes {
 		return q.busy(t.tenant, "they hold the memory that this one needs")
 	}
@@ -87,7 +88,7 @@ func (t *Turn) add(bytes int64) {
 
 // Pace is for a job to call between small steps. It fails once the context has ended, and it pauses while the
 // running jobs together work more than their processors allow: three jobs on one processor each pause for two
-// thirds of the time. A job pays for a slice after it has run, so no job ever holds a processor while it waits.
+// thirds of the time. A slice is counted after it has run, so a job that waits for I/O has reserved nothing.
 func (t *Turn) Pace(ctx context.Context) error {
 	if t == nil || t.queue.work == nil {
 		return ctx.Err()
@@ -99,10 +100,9 @@ func (t *Turn) Pace(ctx context.Context) error {
 	if worked < shortestSlice {
 		return ctx.Err()
 	}
-	pause := time.NewTimer(t.queue.work.ReserveN(now, int(min(worked, longestSlice))).DelayFrom(now))
-	defer pause.Stop()
+	pause := t.queue.work.ReserveN(now, int(min(worked, longestSlice))).DelayFrom(now)
 	select {
-	case <-pause.C:
+	case <-time.After(pause):
 	case <-ctx.Done():
 	}
 	t.paced = time.Now()

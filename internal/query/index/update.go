@@ -17,32 +17,33 @@ import (
 // outlineBytes is what an Outline takes for each entry, besides a key that the index shares.
 const outlineBytes = 48
 
-// follower is an index with the Outline of what it holds. The two agree after a failure too,
+// outlinedIndex is an index with the Outline of what it holds. The two agree after a failure too,
 // so a build that ran out of time goes on at the next search.
-type follower struct {
+type outlinedIndex struct {
 	index   *search.Index
 	outline archive.Outline
 }
 
-// follow makes the index hold what the Snapshot holds. It reports its size to grown, whose error stops it.
-func (f *follower) follow(ctx context.Context, snapshot *storage.Snapshot, grown func(bytes int64) error) error {
+// update makes the index hold what the Snapshot holds. After each leaf it tells grown its size, and stops at an error.
+func (o *outlinedIndex) update(ctx context.Context, snapshot *storage.Snapshot, grown func(bytes int64) error) error {
 	prefix, conversation := layout(snapshot)
-	if f.index == nil {
+	if o.index == nil {
 		if err := snapshot.Prefetch(ctx); err != nil {
 			return err
 		}
-		f.index = search.New(search.Options{Conversation: conversation})
+		o.index = search.New(search.Options{Conversation: conversation})
 	}
 	var err error
-	f.outline, err = snapshot.Diff(ctx, f.outline, prefix, func(changes []journal.Entry) error {
-		if err := apply(f.index, changes); err != nil {
+	o.outline, err = snapshot.Diff(ctx, o.outline, prefix, func(changes []journal.Entry) error {
+		if err := apply(o.index, changes); err != nil {
 			return err
 		}
-		return grown(f.index.Bytes() + outlineBytes*f.index.Len())
+		return grown(o.index.Bytes() + outlineBytes*o.index.Len())
 	})
 	return err
 }
 
+// layout returns the prefix of the entries that are searched, and whether they are the messages of a Transcript.
 func layout(snapshot *storage.Snapshot) (prefix string, conversation bool) {
 	if snapshot.Head.EntityKind() == v1alpha1.KindTranscript {
 		return transcript.MessagePrefix, true
@@ -57,16 +58,6 @@ type text struct {
 	content  string
 }
 
-func itemText(item memories.Item) text {
-	return text{item.ID, item.CreatedSequence, item.Value.Content}
-}
-
-func messageText(m transcript.Message) text {
-	return text{strconv.FormatInt(m.Index, 10), m.Index, transcript.Derive(m.Message).Text()}
-}
-
-func (t text) putIn(index *search.Index) { index.Put(t.key, t.position, t.content) }
-
 // apply makes all the changes or none.
 func apply(index *search.Index, changes []journal.Entry) error {
 	texts := make([]text, len(changes))
@@ -80,7 +71,7 @@ func apply(index *search.Index, changes []journal.Entry) error {
 		if changes[i].Value == "" {
 			index.Remove(t.key)
 		} else {
-			t.putIn(index)
+			index.Put(t.key, t.position, t.content)
 		}
 	}
 	return nil
@@ -93,9 +84,9 @@ func parse(entry journal.Entry) (text, error) {
 	}
 	if id, isItem := strings.CutPrefix(entry.Key, memories.ItemPrefix); isItem {
 		item, err := memories.ParseItem(entry)
-		item.ID = id // the Outline holds these bytes already
-		return itemText(item), err
+		// The id is a part of the key that the Outline holds, so the two share its bytes.
+		return text{id, item.CreatedSequence, item.Value.Content}, err
 	}
 	m, err := transcript.ParseMessage(entry)
-	return messageText(m), err
+	return text{strconv.FormatInt(m.Index, 10), m.Index, transcript.Derive(m.Message).Text()}, err
 }

@@ -2,7 +2,6 @@ package query
 
 import (
 	"cmp"
-	"math"
 	"slices"
 	"sort"
 
@@ -12,25 +11,25 @@ import (
 	"github.com/mnemo-operator/mnemo/internal/memorycore/memories"
 )
 
-// order lists the items of a Memories in the order of creation, which its Pages, sorted by id, do not give.
+// creationOrder lists the items of a Memories in the order of creation. Its Pages are sorted by id instead.
 // It has one sorted run for each leaf and never merges them, so a commit replaces only the runs of the leaves
 // that it touched. An order never changes, and those of different versions share most of their runs.
-type order []run
+type creationOrder []run
 
-type run []slot
+// run is the items of one leaf, oldest first.
+type run []createdItem
 
-type slot struct {
+type createdItem struct {
 	created int64
 	id      uuid.UUID
 }
 
-// slotBytes is the size of a slot.
-const slotBytes = 24
+const createdItemBytes = 24
 
-func byCreation(a, b slot) int { return cmp.Compare(a.created, b.created) }
+func byCreation(a, b createdItem) int { return cmp.Compare(a.created, b.created) }
 
 func newRun(entries []journal.Entry) (run, error) {
-	slots := make(run, len(entries))
+	items := make(run, len(entries))
 	for i, entry := range entries {
 		item, err := memories.ParseItem(entry)
 		if err != nil {
@@ -40,10 +39,10 @@ func newRun(entries []journal.Entry) (run, error) {
 		if err != nil {
 			return nil, entry.Unreadable(err)
 		}
-		slots[i] = slot{item.CreatedSequence, id}
+		items[i] = createdItem{item.CreatedSequence, id}
 	}
-	slices.SortStableFunc(slots, byCreation)
-	return slots, nil
+	slices.SortStableFunc(items, byCreation)
+	return items, nil
 }
 
 // upTo counts the items that were created at a sequence or before it.
@@ -58,47 +57,39 @@ func (r run) upTo(sequence int64) int {
 	return sort.Search(len(r), func(i int) bool { return r[i].created > sequence })
 }
 
-func (o order) upTo(sequence int64) (count int64) {
+func (o creationOrder) upTo(sequence int64) (count int64) {
 	for _, r := range o {
 		count += int64(r.upTo(sequence))
 	}
 	return count
 }
 
-func (o order) len() int64 { return o.upTo(math.MaxInt64) }
-
 // createdAt is the sequence at which the item at a position was created.
-func (o order) createdAt(position int64) int64 {
-	var low, high int64
+// That is the lowest sequence up to which more than position items were created.
+func (o creationOrder) createdAt(position int64) int64 {
+	var newest int64
 	for _, r := range o {
 		if len(r) > 0 {
-			high = max(high, r[len(r)-1].created)
+			newest = max(newest, r[len(r)-1].created)
 		}
 	}
-	for low < high {
-		if middle := low + (high-low)/2; o.upTo(middle) > position {
-			high = middle
-		} else {
-			low = middle + 1
-		}
-	}
-	return low
+	return int64(sort.Search(int(newest), func(sequence int) bool { return o.upTo(int64(sequence)) > position }))
 }
 
-// ids returns the ids at the positions from from and below to.
-func (o order) ids(from, to int64) []string {
+// ids returns the ids at the positions that are at least from and below to.
+func (o creationOrder) ids(from, to int64) []string {
 	if from >= to {
 		return nil
 	}
 	first, last := o.createdAt(from), o.createdAt(to-1)
-	var slots []slot
+	var items []createdItem
 	for _, r := range o {
-		slots = append(slots, r[r.upTo(first-1):r.upTo(last)]...)
+		items = append(items, r[r.upTo(first-1):r.upTo(last)]...)
 	}
-	slices.SortStableFunc(slots, byCreation)
+	slices.SortStableFunc(items, byCreation)
 	ids := make([]string, to-from)
 	for i := range ids {
-		ids[i] = slots[i].id.String()
+		ids[i] = items[i].id.String()
 	}
 	return ids
 }

@@ -24,8 +24,8 @@ type entity struct {
 	snapshot *storage.Snapshot
 }
 
-func (c *Capturer) openEntity(ctx context.Context, ref storage.Ref) (view.Source, error) {
-	head, err := c.store.Head(ctx, ref)
+func (c *Capturer) openEntity(ctx context.Context, kind v1alpha1.EntityKind, ns, name string) (view.Source, error) {
+	head, err := c.store.Head(ctx, storage.Ref{Kind: kind, Namespace: ns, Name: name})
 	if err != nil || head.GetDeletionTimestamp() != nil {
 		return nil, err
 	}
@@ -36,13 +36,13 @@ func (c *Capturer) openEntity(ctx context.Context, ref storage.Ref) (view.Source
 		return nil, err
 	}
 	e := entity{ctx: ctx, capturer: c, snapshot: c.store.Snapshot(head).Paced(c.turn.Pace)}
-	if ref.Kind == v1alpha1.KindMemories {
-		return &collection{entity: e}, nil
+	if kind == v1alpha1.KindMemories {
+		return &memoriesSource{entity: e}, nil
 	}
-	return conversation{e}, nil
+	return transcriptSource{e}, nil
 }
 
-// holdHead counts a head twice, since its Snapshot keeps the journal in a second form.
+// holdHead counts a head against the capture's memory. It counts twice, since its Snapshot copies the journal.
 func (c *Capturer) holdHead(head v1alpha1.Head) error {
 	if c.turn == nil {
 		return nil
@@ -58,10 +58,10 @@ func (e entity) Identity() (string, int64) { return e.snapshot.State.ID, e.snaps
 
 func (e entity) Len() (int64, error) { return e.snapshot.State.Count, nil }
 
-// pace comes before each read, since one that the journal answers uses no Page.
+// pace is called before each read. The Snapshot paces only the reads of Pages, and the journal may answer without any.
 func (e entity) pace() error { return e.capturer.turn.Pace(e.ctx) }
 
-// required is the result of a read that must find its item.
+// required passes on the result of a read that must find its item, and calls a missing one Corrupt.
 func (e entity) required(item view.Item, found bool, err error) (view.Item, error) {
 	if err == nil && !found {
 		err = refusal.New(v1alpha1.ReasonCorrupt, "",
@@ -71,87 +71,88 @@ func (e entity) required(item view.Item, found bool, err error) (view.Item, erro
 	return item, err
 }
 
-// conversation is a Transcript as a source.
-type conversation struct{ entity }
+// transcriptSource is a Transcript as a source.
+type transcriptSource struct{ entity }
 
-func (c conversation) SegmentStart() int64 { return c.snapshot.State.SegmentStart }
+func (t transcriptSource) SegmentStart() int64 { return t.snapshot.State.SegmentStart }
 
-func (c conversation) Messages(from, to int64) iter.Seq2[transcript.Message, error] {
-	if err := c.pace(); err != nil {
+func (t transcriptSource) Messages(from, to int64) iter.Seq2[transcript.Message, error] {
+	if err := t.pace(); err != nil {
 		return failing[transcript.Message](err)
 	}
-	return c.snapshot.Messages(c.ctx, from, to)
+	return t.snapshot.Messages(t.ctx, from, to)
 }
 
-func (c conversation) IDs(from, to int64) (ids []string, _ error) {
+func (t transcriptSource) IDs(from, to int64) (ids []string, _ error) {
 	for index := from; index < to; index++ {
 		ids = append(ids, strconv.FormatInt(index, 10))
 	}
 	return ids, nil
 }
 
-func (c conversation) IDOf(key string) string { return key }
+func (t transcriptSource) IDOf(key string) string { return key }
 
-func (c conversation) Get(id string) (view.Item, error) { return c.required(c.Read(id)) }
+func (t transcriptSource) Get(id string) (view.Item, error) { return t.required(t.Read(id)) }
 
-func (c conversation) Read(key string) (view.Item, bool, error) {
+func (t transcriptSource) Read(key string) (view.Item, bool, error) {
 	index, ok := view.MessageIndex(key)
-	if !ok || index >= c.snapshot.State.Count {
+	if !ok || index >= t.snapshot.State.Count {
 		return view.Item{}, false, nil
 	}
-	for m, err := range c.Messages(index, index+1) {
-		return view.MessageItem(m), err == nil, err
+	for message, err := range t.Messages(index, index+1) {
+		return view.MessageItem(message), err == nil, err
 	}
 	return view.Item{}, false, nil
 }
 
-// collection is a Memories as a source.
-type collection struct {
+// memoriesSource is a Memories as a source.
+type memoriesSource struct {
 	entity
 	// order is nil until a position is asked for.
-	order order
+	order creationOrder
 	// holdsOrder means that the order has left the cache, and counts against the capture's memory instead.
 	holdsOrder bool
 }
 
-func (c *collection) IDOf(key string) string { return memories.KeyID(c.snapshot.State.ID, key) }
+func (m *memoriesSource) IDOf(key string) string { return memories.KeyID(m.snapshot.State.ID, key) }
 
-func (c *collection) Get(id string) (view.Item, error) { return c.required(c.byID(id)) }
+func (m *memoriesSource) Get(id string) (view.Item, error) { return m.required(m.byID(id)) }
 
-func (c *collection) Read(key string) (view.Item, bool, error) {
-	item, found, err := c.byID(c.IDOf(key))
+// Read takes an item's key or, if no item has that key, its id.
+func (m *memoriesSource) Read(key string) (view.Item, bool, error) {
+	item, found, err := m.byID(m.IDOf(key))
 	if found || err != nil || naming.CheckID("", key) != nil {
 		return item, found, err
 	}
-	return c.byID(key)
+	return m.byID(key)
 }
 
-func (c *collection) byID(id string) (view.Item, bool, error) {
-	if err := c.pace(); err != nil {
+func (m *memoriesSource) byID(id string) (view.Item, bool, error) {
+	if err := m.pace(); err != nil {
 		return view.Item{}, false, err
 	}
-	item, found, err := c.snapshot.Item(c.ctx, id)
+	item, found, err := m.snapshot.Item(m.ctx, id)
 	return view.MemoryItem(item), found, err
 }
 
-func (c *collection) IDs(from, to int64) ([]string, error) {
-	if err := c.loadOrder(); err != nil {
+func (m *memoriesSource) IDs(from, to int64) ([]string, error) {
+	if err := m.loadOrder(); err != nil {
 		return nil, err
 	}
-	return c.order.ids(from, to), nil
+	return m.order.ids(from, to), nil
 }
 
-func (c *collection) loadOrder() (err error) {
-	if c.order == nil {
-		if c.order, err = c.capturer.orders.of(c.ctx, c.snapshot); err != nil {
+func (m *memoriesSource) loadOrder() (err error) {
+	if m.order == nil {
+		if m.order, err = m.capturer.orders.of(m.ctx, m.snapshot); err != nil {
 			return err
 		}
 	}
-	if !c.holdsOrder && !c.capturer.orders.has(c.snapshot) {
-		c.holdsOrder = true
-		return c.capturer.turn.Hold(orderBytes(c.snapshot.State))
+	if !m.holdsOrder && !m.capturer.orders.has(m.snapshot) {
+		m.holdsOrder = true
+		return m.capturer.turn.Hold(orderBytes(m.snapshot.State))
 	}
-	return c.pace()
+	return m.pace()
 }
 
 // failing yields nothing but an error.

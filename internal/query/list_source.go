@@ -22,8 +22,8 @@ type External interface {
 	Read(ctx context.Context, key string) (view.Item, bool, error)
 }
 
-// listed is a source that has no more than a list of keys and a way to read each.
-type listed struct {
+// listSource is a ConfigMap or an External as a source: a list of keys, and a way to read each.
+type listSource struct {
 	id      string
 	version int64
 	keys    func() ([]string, error)
@@ -39,9 +39,10 @@ const keyBytes = 80
 func (c *Capturer) openExternal(ctx context.Context, name string) (view.Source, error) {
 	external := c.externals[name]
 	if external == nil {
-		return nil, refusal.Invalid("external", "only the Go program that supplies the source %q can capture this View", name)
+		return nil, refusal.Invalid("external",
+			"only the Go program that supplies the source %q can capture this View", name)
 	}
-	source := &listed{
+	source := &listSource{
 		keys:    sync.OnceValues(func() ([]string, error) { return external.Keys(ctx) }),
 		read:    func(key string) (view.Item, bool, error) { return external.Read(ctx, key) },
 		current: func() (string, int64, error) { return external.Version(ctx) },
@@ -64,7 +65,7 @@ func (c *Capturer) openConfigMap(ctx context.Context, namespace, name string) (v
 		return nil, err
 	}
 	keys := slices.Sorted(maps.Keys(object.Data))
-	return &listed{
+	return &listSource{
 		id: string(object.UID), version: version, turn: c.turn,
 		keys: func() ([]string, error) { return keys, nil },
 		read: func(key string) (view.Item, bool, error) {
@@ -76,7 +77,7 @@ func (c *Capturer) openConfigMap(ctx context.Context, namespace, name string) (v
 
 // checkUnmoved fails if what was read from a source may be of more than one version.
 func checkUnmoved(source view.Source) error {
-	l, ok := source.(*listed)
+	l, ok := source.(*listSource)
 	if !ok || l.current == nil {
 		return nil
 	}
@@ -87,16 +88,16 @@ func checkUnmoved(source view.Source) error {
 	return err
 }
 
-func (l *listed) Identity() (string, int64) { return l.id, l.version }
+func (l *listSource) Identity() (string, int64) { return l.id, l.version }
 
-func (l *listed) Len() (int64, error) {
+func (l *listSource) Len() (int64, error) {
 	keys, err := l.keys()
 	return int64(len(keys)), err
 }
 
-func (l *listed) Read(key string) (view.Item, bool, error) { return l.read(key) }
+func (l *listSource) Read(key string) (view.Item, bool, error) { return l.read(key) }
 
-func (l *listed) IDs(from, to int64) ([]string, error) {
+func (l *listSource) IDs(from, to int64) ([]string, error) {
 	keys, err := l.keys()
 	if err != nil {
 		return nil, err
@@ -104,9 +105,9 @@ func (l *listed) IDs(from, to int64) ([]string, error) {
 	return keys[from:to], nil
 }
 
-func (l *listed) IDOf(key string) string { return key }
+func (l *listSource) IDOf(key string) string { return key }
 
-func (l *listed) Get(key string) (view.Item, error) {
+func (l *listSource) Get(key string) (view.Item, error) {
 	item, found, err := l.read(key)
 	if err == nil && !found {
 		err = refusal.Invalid("external", "lists the key %q but cannot read it", key)
