@@ -51,15 +51,9 @@ type Counts struct {
 }
 
 func (c *Counts) of(list string) *int64 {
-	switch list {
-	case listItems:
-		return &c.Items
-	case listMessages:
-		return &c.Messages
-	case listReceipts:
-		return &c.Receipts
-	}
-	return &c.Segments
+	return map[string]*int64{
+		listItems: &c.Items, listMessages: &c.Messages, listReceipts: &c.Receipts, listSegments: &c.Segments,
+	}[list]
 }
 
 // Sink takes an entity's content, list by list, in the order of its methods.

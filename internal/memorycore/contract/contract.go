@@ -103,8 +103,7 @@ func compile(spec v1alpha1.ContentContractSpec, budget *expression.Budget) (*Con
 		return nil, refusal.Invalid("key", "%s is the built-in contract; choose another key", builtInKey)
 	}
 	if len(spec.Rules) > maxRules {
-		return nil, refusal.New(v1alpha1.ReasonTooLarge, "rules",
-			"has %d entries; the limit is %d", len(spec.Rules), maxRules)
+		return nil, refusal.TooLarge("rules", "has %d entries; the limit is %d", len(spec.Rules), maxRules)
 	}
 	digest, err := Digest(spec)
 	if err != nil {

@@ -90,10 +90,7 @@ func checkShape(checked *cel.Ast, fields []string) error {
 		return refusal.Invalid("", "must give a bool, not a %s", out)
 	}
 	for _, node := range nodesOf(checked.NativeRep().Expr()) {
-		if node.Kind() != celast.SelectKind {
-			continue
-		}
-		field := node.AsSelect()
+		field := node.AsSelect() // which is empty for any other kind of node
 		if field.Operand().AsIdent() == "self" && !slices.Contains(fields, field.FieldName()) {
 			return refusal.Invalid("", "self has no field %q; it has %s", field.FieldName(), strings.Join(fields, ", "))
 		}

@@ -39,7 +39,7 @@ type Input struct {
 	// State is the state before the write. It is not changed.
 	State    *v1alpha1.State
 	Requests []v1alpha1.Request
-	// Receipts holds the receipts that exist for the requests' operations.
+	// Receipts holds the receipts that exist for the requests' operations. A Write adds its own to a copy.
 	Receipts map[v1alpha1.Operation]StoredReceipt
 
 	Now  time.Time
@@ -64,9 +64,6 @@ type Write struct {
 	Input
 	// Next is the state so far.
 	Next *v1alpha1.State
-
-	// receipts holds those of the Input, and those that this write has made so far.
-	receipts map[v1alpha1.Operation]StoredReceipt
 }
 
 // Begin starts a write.
@@ -76,7 +73,8 @@ func Begin(in Input) (*Write, error) {
 	}
 	next := *in.State
 	next.Journal = slices.Clip(next.Journal) // so that an append cannot write into the caller's array
-	return &Write{Input: in, Next: &next, receipts: maps.Collect(maps.All(in.Receipts))}, nil
+	in.Receipts = maps.Collect(maps.All(in.Receipts))
+	return &Write{Input: in, Next: &next}, nil
 }
 
 // Run executes the requests in order, and ends the write. It returns the new state.
@@ -105,7 +103,7 @@ func (w *Write) runRequest(request v1alpha1.Request, normalize Normalizer, execu
 	}
 	// The receipt comes first: a retry carries a basis that its own first attempt made stale.
 	if request.Operation != nil {
-		if stored, found := w.receipts[*request.Operation]; found {
+		if stored, found := w.Receipts[*request.Operation]; found {
 			return stored.Matches(digest)
 		}
 	}
@@ -145,7 +143,7 @@ func (w *Write) Commit(effect Effect) error {
 	contentFits := effect.Bytes <= max(0, w.MaxEntityBytes-state.Bytes)
 	if commit.Operation != nil {
 		stored := storedReceiptOf(state.ID, commit)
-		w.receipts[stored.Operation] = stored
+		w.Receipts[stored.Operation] = stored
 		effect.Bytes += stored.Entry().Size()
 	}
 	// A full entity still takes deletes, even when their receipt is larger than what they free.

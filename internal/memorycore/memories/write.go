@@ -52,9 +52,8 @@ func Write(in Input) (*v1alpha1.State, []string, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	budget := expression.NewBudget(contract.WriteBudget, in.Done)
-	w := &write{Write: shared, items: map[string]Item{}, contracts: in.Contracts, newID: in.NewID, budget: budget}
-	maps.Copy(w.items, in.Items)
+	items, budget := maps.Collect(maps.All(in.Items)), expression.NewBudget(contract.WriteBudget, in.Done)
+	w := &write{Write: shared, items: items, contracts: in.Contracts, newID: in.NewID, budget: budget}
 	if err := w.followContract(in.Spec.ContentContract); err != nil {
 		return nil, nil, refusal.Under("spec.contentContract", err)
 	}

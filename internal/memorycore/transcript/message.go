@@ -18,12 +18,12 @@ import (
 	"github.com/mnemo-operator/mnemo/internal/memorycore/value"
 )
 
-var (
-	roles = []v1alpha1.Role{
-		v1alpha1.RoleUser, v1alpha1.RoleAssistant, v1alpha1.RoleSystem, v1alpha1.RoleDeveloper, v1alpha1.RoleTool,
-	}
-	formats = []v1alpha1.Format{v1alpha1.FormatOpenAIChat, v1alpha1.FormatOpenAIResponses, v1alpha1.FormatAnthropic}
-)
+// Roles are those that the API's role fields allow.
+var Roles = []v1alpha1.Role{
+	v1alpha1.RoleUser, v1alpha1.RoleAssistant, v1alpha1.RoleSystem, v1alpha1.RoleDeveloper, v1alpha1.RoleTool,
+}
+
+var formats = []v1alpha1.Format{v1alpha1.FormatOpenAIChat, v1alpha1.FormatOpenAIResponses, v1alpha1.FormatAnthropic}
 
 // Decode checks a message in any form. The result has either role and content, or format and json.
 func Decode(m v1alpha1.Message) (v1alpha1.Message, error) {
@@ -66,8 +66,8 @@ func DecodeDeclared(m v1alpha1.Message) (v1alpha1.Message, error) {
 }
 
 func checkPlain(m v1alpha1.Message) error {
-	if !slices.Contains(roles, m.Role) {
-		return refusal.Invalid("role", "must be one of %q", roles)
+	if !slices.Contains(Roles, m.Role) {
+		return refusal.Invalid("role", "must be one of %q", Roles)
 	}
 	return value.CheckContent("content", m.Content)
 }

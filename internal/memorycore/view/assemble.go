@@ -64,7 +64,8 @@ func Assemble(v *v1alpha1.View, sources []Source, options Options) (v1alpha1.Cap
 	a := assembly{spec: v.Spec, options: options, totals: totals{budget: v.Spec.Budget, maxBytes: options.MaxBytes}}
 	shared := &reads{bounded: options.MaxBytes > 0}
 	for i, source := range v.Spec.Sources {
-		scope := newScope(source, sources[i], shared)
+		scope := NewScope(source, sources[i])
+		scope.reads = shared
 		a.parts = append(a.parts, &part{scope: scope, members: sets.New[string](), excluded: sets.New[string]()})
 	}
 	for _, m := range v.Spec.Exclude {

@@ -49,7 +49,7 @@ func (t *totals) checkMembers() error {
 	if t.budget == nil || t.tokens <= t.budget.Tokens {
 		return nil
 	}
-	return refusal.New(v1alpha1.ReasonTooLarge, "spec.budget.tokens",
+	return refusal.TooLarge("spec.budget.tokens",
 		"is %d, but the members alone count %d and are never dropped; raise it, or take members out",
 		t.budget.Tokens, t.tokens)
 }
@@ -74,6 +74,6 @@ func (t *totals) checkSize() error {
 	if t.overflows() {
 		size = "more than " + size
 	}
-	return refusal.New(v1alpha1.ReasonTooLarge, "", "the entries are %s bytes; the limit is %d. "+
+	return refusal.TooLarge("", "the entries are %s bytes; the limit is %d. "+
 		"Set a budget, narrow the select with last or range, or capture the View from Go", size, t.maxBytes)
 }

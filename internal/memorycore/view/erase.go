@@ -18,10 +18,13 @@ func Erase(v *v1alpha1.View, held *v1alpha1.Capture, spec v1alpha1.ViewSource, s
 		markArrived(held, spec, source)
 	}
 	then, _ := BasisOf(*held.Basis, spec.Name)
-	if source != nil && !WasRestored(v) {
-		// A source that is still at the captured version has deleted nothing. That does not hold for a restored View,
-		// whose source may have been restored to an earlier version and have reached this one again by a delete.
-		if id, version := source.Identity(); id == then.ID && version == then.Version {
+	if source != nil {
+		switch id, version := source.Identity(); {
+		case id != then.ID:
+			source = nil // the one that was captured is gone, and another has its name
+		case version == then.Version && !WasRestored(v):
+			// A source that is still at the captured version has deleted nothing. But the source of a restored View
+			// may have been restored to an earlier version, and have reached this one again by a delete.
 			return nil
 		}
 	}
@@ -48,9 +51,6 @@ func survives(entry v1alpha1.Entry, then v1alpha1.SourceBasis, source Source) (b
 	if source == nil {
 		return false, nil
 	}
-	if id, _ := source.Identity(); id != then.ID {
-		return false, nil
-	}
 	if isMessage(entry) {
 		// No message is deleted alone, so there is no need to read it.
 		index, valid := MessageIndex(entry.Key)
@@ -65,11 +65,7 @@ func survives(entry v1alpha1.Entry, then v1alpha1.SourceBasis, source Source) (b
 // MayHaveDeleted reports whether an entity may have lost an item between two states of its head.
 // Commits that were folded in between cannot be seen, and so count as deletes.
 func MayHaveDeleted(before, after *v1alpha1.State) bool {
-	unseen := after.Journal
-	for len(unseen) > 0 && unseen[0].Sequence <= before.Sequence {
-		unseen = unseen[1:]
-	}
-	return journal.ArchivedSequence(after) > before.Sequence || journal.HasDelete(unseen)
+	return journal.ArchivedSequence(after) > before.Sequence || journal.LastDelete(after.Journal) > before.Sequence
 }
 
 // IsCurrent reports whether a View's status has a capture of its current spec.

@@ -61,11 +61,6 @@ func (i Item) Describe() string {
 	return i.Summary
 }
 
-// schemaRoles are the roles that an entry can hold. A provider's message may name another, which stays in its json.
-var schemaRoles = []v1alpha1.Role{
-	v1alpha1.RoleUser, v1alpha1.RoleAssistant, v1alpha1.RoleSystem, v1alpha1.RoleDeveloper, v1alpha1.RoleTool,
-}
-
 // encode returns the form in which an item of a source is shown.
 func encode(source string, item Item) v1alpha1.Entry {
 	entry := v1alpha1.Entry{Source: source, Key: item.Key, MemoryID: item.MemoryID}
@@ -76,8 +71,8 @@ func encode(source string, item Item) v1alpha1.Entry {
 	}
 	m := transcript.Encode(item.Message.Message)
 	entry.Content, entry.Format, entry.JSON = m.Content, m.Format, m.JSON
-	if role := v1alpha1.Role(item.Describe()); slices.Contains(schemaRoles, role) {
-		entry.Role = role
+	if role := v1alpha1.Role(item.Describe()); slices.Contains(transcript.Roles, role) {
+		entry.Role = role // any other role that a provider's message names stays in its json
 	}
 	return entry
 }

@@ -3,7 +3,6 @@ package view
 import (
 	"time"
 
-	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
 )
@@ -14,7 +13,7 @@ const MaxEntryBytes = 1 << 20
 // CheckSpecBytes refuses a spec that is too large.
 func CheckSpecBytes(size int) error {
 	if size > journal.MaxSpecBytes {
-		return refusal.New(v1alpha1.ReasonTooLarge, "spec",
+		return refusal.TooLarge("spec",
 			"is %d bytes; the limit is %d. Use a select in place of long lists", size, journal.MaxSpecBytes)
 	}
 	return nil

@@ -19,18 +19,15 @@ type Scope struct {
 
 // NewScope returns the scope of one source. It reads nothing yet.
 func NewScope(spec v1alpha1.ViewSource, source Source) *Scope {
-	return newScope(spec, source, new(reads))
+	return &Scope{spec: spec, source: source, reads: new(reads), keys: sets.New(spec.Keys...)}
 }
 
-func newScope(spec v1alpha1.ViewSource, source Source, shared *reads) *Scope {
-	return &Scope{spec: spec, source: source, reads: shared, keys: sets.New(spec.Keys...)}
-}
-
-// Scopes returns the scope of each of a View's sources, by name.
+// Scopes returns the scope of each of a View's sources, by name. They share their reads.
 func Scopes(spec v1alpha1.ViewSpec, sources []Source) map[string]*Scope {
 	scopes, shared := map[string]*Scope{}, new(reads)
 	for i, source := range spec.Sources {
-		scopes[source.Name] = newScope(source, sources[i], shared)
+		scopes[source.Name] = NewScope(source, sources[i])
+		scopes[source.Name].reads = shared
 	}
 	return scopes
 }

@@ -73,7 +73,7 @@ func CheckRestored(v *v1alpha1.View, c v1alpha1.Capture) error {
 		return err
 	}
 	if limit := Room(len(rest)) + restoreSlack; len(entries) > limit {
-		return refusal.New(v1alpha1.ReasonTooLarge, "entries", "are %d bytes; the limit is %d", len(entries), limit)
+		return refusal.TooLarge("entries", "are %d bytes; the limit is %d", len(entries), limit)
 	}
 	return nil
 }

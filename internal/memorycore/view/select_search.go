@@ -2,6 +2,7 @@ package view
 
 import (
 	"cmp"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
@@ -37,9 +38,8 @@ type search struct {
 	// listed holds the chosen groups of a scope with keys, by the ids of their items.
 	listed map[string]group
 
-	// hits holds the ids that next has not reached, and given those that the group of a better hit has brought.
+	// hits holds the ids that next has not returned, either in their turn or in the group of a better hit.
 	hits   []string
-	given  sets.Set[string]
 	scores map[string]float64
 	// full means that the hits are already more than the capture can return. Further hits are only counted, in unread.
 	// They are not read, so that count includes those that the filter or their tool groups would rule out.
@@ -49,8 +49,7 @@ type search struct {
 
 // newSearch runs the search. Spent is what the capture has taken before its selections.
 func newSearch(rule v1alpha1.SelectSearch, within *walk, hitsOnly bool, spent totals) (*search, error) {
-	grouped := within.scope.hasMessages() && !hitsOnly
-	s := &search{within: within, grouped: grouped, given: sets.New[string](), scores: map[string]float64{}}
+	s := &search{within: within, grouped: within.scope.hasMessages() && !hitsOnly, scores: map[string]float64{}}
 	query, err := s.narrow()
 	if err != nil || query.From >= query.To {
 		return s, err
@@ -163,18 +162,13 @@ func (s *search) groupOf(id string) (group, error) {
 }
 
 func (s *search) next() (group, error) {
-	for len(s.hits) > 0 && s.given.Has(s.hits[0]) {
-		s.hits = s.hits[1:]
-	}
 	if len(s.hits) == 0 {
 		return group{}, nil
 	}
 	g, err := s.groupOf(s.hits[0])
 	s.hits, g.scores = s.hits[1:], s.scores
-	for _, id := range g.ids {
-		if _, hit := s.scores[id]; hit {
-			s.given.Insert(id)
-		}
+	if len(g.ids) > 1 {
+		s.hits = slices.DeleteFunc(s.hits, sets.New(g.ids...).Has)
 	}
 	return g, err
 }
@@ -188,10 +182,5 @@ func (s *search) countRest() (int64, error) {
 		}
 		count += int64(len(g.ids))
 	}
-	for _, id := range s.hits {
-		if !s.given.Has(id) {
-			count++
-		}
-	}
-	return count, nil
+	return count + int64(len(s.hits)), nil
 }

@@ -87,8 +87,7 @@ func validateSource(source v1alpha1.ViewSource, allowance *expression.Budget) er
 
 func validateMembers(field string, spec v1alpha1.ViewSpec, members []v1alpha1.Member) error {
 	if len(members) > maxListed {
-		return refusal.New(v1alpha1.ReasonTooLarge, field,
-			"has %d entries; the limit is %d. Use a select instead", len(members), maxListed)
+		return refusal.TooLarge(field, "has %d entries; the limit is %d. Use a select instead", len(members), maxListed)
 	}
 	for i, m := range members {
 		at := sourceIndex(spec, m.Source)
