@@ -9,7 +9,7 @@
 //   - groups.go keeps a tool call with its results, and read.go fetches the items.
 //   - budget.go counts tokens and bytes, and item.go turns each item that fits into an entry.
 //
-// The rest is about a stored View: limits.go, edit_members.go, erase.go, fingerprint.go and restore.go.
+// The rest is about a stored View: limits.go, edit_members.go, erase.go and restore.go.
 //
 // A capture chooses among ids, and reads a value only to filter it, to find its tool group or to return it.
 // So its memory depends on what it returns, and not on the number or the size of the items that it passes over.
