@@ -167,7 +167,7 @@ func (s *search) next() (group, error) {
 	}
 	g, err := s.groupOf(s.hits[0])
 	s.hits, g.scores = s.hits[1:], s.scores
-	if len(g.ids) > 1 {
+	if len(g.ids) > 1 { // the group may bring later hits with it
 		s.hits = slices.DeleteFunc(s.hits, sets.New(g.ids...).Has)
 	}
 	return g, err
