@@ -9,7 +9,6 @@ import (
 	"github.com/go-logr/logr"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/naming"
@@ -29,31 +28,19 @@ const (
 // objects whose head never came, and entities that have lost a Page or gained objects behind the manager's back.
 // It is one pass for all entities, and sends no request for one whose numbers are right.
 type census struct {
-	deps
-	trackers []*headTracker
-	logger   logr.Logger
+	*allHeads
+	logger logr.Logger
 }
 
-// Start implements manager.Runnable, and so runs in the leader alone.
-func (c census) Start(ctx context.Context) error {
-	ctx = log.IntoContext(ctx, c.logger)
+func (c census) run(ctx context.Context) {
+	ctx = logr.NewContext(ctx, c.logger)
 	namespaces := c.Namespaces
 	if len(namespaces) == 0 {
 		namespaces = []string{metav1.NamespaceAll}
 	}
-	timer := c.Clock.NewTimer(firstCensus)
-	defer timer.Stop()
-	for {
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-timer.C():
-			timer.Reset(censusPeriod)
-		}
-		for _, namespace := range namespaces {
-			if err := c.check(ctx, namespace); err != nil && ctx.Err() == nil {
-				c.logger.Error(err, "The census failed, and waits for its next time", "namespace", namespace)
-			}
+	for _, namespace := range namespaces {
+		if err := c.check(ctx, namespace); err != nil && ctx.Err() == nil {
+			c.logger.Error(err, "The census failed, and waits for its next time", "namespace", namespace)
 		}
 	}
 }
@@ -64,27 +51,21 @@ func (c census) check(ctx context.Context, namespace string) error {
 	if err != nil {
 		return err
 	}
-	inspections := 0
-	for _, t := range c.trackers {
-		err := t.each(ctx, namespace, func(head v1alpha1.Head) error {
-			stock := stocks[ownerOf(head)]
-			delete(stocks, ownerOf(head))
-			if stock.Matches(head) {
-				return nil
-			}
-			inspections++
-			p, err := t.load(ctx, client.ObjectKeyFromObject(head))
-			if p != nil {
-				p.inspectionWanted.Store(true)
-				t.wakeCleanup(p.key, t.pacing.turn(upkeep.Idle))
-			}
-			return err
-		})
-		if err != nil {
-			return err
-		}
+	isMiscounted := func(head v1alpha1.Head) bool {
+		stock := stocks[ownerOf(head)]
+		delete(stocks, ownerOf(head)) // What is left in the end has no head.
+		return !stock.Matches(head)
 	}
-	log.FromContext(ctx).Info("Counted Pages and Records",
+	inspections := 0
+	err = c.each(ctx, namespace, isMiscounted, func(p *pass) {
+		inspections++
+		p.inspectionWanted.Store(true)
+		p.wakeCleanup(p.key, p.pacing.turn(upkeep.Idle))
+	})
+	if err != nil {
+		return err
+	}
+	c.logger.Info("Counted Pages and Records",
 		"namespace", namespace, "inspections", inspections, "withoutHead", len(stocks))
 	for orphan, stock := range stocks {
 		if stock.IsAbandoned(c.Clock.Now()) {
@@ -106,7 +87,7 @@ func (c census) count(ctx context.Context, namespace string) (map[owner]upkeep.S
 			}
 			for _, object := range list.Items {
 				key := owner{object.Namespace, object.Labels[v1alpha1.LabelOwner]}
-				stocks[key] = withObject(stocks[key], kind, object)
+				stocks[key] = withObjects(stocks[key], kind, object)
 			}
 			if next = list.Continue; next == "" {
 				break
@@ -116,11 +97,13 @@ func (c census) count(ctx context.Context, namespace string) (map[owner]upkeep.S
 	return stocks, nil
 }
 
-func withObject(stock upkeep.Stock, kind string, object objectMetadata) upkeep.Stock {
+func withObjects(stock upkeep.Stock, kind string, objects ...objectMetadata) upkeep.Stock {
+	tally := &stock.Records
 	if kind == "Page" {
-		stock.Pages.Add(object.CreationTimestamp.Time)
-	} else {
-		stock.Records.Add(object.CreationTimestamp.Time)
+		tally = &stock.Pages
+	}
+	for _, object := range objects {
+		tally.Add(object.CreationTimestamp.Time)
 	}
 	return stock
 }
@@ -135,10 +118,7 @@ func (c census) deleteAbandoned(ctx context.Context, orphan owner) error {
 		if err != nil {
 			return err
 		}
-		for _, object := range owned {
-			stock = withObject(stock, kind, object)
-		}
-		objects = append(objects, owned...)
+		stock, objects = withObjects(stock, kind, owned...), append(objects, owned...)
 	}
 	if len(objects) == 0 || !stock.IsAbandoned(c.Clock.Now()) {
 		return nil
@@ -154,7 +134,7 @@ func (c census) deleteAbandoned(ctx context.Context, orphan owner) error {
 	if err == nil && ownerOf(head) == orphan {
 		return nil // the head has come after all
 	}
-	log.FromContext(ctx).Info("Deleting Pages and Records that have had no head for a day",
+	c.logger.Info("Deleting Pages and Records that have had no head for a day",
 		"namespace", orphan.namespace, "kind", subject.Kind, "name", subject.Name,
 		"pages", stock.Pages.Count, "records", stock.Records.Count)
 	return c.deleteAll(ctx, objects)

@@ -51,16 +51,13 @@ func reconcileCleanup(ctx context.Context, p *pass) (ctrl.Result, error) {
 	next := nextCleanup(p, plan)
 	tidy := err == nil && next.IsZero() && len(state.Journal) == 0 && state.ErasedByFold <= p.erasure.Fold
 	logger.V(1).Info("Ended a cleanup", "tidy", tidy, "next", next)
-	changed := p.note(func(f *conditions.Findings) {
+	p.noteAndReport(func(f *conditions.Findings) {
 		f.NoteCleanup(plan.Erase, erasureErr)
 		// An inspection renews even a mark that holds, since the census compares its count and time with the stock.
 		if tidy && (inspecting || !upkeep.Describes(f.Tidy, p.head)) {
 			f.Tidy = upkeep.Mark(p.head, p.pageSweeper.used, p.Clock.Now())
 		}
 	})
-	if changed {
-		p.wakeJournal(p.key, 0) // for the reporter
-	}
 	if err != nil || next.IsZero() {
 		return ctrl.Result{}, err
 	}

@@ -2,6 +2,7 @@ package controller
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 	"time"
@@ -57,7 +58,7 @@ func pruneRecords(ctx context.Context, p *pass) error {
 // all of a namespace's Records each time. So it watches the metadata of those few, in the namespaces that are pruning.
 type recordChildren struct {
 	client metadata.Interface
-	clock  clock.WithTicker
+	clock  clock.PassiveClock
 
 	mu      sync.Mutex
 	watches map[string]*childWatch
@@ -71,21 +72,7 @@ type childWatch struct {
 	lastUsed time.Time
 }
 
-// Start implements manager.Runnable. It ends the watches that are no longer used.
-func (c *recordChildren) Start(ctx context.Context) error {
-	ticker := c.clock.NewTicker(childWatchLife)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-ticker.C():
-			c.stopUnused()
-		}
-	}
-}
-
-func (c *recordChildren) stopUnused() {
+func (c *recordChildren) stopUnused(context.Context) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for namespace, w := range c.watches {
@@ -127,15 +114,12 @@ func (c *recordChildren) watch(ctx context.Context, namespace string) (*childWat
 	resource := v1alpha1.GroupVersion.WithResource("records")
 	informer := metadatainformer.NewFilteredMetadataInformer(c.client, resource, namespace, 0, indexers,
 		func(options *metav1.ListOptions) { options.LabelSelector = v1alpha1.LabelParentOwner }).Informer()
-	if err := informer.SetTransform(keepParentLabels); err != nil {
-		return nil, err
-	}
 	w := &childWatch{informer: informer, lastUsed: c.clock.Now()}
-	w.running, w.stop = context.WithCancelCause(ctx)
-	if err := informer.SetWatchErrorHandler(func(_ *toolscache.Reflector, err error) { w.stop(err) }); err != nil {
-		w.stop(err)
+	onError := func(_ *toolscache.Reflector, err error) { w.stop(err) }
+	if err := errors.Join(informer.SetTransform(keepParentLabels), informer.SetWatchErrorHandler(onError)); err != nil {
 		return nil, err
 	}
+	w.running, w.stop = context.WithCancelCause(ctx)
 	go informer.RunWithContext(w.running)
 	c.watches[namespace] = w
 	return w, nil

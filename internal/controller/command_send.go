@@ -44,18 +44,7 @@ func (s commandSender) Reconcile(ctx context.Context, request ctrl.Request) (ctr
 	if cause, unfit := errors.AsType[*refusal.Error](commands.CheckTarget(s.target, request.Name, head)); unfit {
 		return ctrl.Result{}, s.hold(ctx, queue, cause)
 	}
-	for len(queue) > 0 && err == nil {
-		taken := min(len(queue), commandsInMemory)
-		var loaded []command
-		if loaded, err = s.prepare(ctx, head, queue[:taken]); err == nil {
-			loaded, err = s.deliver(ctx, head, loaded)
-		}
-		// Only an error leaves any of the loaded commands undelivered.
-		queue = queue[taken:]
-		if err != nil {
-			queue = append(loaded, queue...)
-		}
-	}
+	queue, err = s.deliver(ctx, head, queue)
 	if cause, refused := errors.AsType[*refusal.Error](err); refused {
 		if cause.Reason != v1alpha1.ReasonBusy {
 			log.FromContext(ctx).Info("The target refuses commands; they will be sent again", "reason", cause.Reason)
@@ -126,25 +115,28 @@ func (s commandSender) bind(ctx context.Context, cached command, id string) (com
 
 // deliver finishes commands from the front, and returns those that are left after an error.
 func (s commandSender) deliver(ctx context.Context, head v1alpha1.Head, queue []command) ([]command, error) {
-	for len(queue) > 0 {
-		var err error
-		done := 1
-		if queue[0].GetAdmission().Copy {
-			// A copy is never sent. It takes the outcome of its original from the receipts.
-			err = s.settle(ctx, head, queue[:1])
-		} else {
-			done, err = s.send(ctx, head, queue[:commands.Batch(queue)])
+	for part := range slices.Chunk(queue, commandsInMemory) {
+		queue = queue[len(part):]
+		loaded, err := s.prepare(ctx, head, part)
+		for err == nil && len(loaded) > 0 {
+			var done int
+			if done, err = s.send(ctx, head, loaded[:commands.Batch(loaded)]); err == nil {
+				loaded = loaded[done:]
+			}
 		}
 		if err != nil {
-			return queue, err
+			return append(loaded, queue...), err
 		}
-		queue = queue[done:]
 	}
 	return nil, nil
 }
 
 // send finishes at least the first command of a batch, and returns how many.
 func (s commandSender) send(ctx context.Context, head v1alpha1.Head, batch []command) (int, error) {
+	if batch[0].GetAdmission().Copy {
+		// A copy is never sent. It takes the outcome of its original from the receipts.
+		return 1, s.settle(ctx, head, batch[:1])
+	}
 	after, err := s.Store.Patch(ctx, storage.RefOf(head), "", commands.Requests(head.GetState().ID, batch))
 	if err == nil {
 		return len(batch), s.settle(ctx, after, batch)

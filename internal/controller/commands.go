@@ -10,7 +10,6 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
 	ctrl "sigs.k8s.io/controller-runtime"
-	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/log"
@@ -34,30 +33,6 @@ type commandKind struct {
 	// object and list are empty values of the kind, to make copies of.
 	object command
 	list   client.ObjectList
-}
-
-// InformerTransforms says how the informers hold commands and their targets.
-func InformerTransforms() map[client.Object]cache.ByObject {
-	command, head := cache.ByObject{Transform: slimCommand}, cache.ByObject{Transform: slimHead}
-	return map[client.Object]cache.ByObject{
-		&v1alpha1.MemoryApply{}: command, &v1alpha1.TranscriptAppend{}: command,
-		&v1alpha1.Memories{}: head, &v1alpha1.Transcript{}: head,
-	}
-}
-
-// slimCommand keeps the text of commands out of the informers, where finished ones may lie for ever.
-// Until a command has a status, its managedFields may be all that shows it to be a copy.
-func slimCommand(object any) (any, error) {
-	switch c := object.(type) {
-	case *v1alpha1.MemoryApply:
-		c.Spec.Changes, c.Status.Receipt, c.Annotations = nil, nil, nil
-	case *v1alpha1.TranscriptAppend:
-		c.Spec.Messages, c.Status.Receipt, c.Annotations = nil, nil, nil
-	}
-	if c, ok := object.(command); ok && c.GetStatus().Order != "" {
-		c.SetManagedFields(nil)
-	}
-	return object, nil
 }
 
 func setupCommands(mgr ctrl.Manager, d deps, object command, list client.ObjectList) error {

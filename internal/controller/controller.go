@@ -37,9 +37,11 @@ import (
 	"k8s.io/client-go/tools/events"
 	"k8s.io/utils/clock"
 	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
 	"github.com/mnemo-operator/mnemo/internal/query"
 	"github.com/mnemo-operator/mnemo/internal/storage"
 	"github.com/mnemo-operator/mnemo/internal/storage/contractcache"
@@ -84,4 +86,32 @@ func Setup(mgr ctrl.Manager, o Options) error {
 		setupCommands(mgr, d, &v1alpha1.TranscriptAppend{}, &v1alpha1.TranscriptAppendList{}),
 		setupViews(mgr, d),
 	)
+}
+
+// InformerTransforms says how the informers hold commands and their targets.
+func InformerTransforms() map[client.Object]cache.ByObject {
+	slimmed := cache.ByObject{Transform: slim}
+	return map[client.Object]cache.ByObject{
+		&v1alpha1.MemoryApply{}: slimmed, &v1alpha1.TranscriptAppend{}: slimmed,
+		&v1alpha1.Memories{}: slimmed, &v1alpha1.Transcript{}: slimmed,
+	}
+}
+
+// slim keeps managedFields out of the informers, and the text of commands, since finished ones may lie there for ever.
+func slim(object any) (any, error) {
+	switch o := object.(type) {
+	case v1alpha1.Head:
+		// The signs of a restore are read first, so every reconciler sees such a head as restoring from the start.
+		journal.MarkUnadmitted(o)
+		o.SetManagedFields(nil)
+	case *v1alpha1.MemoryApply:
+		o.Spec.Changes, o.Status.Receipt, o.Annotations = nil, nil, nil
+	case *v1alpha1.TranscriptAppend:
+		o.Spec.Messages, o.Status.Receipt, o.Annotations = nil, nil, nil
+	}
+	// Until a command has a status, its managedFields may be all that shows it to be a copy.
+	if c, ok := object.(command); ok && c.GetStatus().Order != "" {
+		c.SetManagedFields(nil)
+	}
+	return object, nil
 }

@@ -31,15 +31,20 @@ import (
 // +kubebuilder:rbac:groups=mnemo.dev,resources=pages,verbs=get;list;create;delete
 // +kubebuilder:rbac:groups=mnemo.dev,resources=records,verbs=get;list;create;update;delete
 
+// allHeads is what serves both kinds of head.
+type allHeads struct {
+	deps
+	pacing   *idlePacing
+	children *recordChildren
+	trackers []*headTracker
+}
+
 // headTracker is shared by the reconcilers of one kind of head, and remembers an entity for each head.
 type headTracker struct {
-	deps
+	*allHeads
 	kind v1alpha1.EntityKind
 
 	wakeJournal, wakeCleanup wakeFunc
-	// These serve both kinds.
-	pacing   *idlePacing
-	children *recordChildren
 
 	mu       sync.Mutex
 	entities map[client.ObjectKey]*entity
@@ -93,20 +98,19 @@ func setupHeads(mgr ctrl.Manager, d deps) error {
 	if err != nil {
 		return err
 	}
-	pacing := newIdlePacing(d.Clock)
 	children := &recordChildren{client: watcher, clock: d.Clock, watches: map[string]*childWatch{}}
-	var trackers []*headTracker
+	all := &allHeads{deps: d, pacing: newIdlePacing(d.Clock), children: children}
 	for _, kind := range []v1alpha1.EntityKind{v1alpha1.KindMemories, v1alpha1.KindTranscript} {
-		t := &headTracker{deps: d, kind: kind, pacing: pacing, children: children}
+		t := &headTracker{allHeads: all, kind: kind}
 		if err := t.setup(mgr); err != nil {
 			return err
 		}
-		trackers = append(trackers, t)
+		all.trackers = append(all.trackers, t)
 	}
 	return errors.Join(
-		mgr.Add(children),
-		mgr.Add(census{d, trackers, mgr.GetLogger().WithName("census")}),
-		mgr.Add(terminationWatch{d, trackers, mgr.GetLogger().WithName("termination"), watcher}),
+		mgr.Add(d.periodically(childWatchLife, childWatchLife, children.stopUnused)),
+		mgr.Add(d.periodically(firstCensus, censusPeriod, census{all, mgr.GetLogger().WithName("census")}.run)),
+		mgr.Add(terminationWatch{all, mgr.GetLogger().WithName("termination"), watcher}),
 	)
 }
 
@@ -125,7 +129,7 @@ func (t *headTracker) setup(mgr ctrl.Manager) error {
 	// The cleanup runs only when it is woken, but a controller must have a source.
 	noEvents := source.Func(func(context.Context, queue) error { return nil })
 	err := errors.Join(
-		journaling.Watches(head, t.pacing.busyFirst()).Complete(t.reconciler(isLive, reconcileJournal)),
+		journaling.Watches(head, t.pacing).Complete(t.reconciler(isLive, reconcileJournal)),
 		cleanup.WatchesRawSource(noEvents).Complete(t.reconciler(isUsable, reconcileCleanup)),
 		watch("verifier", pool{workers: 4}, isRestoring, verifyRestore),
 		watch("finalizer", pool{workers: 8, longestBackoff: 30 * time.Second}, isFinalizing, finalize),
@@ -175,11 +179,11 @@ func (t *headTracker) load(ctx context.Context, key client.ObjectKey) (*pass, er
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	head := storage.NewHead(t.kind)
-	if err := t.client.Get(ctx, key, head); err != nil {
-		if apierrors.IsNotFound(err) {
-			delete(t.entities, key)
-		}
-		return nil, client.IgnoreNotFound(err)
+	if err := t.client.Get(ctx, key, head); apierrors.IsNotFound(err) {
+		delete(t.entities, key)
+		return nil, nil
+	} else if err != nil {
+		return nil, err
 	}
 	e := t.entities[key]
 	if e == nil || e.uid != head.GetUID() {
@@ -192,16 +196,32 @@ func (t *headTracker) load(ctx context.Context, key client.ObjectKey) (*pass, er
 	return &pass{t, e, key, head}, nil
 }
 
-// each visits the informer's heads in a namespace, or in all if it is empty. They must not be changed.
-func (t *headTracker) each(ctx context.Context, namespace string, visit func(v1alpha1.Head) error) error {
-	var list client.ObjectList = &v1alpha1.TranscriptList{}
-	if t.kind == v1alpha1.KindMemories {
-		list = &v1alpha1.MemoriesList{}
+// each visits the wanted heads of a namespace, or of all if it is empty. Wanted must not change the head it is given.
+func (a *allHeads) each(ctx context.Context, ns string, wanted func(v1alpha1.Head) bool, visit func(*pass)) error {
+	for _, t := range a.trackers {
+		var list client.ObjectList = &v1alpha1.TranscriptList{}
+		if t.kind == v1alpha1.KindMemories {
+			list = &v1alpha1.MemoriesList{}
+		}
+		if err := t.client.List(ctx, list, client.InNamespace(ns), client.UnsafeDisableDeepCopy); err != nil {
+			return err
+		}
+		err := meta.EachListItem(list, func(item runtime.Object) error {
+			head := item.(v1alpha1.Head)
+			if !wanted(head) {
+				return nil
+			}
+			p, err := t.load(ctx, client.ObjectKeyFromObject(head))
+			if p != nil {
+				visit(p)
+			}
+			return err
+		})
+		if err != nil {
+			return err
+		}
 	}
-	if err := t.client.List(ctx, list, client.InNamespace(namespace), client.UnsafeDisableDeepCopy); err != nil {
-		return err
-	}
-	return meta.EachListItem(list, func(item runtime.Object) error { return visit(item.(v1alpha1.Head)) })
+	return nil
 }
 
 // note changes the findings, and reports whether they differ now.
@@ -211,6 +231,13 @@ func (e *entity) note(change func(*conditions.Findings)) bool {
 	before := e.findings
 	change(&e.findings)
 	return e.findings != before
+}
+
+// noteAndReport is note for the other reconcilers. If anything has changed, it wakes the journal's reporter.
+func (p *pass) noteAndReport(change func(*conditions.Findings)) {
+	if p.note(change) {
+		p.wakeJournal(p.key, 0)
+	}
 }
 
 func (e *entity) found() conditions.Findings {

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -19,18 +18,6 @@ import (
 
 // readmitPeriod is how often a head is sent again while the cluster has no webhook configuration.
 const readmitPeriod = 5 * time.Second
-
-// slimHead prepares a head for the informer. The signs of a restore are read before managedFields is dropped,
-// so every reconciler sees such a head as restoring from the start.
-func slimHead(object any) (any, error) {
-	if head, ok := object.(v1alpha1.Head); ok {
-		journal.MarkUnadmitted(head)
-	}
-	if meta, ok := object.(metav1.Object); ok {
-		meta.SetManagedFields(nil)
-	}
-	return object, nil
-}
 
 // isLeftOver reports whether only other people's finalizers keep a deleted head.
 func isLeftOver(head v1alpha1.Head) bool { return !isLive(head) && !isFinalizing(head) }

@@ -9,7 +9,6 @@ import (
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/metadata/metadatainformer"
 	toolscache "k8s.io/client-go/tools/cache"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/conditions"
@@ -20,10 +19,9 @@ import (
 // terminationWatch tells protected heads that their namespace is being deleted. Their own deletion is refused,
 // so they would otherwise look well until a write needs a Record or a Page.
 type terminationWatch struct {
-	deps
-	trackers []*headTracker
-	logger   logr.Logger
-	watcher  metadata.Interface
+	*allHeads
+	logger  logr.Logger
+	watcher metadata.Interface
 }
 
 // Start implements manager.Runnable.
@@ -39,11 +37,9 @@ func (w terminationWatch) Start(ctx context.Context) error {
 		onlyTerminating).Informer()
 	_, err := informer.AddEventHandler(toolscache.ResourceEventHandlerFuncs{AddFunc: func(object any) {
 		namespace := object.(*objectMetadata).Name
-		for _, t := range w.trackers {
-			if err := t.noteTermination(ctx, namespace); err != nil {
-				w.logger.Error(err, "Could not tell the heads that their namespace is being deleted",
-					"namespace", namespace)
-			}
+		if err := w.each(ctx, namespace, isProtected, noteTermination); err != nil {
+			w.logger.Error(err, "Could not tell the heads that their namespace is being deleted",
+				"namespace", namespace)
 		}
 	}})
 	if err != nil {
@@ -53,15 +49,6 @@ func (w terminationWatch) Start(ctx context.Context) error {
 	return nil
 }
 
-func (t *headTracker) noteTermination(ctx context.Context, namespace string) error {
-	return t.each(ctx, namespace, func(head v1alpha1.Head) error {
-		if !head.GetSettings().DeletionProtection {
-			return nil
-		}
-		p, err := t.load(ctx, client.ObjectKeyFromObject(head))
-		if p != nil && p.note(func(f *conditions.Findings) { f.Terminating = true }) {
-			t.wakeJournal(p.key, 0)
-		}
-		return err
-	})
-}
+func isProtected(head v1alpha1.Head) bool { return head.GetSettings().DeletionProtection }
+
+func noteTermination(p *pass) { p.noteAndReport(func(f *conditions.Findings) { f.Terminating = true }) }

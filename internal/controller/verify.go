@@ -19,9 +19,7 @@ func verifyRestore(ctx context.Context, p *pass) (ctrl.Result, error) {
 	if err := checkComplete(ctx, p); err != nil {
 		// The reporter logs the cause when it writes it to the status.
 		problem := conditions.ProblemOf(err, conditions.ReasonRestoring)
-		if p.note(func(f *conditions.Findings) { f.Restoring = problem }) {
-			p.wakeJournal(p.key, 0)
-		}
+		p.noteAndReport(func(f *conditions.Findings) { f.Restoring = problem })
 		// Pages are not watched, so this polls, ever more slowly for a restore that was given up.
 		age := p.Clock.Since(p.head.GetCreationTimestamp().Time)
 		return ctrl.Result{RequeueAfter: min(max(age/10, 250*time.Millisecond), 30*time.Second)}, nil

@@ -49,7 +49,8 @@ func (r viewCapturer) Reconcile(ctx context.Context, request ctrl.Request) (resu
 		}
 		return ctrl.Result{}, client.IgnoreNotFound(err)
 	}
-	if wait := r.tracker.pausedUntil(cached).Sub(r.Clock.Now()); wait > 0 {
+	known, _ := r.tracker.lookUp(cached) // Nothing is known of a new spec, so that need not wait.
+	if wait := known.pausedUntil.Sub(r.Clock.Now()); wait > 0 {
 		return ctrl.Result{RequeueAfter: wait}, nil
 	}
 	v := &v1alpha1.View{}
@@ -86,7 +87,7 @@ func (r viewCapturer) refresh(ctx context.Context, v *v1alpha1.View) (ctrl.Resul
 		// Views that were refused together would otherwise ask again in the same order, and the first always win.
 		wait := utilwait.Jitter(viewRetry/2, 2)
 		r.tracker.pause(v, start.time.Add(wait))
-		return r.postpone(ctx, v, refused, wait)
+		return r.delay(ctx, v, refused, wait)
 	}
 	captured, failure := r.capture(ctx, v)
 	if ctx.Err() != nil {
@@ -95,7 +96,7 @@ func (r viewCapturer) refresh(ctx context.Context, v *v1alpha1.View) (ctrl.Resul
 	pace := func(written int) { r.tracker.pause(v, start.time.Add(view.Pause(written, r.Clock.Since(start.time)))) }
 	pace(0)
 	if refusal.Is(failure, v1alpha1.ReasonBusy) {
-		return r.postpone(ctx, v, failure, viewRetry)
+		return r.delay(ctx, v, failure, viewRetry)
 	}
 	status := r.statusOf(v, captured, failure)
 	size, err := sizeWith(v, status)
@@ -106,7 +107,7 @@ func (r viewCapturer) refresh(ctx context.Context, v *v1alpha1.View) (ctrl.Resul
 		if refused := r.BookView(v.Namespace, v.Name, size); refused != nil {
 			wait := r.wasted.When(key)
 			r.tracker.pause(v, r.Clock.Now().Add(wait))
-			return r.postpone(ctx, v, refused, wait)
+			return r.delay(ctx, v, refused, wait)
 		}
 	}
 	r.wasted.Forget(key)
@@ -146,7 +147,7 @@ func (r viewCapturer) capture(ctx context.Context, v *v1alpha1.View) (v1alpha1.C
 	if err == nil && r.Clock.Since(started) > view.WithdrawAfter {
 		// The eraser would take out what was deleted meanwhile, but by now that text must not appear at all.
 		var left v1alpha1.Capture
-		if left, err = r.withoutDeleted(ctx, v, captured); err == nil && view.DescribeErased(left) != "" {
+		if left, err = r.dropDeleted(ctx, v, captured); err == nil && view.DescribeErased(left) != "" {
 			err = errOvertaken
 		}
 	}
@@ -156,19 +157,17 @@ func (r viewCapturer) capture(ctx context.Context, v *v1alpha1.View) (v1alpha1.C
 	return captured, nil
 }
 
-// postpone makes a View wait for its capture. Entries of its current spec are still right at their basis,
+// delay makes a View wait for its capture. Entries of its current spec are still right at their basis,
 // so they stay, and the eraser sees to those that are deleted meanwhile.
-func (r viewCapturer) postpone(
-	ctx context.Context, v *v1alpha1.View, cause error, wait time.Duration,
-) (ctrl.Result, error) {
-	log.FromContext(ctx).V(1).Info("Postponed the capture of a View", "cause", cause.Error(), "wait", wait)
+func (r viewCapturer) delay(ctx context.Context, v *v1alpha1.View, cause error, by time.Duration) (ctrl.Result, error) {
+	log.FromContext(ctx).V(1).Info("Postponed the capture of a View", "cause", cause.Error(), "wait", by)
 	if !view.IsCurrent(v) && !conditions.ViewReports(v, viewProblem(cause)) {
 		log.FromContext(ctx).Info("A View has no entries until it can be captured", "cause", cause.Error())
 		if _, err := r.show(ctx, v, v1alpha1.Capture{}, cause); err != nil {
 			return ctrl.Result{}, err
 		}
 	}
-	return ctrl.Result{RequeueAfter: wait}, nil
+	return ctrl.Result{RequeueAfter: by}, nil
 }
 
 // publish writes the status that a new capture gave.

@@ -38,7 +38,7 @@ func (r viewEraser) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.R
 		return ctrl.Result{}, client.IgnoreNotFound(err)
 	}
 	due := r.tracker.takeCheck(key)
-	if !due && r.tracker.follows(cached) {
+	if _, followed := r.tracker.lookUp(cached); followed && !due {
 		return ctrl.Result{}, nil
 	}
 	v := &v1alpha1.View{}
@@ -97,7 +97,7 @@ func (r viewEraser) isClean(ctx context.Context, v *v1alpha1.View) bool {
 
 // eraseKept erases the deleted entries of a Once View, which has no other copy of the rest.
 func (r viewEraser) eraseKept(ctx context.Context, v *v1alpha1.View) error {
-	held, failure := r.withoutDeleted(ctx, v, v.Status.Capture)
+	held, failure := r.dropDeleted(ctx, v, v.Status.Capture)
 	written, err := r.show(ctx, v, held, nil)
 	if written > 0 && err == nil {
 		log.FromContext(ctx).Info("Brought a Once View up to date with its sources' deletes", "awaited", held.Awaited)
@@ -110,12 +110,12 @@ func (r viewEraser) eraseKept(ctx context.Context, v *v1alpha1.View) error {
 
 // eraseRestored is eraseKept for a capture that has not been moved to the status yet.
 func (r viewEraser) eraseRestored(ctx context.Context, v *v1alpha1.View) error {
-	held, failure := r.withoutDeleted(ctx, v, *v.Restored)
+	held, failure := r.dropDeleted(ctx, v, *v.Restored)
 	r.keepAwaiting(v, held)
 	if view.DescribeErased(held) == view.DescribeErased(*v.Restored) && len(held.Awaited) == len(v.Restored.Awaited) {
 		return failure
 	}
-	return errors.Join(r.patch(ctx, v, patchOperation{"replace", "/restored", held}), failure)
+	return errors.Join(r.patch(ctx, v, "replace", "/restored", held), failure)
 }
 
 func (r viewEraser) keepAwaiting(v *v1alpha1.View, held v1alpha1.Capture) {
@@ -124,11 +124,9 @@ func (r viewEraser) keepAwaiting(v *v1alpha1.View, held v1alpha1.Capture) {
 	}
 }
 
-// withoutDeleted returns a capture of a View, less what has been deleted or has been awaited for too long.
+// dropDeleted returns a capture of a View, less what has been deleted or has been awaited for too long.
 // The result is usable even with an error, which says what could not be checked.
-func (w viewWriter) withoutDeleted(
-	ctx context.Context, v *v1alpha1.View, c v1alpha1.Capture,
-) (v1alpha1.Capture, error) {
+func (w viewWriter) dropDeleted(ctx context.Context, v *v1alpha1.View, c v1alpha1.Capture) (v1alpha1.Capture, error) {
 	ctx, cancel := context.WithTimeout(ctx, captureTimeout)
 	defer cancel()
 	holder := *v

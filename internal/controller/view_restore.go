@@ -4,10 +4,10 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"maps"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/util/retry"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -35,17 +35,17 @@ func (r viewCapturer) restore(ctx context.Context, v *v1alpha1.View) (ctrl.Resul
 		return ctrl.Result{}, err
 	}
 	if refused := r.BookView(v.Namespace, v.Name, len(whole)); refused != nil {
-		return r.postpone(ctx, v, refused, viewRetry)
+		return r.delay(ctx, v, refused, viewRetry)
 	}
 	// A source that cannot be read stays awaited, and the eraser tries it again.
-	held, _ := r.withoutDeleted(ctx, v, *v.Restored)
+	held, _ := r.dropDeleted(ctx, v, *v.Restored)
 	if ctx.Err() != nil {
 		return ctrl.Result{}, ctx.Err()
 	}
 
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), moveTimeout)
 	defer cancel()
-	if err := r.patch(ctx, v, patchOperation{Op: "remove", Path: "/restored"}); err != nil {
+	if err := r.patch(ctx, v, "remove", "/restored", nil); err != nil {
 		return ctrl.Result{}, err
 	}
 	held.Basis.ViewUID, held.Basis.ViewRevision = string(v.UID), v.Generation
@@ -75,8 +75,6 @@ func (r viewCapturer) storeRestored(ctx context.Context, v *v1alpha1.View, held 
 
 // fingerprint records outside the status which capture a Once View has.
 func (r viewCapturer) fingerprint(ctx context.Context, v *v1alpha1.View, captured v1alpha1.Capture) error {
-	annotations := map[string]string{}
-	maps.Copy(annotations, v.Annotations)
-	annotations[view.FingerprintAnnotation] = view.Fingerprint(v, captured)
-	return r.patch(ctx, v, patchOperation{"add", "/metadata/annotations", annotations})
+	added := map[string]string{view.FingerprintAnnotation: view.Fingerprint(v, captured)}
+	return r.patch(ctx, v, "add", "/metadata/annotations", labels.Merge(v.Annotations, added))
 }

@@ -1,7 +1,6 @@
 package controller
 
 import (
-	"context"
 	"errors"
 
 	corev1 "k8s.io/api/core/v1"
@@ -12,7 +11,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/event"
-	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
@@ -38,34 +36,22 @@ func setupViews(mgr ctrl.Manager, d deps) error {
 	erasures := d.newController(mgr, "view-erasure", pool{workers: 16, share: 4})
 	tracker := &viewTracker{
 		clock: d.Clock, wakeCapturer: captures.wake, wakeEraser: erasures.wake,
-		views: map[client.ObjectKey]*trackedView{}, sources: map[sourceKey]sets.Set[string]{},
+		views: map[client.ObjectKey]*trackedView{}, sources: map[sourceKey]sets.Set[client.ObjectKey]{},
 	}
-	watching := func(c wakeable, headChanged predicate.Predicate, react reaction) *ctrl.Builder {
+	watching := func(c wakeable, headChanged predicate.Predicate, react func(client.ObjectKey)) *ctrl.Builder {
 		configMap := metadataOf(corev1.SchemeGroupVersion.WithKind("ConfigMap"))
 		anyChange := predicate.ResourceVersionChangedPredicate{}
 		return c.For(metadataOf(viewKind), builder.WithPredicates(specChanged)).
-			Watches(&v1alpha1.Memories{}, react.to(view.Memories), builder.WithPredicates(headChanged)).
-			Watches(&v1alpha1.Transcript{}, react.to(view.Transcript), builder.WithPredicates(headChanged)).
-			Watches(configMap, react.to(view.ConfigMap), builder.WithPredicates(anyChange))
+			Watches(&v1alpha1.Memories{}, tracker.on(view.Memories, react), builder.WithPredicates(headChanged)).
+			Watches(&v1alpha1.Transcript{}, tracker.on(view.Transcript, react), builder.WithPredicates(headChanged)).
+			Watches(configMap, tracker.on(view.ConfigMap, react), builder.WithPredicates(anyChange))
 	}
 	writer := viewWriter{d, tracker}
 	wasted := workqueue.NewTypedItemExponentialFailureRateLimiter[client.ObjectKey](viewRetry, 8*viewRetry)
 	return errors.Join(
-		watching(captures, contentChanged, tracker.recaptureViewsOf).Complete(viewCapturer{writer, wasted}),
-		watching(erasures, contentDeleted, tracker.suspectViewsOf).Complete(viewEraser{writer}),
+		watching(captures, contentChanged, tracker.recaptureLocked).Complete(viewCapturer{writer, wasted}),
+		watching(erasures, contentDeleted, tracker.suspectLocked).Complete(viewEraser{writer}),
 	)
-}
-
-// reaction is what a controller does about a change to a source.
-type reaction func(sourceKey)
-
-func (react reaction) to(kind view.Kind) handler.EventHandler {
-	changed := func(source client.Object) { react(sourceKey{kind, source.GetNamespace(), source.GetName()}) }
-	return handler.Funcs{
-		CreateFunc: func(_ context.Context, e event.CreateEvent, _ queue) { changed(e.Object) },
-		UpdateFunc: func(_ context.Context, e event.UpdateEvent, _ queue) { changed(e.ObjectNew) },
-		DeleteFunc: func(_ context.Context, e event.DeleteEvent, _ queue) { changed(e.Object) },
-	}
 }
 
 // An informer that has missed a deletion reports the namesake as an update, so these predicates compare UIDs.

@@ -1,6 +1,7 @@
 package controller
 
 import (
+	"context"
 	"sync"
 	"time"
 
@@ -9,6 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/view"
@@ -33,8 +36,8 @@ type viewTracker struct {
 
 	mu    sync.Mutex
 	views map[client.ObjectKey]*trackedView
-	// sources holds the names of each source's Views.
-	sources map[sourceKey]sets.Set[string]
+	// sources holds each source's Views.
+	sources map[sourceKey]sets.Set[client.ObjectKey]
 	// suspicions counts the times that any View was suspected of holding deleted text.
 	suspicions int64
 }
@@ -81,9 +84,9 @@ func (t *viewTracker) follow(v *v1alpha1.View) {
 	for _, target := range view.Targets(v.Spec) {
 		source := sourceKey{target.Kind, v.Namespace, target.Name}
 		if t.sources[source] == nil {
-			t.sources[source] = sets.New[string]()
+			t.sources[source] = sets.New[client.ObjectKey]()
 		}
-		t.sources[source].Insert(v.Name)
+		t.sources[source].Insert(key)
 		next.sources = append(next.sources, source)
 	}
 	t.views[key] = next
@@ -94,11 +97,14 @@ func (known *trackedView) is(v client.Object) bool {
 	return known != nil && known.uid == v.GetUID() && known.generation == v.GetGeneration()
 }
 
-// follows reports whether the View is followed with this spec.
-func (t *viewTracker) follows(v client.Object) bool {
+// lookUp returns a copy of what is known of a View, if it is followed with this spec.
+func (t *viewTracker) lookUp(v client.Object) (_ trackedView, followed bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return t.views[client.ObjectKeyFromObject(v)].is(v)
+	if known := t.views[client.ObjectKeyFromObject(v)]; known.is(v) {
+		return *known, true
+	}
+	return trackedView{}, false
 }
 
 func (t *viewTracker) forget(key client.ObjectKey) {
@@ -110,7 +116,7 @@ func (t *viewTracker) forget(key client.ObjectKey) {
 func (t *viewTracker) drop(key client.ObjectKey) {
 	if old := t.views[key]; old != nil {
 		for _, source := range old.sources {
-			if t.sources[source].Delete(key.Name).Len() == 0 {
+			if t.sources[source].Delete(key).Len() == 0 {
 				delete(t.sources, source)
 			}
 		}
@@ -118,14 +124,26 @@ func (t *viewTracker) drop(key client.ObjectKey) {
 	}
 }
 
-// recaptureViewsOf queues the Views that a change to a source has outdated.
-func (t *viewTracker) recaptureViewsOf(source sourceKey) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	for name := range t.sources[source] {
-		if key := (client.ObjectKey{Namespace: source.namespace, Name: name}); !t.views[key].kept {
-			t.wakeCapturer(key, 0)
+// on handles the changes to one kind of source. It calls react for each View of the source, with the lock held.
+func (t *viewTracker) on(kind view.Kind, react func(client.ObjectKey)) handler.EventHandler {
+	changed := func(source client.Object) {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		for key := range t.sources[sourceKey{kind, source.GetNamespace(), source.GetName()}] {
+			react(key)
 		}
+	}
+	return handler.Funcs{
+		CreateFunc: func(_ context.Context, e event.CreateEvent, _ queue) { changed(e.Object) },
+		UpdateFunc: func(_ context.Context, e event.UpdateEvent, _ queue) { changed(e.ObjectNew) },
+		DeleteFunc: func(_ context.Context, e event.DeleteEvent, _ queue) { changed(e.Object) },
+	}
+}
+
+// recaptureLocked queues a View whose source has changed, unless it keeps its capture.
+func (t *viewTracker) recaptureLocked(key client.ObjectKey) {
+	if !t.views[key].kept {
+		t.wakeCapturer(key, 0)
 	}
 }
 
@@ -136,16 +154,6 @@ func (t *viewTracker) pause(v client.Object, until time.Time) {
 	if known := t.views[client.ObjectKeyFromObject(v)]; known.is(v) {
 		known.pausedUntil = until
 	}
-}
-
-// pausedUntil is when a View may be captured next. A new spec need not wait.
-func (t *viewTracker) pausedUntil(v client.Object) time.Time {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if known := t.views[client.ObjectKeyFromObject(v)]; known.is(v) {
-		return known.pausedUntil
-	}
-	return time.Time{}
 }
 
 // captureStart is the moment just before a capture opens its sources.
@@ -173,15 +181,7 @@ func (t *viewTracker) published(v client.Object, start captureStart) {
 	}
 }
 
-// suspectViewsOf schedules a check of the Views of a source from which something may have been deleted.
-func (t *viewTracker) suspectViewsOf(source sourceKey) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	for name := range t.sources[source] {
-		t.suspectLocked(client.ObjectKey{Namespace: source.namespace, Name: name})
-	}
-}
-
+// suspect schedules a check of a View that may hold deleted text.
 func (t *viewTracker) suspect(key client.ObjectKey) {
 	t.mu.Lock()
 	defer t.mu.Unlock()

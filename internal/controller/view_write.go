@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 
+	"gomodules.xyz/jsonpatch/v2"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -76,7 +77,7 @@ func viewProblem(err error) conditions.Problem {
 // withdraw takes every entry out of a View, wherever it is, and says why.
 func (w viewWriter) withdraw(ctx context.Context, v *v1alpha1.View, cause error) error {
 	if v.Restored != nil {
-		if err := w.patch(ctx, v, patchOperation{Op: "remove", Path: "/restored"}); err != nil {
+		if err := w.patch(ctx, v, "remove", "/restored", nil); err != nil {
 			return err
 		}
 	}
@@ -84,16 +85,11 @@ func (w viewWriter) withdraw(ctx context.Context, v *v1alpha1.View, cause error)
 	return err
 }
 
-type patchOperation struct {
-	Op    string `json:"op"`
-	Path  string `json:"path"`
-	Value any    `json:"value,omitempty"`
-}
-
 // patch changes one field outside spec and status, and leaves v as it is stored afterwards.
 // An update would send the spec too, in a spelling that may not be its author's.
-func (w viewWriter) patch(ctx context.Context, v *v1alpha1.View, change patchOperation) error {
-	body, err := json.Marshal([]patchOperation{{"replace", "/metadata/resourceVersion", v.ResourceVersion}, change})
+func (w viewWriter) patch(ctx context.Context, v *v1alpha1.View, op, path string, value any) error {
+	version := jsonpatch.NewOperation("replace", "/metadata/resourceVersion", v.ResourceVersion)
+	body, err := json.Marshal([]jsonpatch.Operation{version, jsonpatch.NewOperation(op, path, value)})
 	if err != nil {
 		return err
 	}

@@ -2,6 +2,7 @@ package controller
 
 import (
 	"cmp"
+	"context"
 	"slices"
 	"sync"
 	"time"
@@ -12,6 +13,7 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
 )
 
 type queue = workqueue.TypedRateLimitingInterface[ctrl.Request]
@@ -46,6 +48,23 @@ func (d deps) newController(mgr ctrl.Manager, name string, p pool) wakeable {
 		q().AddAfter(ctrl.Request{NamespacedName: key}, delay)
 	}
 	return wakeable{ctrl.NewControllerManagedBy(mgr).Named(name).WithOptions(options), wake}
+}
+
+// periodically returns a task for the leader alone. It calls run after a first delay, and then once a period.
+func (d deps) periodically(first, period time.Duration, run func(context.Context)) manager.RunnableFunc {
+	return func(ctx context.Context) error {
+		timer := d.Clock.NewTimer(first)
+		defer timer.Stop()
+		for {
+			select {
+			case <-ctx.Done():
+				return nil
+			case <-timer.C():
+				timer.Reset(period)
+				run(ctx)
+			}
+		}
+	}
 }
 
 // newSharedQueue returns a queue in which every delay, a retry's included, passes on the given clock.

@@ -51,9 +51,9 @@ func (s *server) authorize(ctx context.Context, r *review, field, verb string, o
 }
 
 // authorizeRestore refuses anyone but the manager and a holder of the verb restore on the entity.
-func (s *server) authorizeRestore(ctx context.Context, r *review, field string, entity rbacObject) error {
+func (s *server) authorizeRestore(ctx context.Context, r *review, field string, entity v1alpha1.Subject) error {
 	if s.isManager(r) {
 		return nil
 	}
-	return s.authorize(ctx, r, field, v1alpha1.VerbRestore, entity)
+	return s.authorize(ctx, r, field, v1alpha1.VerbRestore, mnemoObject(entity.Kind.Resource(), entity.Name))
 }

@@ -4,8 +4,6 @@ import (
 	"context"
 	"encoding/json"
 
-	"k8s.io/apimachinery/pkg/labels"
-
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/commands"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
@@ -33,18 +31,8 @@ func admitCommand[T, S any, C interface {
 		}
 		kept, err := commands.Readmit(C(old), C(command))
 		r.set("/admission", kept)
-		r.setOriginal(C(command), commands.OriginalUID(C(old)))
+		r.setEntry("labels", C(command).GetLabels(), commands.LabelOriginal, commands.OriginalUID(C(old)))
 		return err
-	}
-}
-
-// setOriginal sets the label with the UID of the object that was admitted to run. An empty uid removes it.
-func (r *review) setOriginal(command v1alpha1.Command, uid string) {
-	switch submitted, labelled := command.GetLabels()[commands.LabelOriginal]; {
-	case uid == "" && labelled:
-		r.remove(metadataPath("labels", commands.LabelOriginal))
-	case uid != submitted:
-		r.set("/metadata/labels", labels.Merge(command.GetLabels(), labels.Set{commands.LabelOriginal: uid}))
 	}
 }
 
@@ -54,15 +42,15 @@ func (s *server) admitNewCommand(ctx context.Context, r *review, command v1alpha
 		return err
 	}
 	r.set("/admission", noted)
-	r.setOriginal(command, "")
+	r.setEntry("labels", command.GetLabels(), commands.LabelOriginal, "")
 	kind, name := command.Target()
-	target := mnemoObject(kind.Resource(), name)
 	if noted.Copy {
 		r.warn("with an admission this is a copy, which looks up its receipt and never runs; " +
 			"to run it, leave admission out")
-		if err := s.authorizeRestore(ctx, r, "admission", target); !refusal.Is(err, v1alpha1.ReasonForbidden) {
+		err := s.authorizeRestore(ctx, r, "admission", v1alpha1.Subject{Kind: kind, Name: name})
+		if !refusal.Is(err, v1alpha1.ReasonForbidden) {
 			return err
 		}
 	}
-	return s.authorize(ctx, r, "", v1alpha1.VerbApply, target)
+	return s.authorize(ctx, r, "", v1alpha1.VerbApply, mnemoObject(kind.Resource(), name))
 }

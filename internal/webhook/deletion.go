@@ -21,7 +21,7 @@ func (s *server) checkProtection(ctx context.Context, r *review, old *rawHead) e
 		return nil
 	}
 	if undoesRestore(r, old) {
-		entity := mnemoObject(v1alpha1.EntityKind(r.Kind.Kind).Resource(), old.Metadata.Name)
+		entity := v1alpha1.Subject{Kind: v1alpha1.EntityKind(r.Kind.Kind), Name: old.Metadata.Name}
 		return s.authorizeRestore(ctx, r, "spec.deletionProtection", entity)
 	}
 	return refusal.New(v1alpha1.ReasonForbidden, "spec.deletionProtection",

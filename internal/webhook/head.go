@@ -78,12 +78,13 @@ func (s *server) reportLimit(w *headWrite) {
 	}
 }
 
-// awaitTurn holds back the answer to requests while earlier ones for the same head are on their way. See writeQueue.
+// awaitTurn holds back the answer to requests while earlier ones for the same head are on their way.
 func (s *server) awaitTurn(ctx context.Context, w *headWrite, changesJournal bool) {
 	if w.head.GetState() == nil || len(w.raw.Requests) == 0 || w.isDryRun() {
 		return
 	}
-	queue, _ := s.queues.ComputeIfAbsent(w.old.Metadata.UID, func() (*writeQueue, bool) { return &writeQueue{}, false })
+	newQueue := func() (*contentionQueue, bool) { return &contentionQueue{}, false }
+	queue, _ := s.queues.ComputeIfAbsent(w.old.Metadata.UID, newQueue)
 	write := value.Digest(string(w.raw.Requests))
 	if changesJournal {
 		queue.await(ctx, write, w.old.Metadata.ResourceVersion)

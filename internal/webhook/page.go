@@ -31,8 +31,7 @@ func (s *server) admitPage(ctx context.Context, r *review) error {
 	case len(page.Finalizers) > 0:
 		return errFinalizers
 	case old == nil:
-		entity := mnemoObject(page.Spec.Subject.Kind.Resource(), page.Spec.Subject.Name)
-		if err := s.authorizeRestore(ctx, r, "spec.subject", entity); err != nil {
+		if err := s.authorizeRestore(ctx, r, "spec.subject", page.Spec.Subject); err != nil {
 			return err
 		}
 		if !isIntact(page) {

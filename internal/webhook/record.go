@@ -50,8 +50,7 @@ func (s *server) admitCommitRecord(ctx context.Context, r *review, record, old *
 	case len(record.Finalizers) > 0:
 		return errFinalizers
 	case old == nil:
-		entity := mnemoObject(record.Spec.Subject.Kind.Resource(), record.Spec.Subject.Name)
-		if err := s.authorizeRestore(ctx, r, "spec.type", entity); err != nil {
+		if err := s.authorizeRestore(ctx, r, "spec.type", *record.Spec.Subject); err != nil {
 			return refusal.Add(err, " to restore its Records; any other Record must be Custom")
 		}
 	}

@@ -20,7 +20,7 @@ const informerTimeout = 5 * time.Second
 // restore admits a head that is created with a state.
 func (s *server) restore(ctx context.Context, w *headWrite) (*v1alpha1.State, error) {
 	kind, name := w.head.EntityKind(), w.head.GetName()
-	if err := s.authorizeRestore(ctx, w.review, "state", mnemoObject(kind.Resource(), name)); err != nil {
+	if err := s.authorizeRestore(ctx, w.review, "state", v1alpha1.Subject{Kind: kind, Name: name}); err != nil {
 		return nil, refusal.Add(err, " to restore it, as the role mnemo-restorer has; "+
 			"for a new entity, remove state from the manifest")
 	}

@@ -37,6 +37,24 @@ func (r *review) remove(path string) {
 // setAnnotation is only for an object that has annotations already.
 func (r *review) setAnnotation(name, text string) { r.set(metadataPath("annotations", name), text) }
 
+// setEntry sets one of an object's labels or annotations, or removes it if the value is empty.
+// It is given the entries of that field, and returns them with the change.
+func (r *review) setEntry(field string, entries map[string]string, name, value string) map[string]string {
+	switch submitted, present := entries[name]; {
+	case value == "" && present:
+		delete(entries, name)
+		r.remove(metadataPath(field, name))
+	case value == submitted:
+	case len(entries) == 0:
+		entries = map[string]string{name: value}
+		r.set("/metadata/"+field, entries)
+	default:
+		entries[name] = value
+		r.set(metadataPath(field, name), value)
+	}
+	return entries
+}
+
 // metadataPath is the JSON Patch path of one of an object's labels or annotations.
 func metadataPath(field, name string) string {
 	return "/metadata/" + field + "/" + strings.NewReplacer("~", "~0", "/", "~1").Replace(name)

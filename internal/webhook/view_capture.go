@@ -33,25 +33,10 @@ func (s *server) keepCapture(r *review, submitted, old *v1alpha1.View, newSpec b
 	} else if submitted.Restored != nil {
 		r.remove("/restored")
 	}
-	r.setFingerprint(submitted, fingerprint)
-	return nil
-}
-
-// setFingerprint changes the annotation in the answer and in submitted. An empty fingerprint removes it.
-func (r *review) setFingerprint(submitted *v1alpha1.View, fingerprint string) {
-	const name = view.FingerprintAnnotation
-	switch {
-	case submitted.Annotations[name] == fingerprint:
-	case fingerprint == "":
-		delete(submitted.Annotations, name)
-		r.remove(metadataPath("annotations", name))
-	case len(submitted.Annotations) == 0:
-		submitted.Annotations = map[string]string{name: fingerprint}
-		r.set("/metadata/annotations", submitted.Annotations)
-	default:
-		submitted.Annotations[name] = fingerprint
-		r.setAnnotation(name, fingerprint)
+	if name := view.FingerprintAnnotation; submitted.Annotations[name] != fingerprint {
+		submitted.Annotations = r.setEntry("annotations", submitted.Annotations, name, fingerprint)
 	}
+	return nil
 }
 
 // maxHeldBytes is the size of the largest View whose refusal is held back. Larger ones would take too much memory.

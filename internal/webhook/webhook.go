@@ -65,7 +65,7 @@ type server struct {
 	client client.Client
 	// live reads from the API server, never from an informer.
 	live   client.Reader
-	queues *otter.Cache[types.UID, *writeQueue]
+	queues *otter.Cache[types.UID, *contentionQueue]
 }
 
 // admitFunc adds to the review what must change in a write, or returns why the write is refused.
@@ -75,7 +75,7 @@ type admitFunc func(ctx context.Context, r *review) error
 // their answers holds content. It returns the whole admission of Views, which is only for a path that does know.
 func Setup(mgr ctrl.Manager, o Options) (admitView http.Handler) {
 	s := &server{Options: o, client: mgr.GetClient(), live: mgr.GetAPIReader()}
-	s.queues = otter.Must(&otter.Options[types.UID, *writeQueue]{MaximumSize: maxQueues})
+	s.queues = otter.Must(&otter.Options[types.UID, *contentionQueue]{MaximumSize: maxQueues})
 	log := mgr.GetLogger().WithName("webhook")
 	for resource, admit := range map[string]admitFunc{
 		"memories":          s.admitHead,

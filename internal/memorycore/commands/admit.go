@@ -5,11 +5,13 @@ package commands
 import (
 	"cmp"
 	"encoding/json"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/manifest"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/memories"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/transcript"
@@ -102,15 +104,8 @@ func requestOf(c v1alpha1.Command, admission *v1alpha1.Admission) v1alpha1.Reque
 
 func isName(s string) bool { return len(validation.IsDNS1123Subdomain(s)) == 0 }
 
-func targetField(kind v1alpha1.EntityKind) string {
-	if kind == v1alpha1.KindMemories {
-		return "spec.memories"
-	}
-	return "spec.transcript"
-}
-
-// lastApplied is where client-side apply copies the manifest, before it drops the nulls from the object.
-const lastApplied = "kubectl.kubernetes.io/last-applied-configuration"
+// targetField is the field of a command that names its target.
+func targetField(kind v1alpha1.EntityKind) string { return "spec." + strings.ToLower(string(kind)) }
 
 // checkPrintable refuses what would make `kubectl get -o yaml` fail for every command of the namespace.
 // Unlike a request to a head, a command is stored as it was written.
@@ -131,18 +126,18 @@ func checkPrintable(request v1alpha1.Request) error {
 	return nil
 }
 
-// checkUnaltered refuses a value that lost something between the manifest and the API server.
-// Only metadata can: every other field is a string.
+// checkUnaltered refuses a value that lost something between the manifest and the API server, since kubectl apply
+// drops the nulls after it has copied the manifest. Only metadata can: every other field is a string.
 func checkUnaltered(c v1alpha1.Command) error {
-	var manifest struct {
+	var applied struct {
 		Spec v1alpha1.MemoryApplySpec `json:"spec"`
 	}
 	received := c.GetRequest().Changes
-	err := json.Unmarshal([]byte(c.GetAnnotations()[lastApplied]), &manifest)
-	if err != nil || len(manifest.Spec.Changes) != len(received) {
+	err := json.Unmarshal([]byte(c.GetAnnotations()[manifest.Annotation]), &applied)
+	if err != nil || len(applied.Spec.Changes) != len(received) {
 		return nil // there is no annotation, or it comes from another manifest
 	}
-	for i, change := range manifest.Spec.Changes {
+	for i, change := range applied.Spec.Changes {
 		if change.Value == nil || received[i].Value == nil {
 			continue
 		}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/manifest"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
 )
 
@@ -51,7 +52,7 @@ func TestMalformedCommandsAreRefusedWithTheirField(t *testing.T) {
 		"key too long to show": {metadata(`{"` + strings.Repeat("k", 2000) + `":1}`), "spec.changes[0].value"},
 		"null dropped by apply": {func(c *v1alpha1.MemoryApply) {
 			metadata(`{}`)(c)
-			c.Annotations = map[string]string{lastApplied: `{"spec":{"changes":[{"value":{"content":"tea","metadata":{"gone":null}}}]}}`}
+			c.Annotations = map[string]string{manifest.Annotation: `{"spec":{"changes":[{"value":{"content":"tea","metadata":{"gone":null}}}]}}`}
 		}, "spec.changes[0].value"},
 	} {
 		c := remember(v1alpha1.Value{Content: "tea"})

@@ -38,7 +38,7 @@ func encodedBytes(request v1alpha1.Request) int {
 	return len(text) + len(",")
 }
 
-// Batch is how many commands from the front of a queue one write can carry. The first must not be a copy.
+// Batch is how many commands from the front of a queue one write can carry. It ends before any later copy.
 func Batch(queue []v1alpha1.Command) int {
 	size := guardBytes
 	for i, c := range queue {

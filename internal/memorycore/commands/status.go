@@ -14,13 +14,6 @@ import (
 	"github.com/mnemo-operator/mnemo/internal/memorycore/value"
 )
 
-// The reasons of conditions that are not a refusal's.
-const (
-	reasonSending   = "Sending"
-	reasonCommitted = "Committed"
-	reasonCopy      = "Copy"
-)
-
 const maxMessageBytes = 2048
 
 // isFinished reports whether a command is Ready or Stalled, and so is never sent again.
@@ -50,7 +43,7 @@ func CheckTarget(kind v1alpha1.EntityKind, name string, head v1alpha1.Head) erro
 // Bind is the status that must be stored before a command is first sent to the entity with this id.
 // After a crash, it keeps the command from running again on a namesake, which has no receipt for it.
 func Bind(c v1alpha1.Command, id string, now time.Time) v1alpha1.CommandStatus {
-	status := report(c, now, v1alpha1.ConditionReconciling, reasonSending, "the request is on its way")
+	status := report(c, now, v1alpha1.ConditionReconciling, "Sending", "the request is on its way")
 	status.TargetID = id
 	return status
 }
@@ -77,11 +70,11 @@ func Orphan(c v1alpha1.Command, now time.Time) v1alpha1.CommandStatus {
 // which is zero if there is none.
 func Settle(c v1alpha1.Command, stored journal.StoredReceipt, now time.Time) v1alpha1.CommandStatus {
 	if digest, err := Digest(c); err != nil || stored.Matches(digest) != nil {
-		return report(c, now, v1alpha1.ConditionStalled, reasonCopy, "this is a copy of a command that did not run "+
+		return report(c, now, v1alpha1.ConditionStalled, "Copy", "this is a copy of a command that did not run "+
 			"on this target; to run it, create it again without admission")
 	}
 	message := fmt.Sprintf("committed at sequence %d", stored.Receipt.Sequence)
-	status := report(c, now, v1alpha1.ConditionReady, reasonCommitted, message)
+	status := report(c, now, v1alpha1.ConditionReady, "Committed", message)
 	status.Receipt = stored.Receipt.DeepCopy()
 	return status
 }

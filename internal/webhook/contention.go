@@ -22,7 +22,7 @@ const (
 	maxRemembered = 64
 )
 
-// writeQueue makes the writers of one head commit in the order of their arrival, by holding back their answers.
+// contentionQueue makes the writers of one head commit in the order of their arrival, by holding back their answers.
 // It changes only their timing: the API server's compare-and-swap still decides what commits.
 //
 // Of the answers that build on one resourceVersion, only one can commit. For each of the others, the API server
@@ -38,7 +38,7 @@ const (
 //
 // Invariants: whenever mu is free, attempts are waiting only if the turn is reserved. Every attempt is answered
 // exactly once: in the order of places, or out of turn when maxHold has passed or its call has ended.
-type writeQueue struct {
+type contentionQueue struct {
 	mu sync.Mutex
 	// taken is the newest resourceVersion on which an attempt has had its turn.
 	taken    string
@@ -66,7 +66,7 @@ type attempt struct {
 }
 
 // await returns when an attempt that changes the head should get its answer.
-func (q *writeQueue) await(ctx context.Context, write, version string) {
+func (q *contentionQueue) await(ctx context.Context, write, version string) {
 	a := q.join(write, version)
 	ctx, cancel := context.WithTimeout(ctx, maxHold)
 	defer cancel()
@@ -82,7 +82,7 @@ func (q *writeQueue) await(ctx context.Context, write, version string) {
 }
 
 // join queues an attempt: a retry in the place that its write had, and any other at the end.
-func (q *writeQueue) join(write, version string) *attempt {
+func (q *contentionQueue) join(write, version string) *attempt {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	q.arrivals++
@@ -101,14 +101,14 @@ func (q *writeQueue) join(write, version string) *attempt {
 }
 
 // skip is for an attempt that changes nothing or is refused, and so needs no turn.
-func (q *writeQueue) skip(write string) {
+func (q *contentionQueue) skip(write string) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	q.endReservation(write)
 }
 
 // endReservation lets the queue move on, if this is the write whose retry it was waiting for.
-func (q *writeQueue) endReservation(write string) {
+func (q *contentionQueue) endReservation(write string) {
 	if q.reserved != nil && q.reserved.write == write {
 		q.reserved = nil
 	}
@@ -117,7 +117,7 @@ func (q *writeQueue) endReservation(write string) {
 
 // answerWaiting answers the waiting attempts in order. It stops after one that builds on a version that is
 // already taken: that one will conflict, and the others must wait for its retry.
-func (q *writeQueue) answerWaiting() {
+func (q *contentionQueue) answerWaiting() {
 	for q.reserved == nil && len(q.waiting) > 0 {
 		a := q.answer(0)
 		// The comparison fails while no version is taken.
@@ -129,7 +129,7 @@ func (q *writeQueue) answerWaiting() {
 	}
 }
 
-func (q *writeQueue) answer(at int) *attempt {
+func (q *contentionQueue) answer(at int) *attempt {
 	a := q.waiting[at]
 	close(a.turn)
 	q.waiting = slices.Delete(q.waiting, at, at+1)
@@ -137,7 +137,7 @@ func (q *writeQueue) answer(at int) *attempt {
 	return a
 }
 
-func (q *writeQueue) reserve(a *attempt) {
+func (q *contentionQueue) reserve(a *attempt) {
 	q.reserved, a.reservedAt = a, time.Now()
 	time.AfterFunc(min(max(3*q.retryTime, minReservation), maxReservation), func() {
 		q.mu.Lock()

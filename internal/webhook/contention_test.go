@@ -25,7 +25,7 @@ func wantAnswered(t *testing.T, want []bool, attempts ...*attempt) {
 
 func TestARetriedWriteGoesBeforeAQuickerNewcomer(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		var queue writeQueue
+		var queue contentionQueue
 		first, slow, third := queue.join("first", "1"), queue.join("slow", "1"), queue.join("third", "1")
 		quick := queue.join("quick", "2")
 		wantAnswered(t, []bool{true, true, false, false}, first, slow, third, quick)
@@ -39,7 +39,7 @@ func TestARetriedWriteGoesBeforeAQuickerNewcomer(t *testing.T) {
 
 func TestNobodyWaitsLongForARetryThatNeverComes(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		var queue writeQueue
+		var queue contentionQueue
 		queue.join("first", "1")
 		queue.join("gone", "1")
 		began := time.Now()
