@@ -1,10 +1,12 @@
 package webhook
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"strings"
 
+	admissionv1 "k8s.io/api/admission/v1"
 	authorizationv1 "k8s.io/api/authorization/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -56,4 +58,63 @@ func (s *server) authorizeRestore(ctx context.Context, r *review, field string, 
 		return nil
 	}
 	return s.authorize(ctx, r, field, v1alpha1.VerbRestore, mnemoObject(entity.Kind.Resource(), entity.Name))
+}
+
+// Namespaces says which namespaces the manager serves.
+type Namespaces interface {
+	// IsListed reports whether the manager is meant to serve a namespace.
+	IsListed(namespace string) bool
+	// IsGranted reports whether it has its role in a listed one.
+	IsGranted(ctx context.Context, namespace string) (bool, error)
+}
+
+// admitIfServed calls admit only in a namespace that the manager serves, since elsewhere no controller would follow
+// a write up. It still allows what it takes to finish deleting a namespace, because the manager's RoleBinding
+// is often the first thing in it to go.
+func (s *server) admitIfServed(ctx context.Context, r *review, admit admitFunc) error {
+	if !s.Namespaces.IsListed(r.Namespace) {
+		return s.admitRelease(ctx, r, refusal.New(v1alpha1.ReasonForbidden, "",
+			"Mnemo does not serve the namespace %q; add it to the manager's --namespaces", r.Namespace))
+	}
+	granted, err := s.Namespaces.IsGranted(ctx, r.Namespace)
+	if err != nil {
+		return err
+	}
+	ungranted := refusal.New(v1alpha1.ReasonForbidden, "", "Mnemo's manager has lost its role in the namespace %q; "+
+		"bind it to the ClusterRole mnemo-manager again", r.Namespace)
+	switch {
+	case granted:
+		return admit(ctx, r)
+	case r.Operation != admissionv1.Delete:
+		return s.admitRelease(ctx, r, ungranted)
+	case r.Resource.Resource == "pages":
+		// The manager cannot see whether a head, perhaps a protected one, still uses the Page.
+		return s.requireAdministrator(ctx, r, ungranted)
+	}
+	return admit(ctx, r)
+}
+
+// admitRelease lets an administrator end a head's protection, or take finalizers off an object that is being deleted.
+// It refuses any other write.
+func (s *server) admitRelease(ctx context.Context, r *review, refused error) error {
+	object, old, err := objects[rawObject](r)
+	if err != nil {
+		return err
+	}
+	if object == nil || old == nil || len(object.Requests) > 0 || !bytes.Equal(object.State, old.State) {
+		return refused
+	}
+	if old.Metadata.DeletionTimestamp != nil && object.onlyReleases(old) || object.onlyUnprotects(old) {
+		return s.requireAdministrator(ctx, r, refused)
+	}
+	return refused
+}
+
+// requireAdministrator returns refused unless the user has a right that none of Mnemo's roles gives.
+func (s *server) requireAdministrator(ctx context.Context, r *review, refused error) error {
+	err := s.authorize(ctx, r, "", "update", mnemoObject("memories/finalizers", ""))
+	if !refusal.Is(err, v1alpha1.ReasonForbidden) {
+		return err
+	}
+	return refused
 }

@@ -2,7 +2,7 @@
 //
 // Each kind is admitted in its own file: Memories and Transcript in head.go, MemoryApply and TranscriptAppend in
 // command.go, and the others in contract.go, page.go, record.go and view.go. Every write also passes the checks
-// in namespaces.go, schema.go and budget.go.
+// in access.go, schema.go and budget.go.
 //
 // # Where a write commits
 //
