@@ -53,7 +53,7 @@ func Admit(c v1alpha1.Command, user, unique string) (*v1alpha1.Admission, error)
 		return nil, refusal.New(v1alpha1.ReasonTooLarge, "spec", "makes a write of %d bytes; the limit is %d. "+
 			"Split it, or store a reference to the text", size, journal.MaxRequestBytes)
 	}
-	if _, err := digest(kind, request); err != nil {
+	if _, err := digestOf(c, admission); err != nil {
 		return nil, refusal.Under("spec", err)
 	}
 	if err := checkPrintable(request); err != nil {
@@ -82,18 +82,13 @@ func specText(c v1alpha1.Command) string {
 	return target + value.Marshal(c.GetRequest()) + value.Marshal(c.GetSettings())
 }
 
-// Digest is what the receipt of an admitted command's request holds.
-func Digest(c v1alpha1.Command) (string, error) {
-	kind, _ := c.Target()
-	return digest(kind, requestOf(c, c.GetAdmission()))
-}
-
-func digest(kind v1alpha1.EntityKind, request v1alpha1.Request) (string, error) {
+// digestOf is what the receipt of a command's request holds.
+func digestOf(c v1alpha1.Command, admission *v1alpha1.Admission) (string, error) {
 	normalize := transcript.Normalize
-	if kind == v1alpha1.KindMemories {
+	if kind, _ := c.Target(); kind == v1alpha1.KindMemories {
 		normalize = memories.Normalize
 	}
-	_, digest, err := journal.Prepare(request, normalize)
+	_, digest, err := journal.Prepare(requestOf(c, admission), normalize)
 	return digest, err
 }
 

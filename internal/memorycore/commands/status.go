@@ -69,7 +69,7 @@ func Orphan(c v1alpha1.Command, now time.Time) v1alpha1.CommandStatus {
 // Settle is the status of a command that was sent, or of a copy, given the target's receipt for its operation,
 // which is zero if there is none.
 func Settle(c v1alpha1.Command, stored journal.StoredReceipt, now time.Time) v1alpha1.CommandStatus {
-	if digest, err := Digest(c); err != nil || stored.Matches(digest) != nil {
+	if digest, err := digestOf(c, c.GetAdmission()); err != nil || stored.Matches(digest) != nil {
 		return report(c, now, v1alpha1.ConditionStalled, "Copy", "this is a copy of a command that did not run "+
 			"on this target; to run it, create it again without admission")
 	}
