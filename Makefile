@@ -21,9 +21,10 @@ EXAMPLES := $(dir $(wildcard examples/*/go.mod))
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-18s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
+# A lazier garbage collector speeds up the compiler, and -w spares the linker the debug information.
 .PHONY: build
 build: ## Build both programs into bin/
-	go build -ldflags '$(LDFLAGS)' -o bin/ ./cmd/...
+	GOGC=400 go build -ldflags '-w $(LDFLAGS)' -o bin/ ./cmd/...
 
 .PHONY: run
 run: build ## Start a local cluster with the samples and keep serving; its data stays in .local/

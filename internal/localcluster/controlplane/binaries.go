@@ -39,10 +39,12 @@ func Binaries(ctx context.Context, progress io.Writer) (string, error) {
 	}
 	cache, err := os.UserCacheDir()
 	if err != nil {
-		return "", fmt.Errorf("finding a folder for the control-plane binaries: %w; set KUBEBUILDER_ASSETS to use your own", err)
+		return "", fmt.Errorf("finding a folder for the control-plane binaries: %w; "+
+			"set KUBEBUILDER_ASSETS to use your own", err)
 	}
 	pin := sha256.Sum256(moduleFile)
-	dir := filepath.Join(cache, "mnemo", fmt.Sprintf("kubernetes-%s-%s-%s-%x", KubernetesVersion, runtime.GOOS, runtime.GOARCH, pin[:4]))
+	name := fmt.Sprintf("kubernetes-%s-%s-%s-%x", KubernetesVersion, runtime.GOOS, runtime.GOARCH, pin[:4])
+	dir := filepath.Join(cache, "mnemo", name)
 	if checkBinaries(dir) == nil {
 		return dir, nil
 	}
@@ -81,8 +83,8 @@ func buildOnce(ctx context.Context, dir string, progress io.Writer) error {
 	}
 
 	fmt.Fprintf(progress, "Building etcd, kube-apiserver and kubectl %s from Go modules into %s.\n"+
-		"This happens once and takes about 6 minutes on 2 cores. Set KUBEBUILDER_ASSETS to use binaries you already have.\n",
-		KubernetesVersion, dir)
+		"This happens once and takes about 4 minutes on 2 cores. "+
+		"Set KUBEBUILDER_ASSETS to use binaries you already have.\n", KubernetesVersion, dir)
 	started := time.Now()
 	work := dir + ".partial"
 	defer os.RemoveAll(work)
@@ -103,7 +105,8 @@ func buildOnce(ctx context.Context, dir string, progress io.Writer) error {
 // compile leaves the three programs in work/bin.
 func compile(ctx context.Context, work string, progress io.Writer) error {
 	if _, err := exec.LookPath("go"); err != nil {
-		return fmt.Errorf("%w; install Go, or set KUBEBUILDER_ASSETS to a folder with etcd, kube-apiserver and kubectl", err)
+		return fmt.Errorf("%w; install Go, or set KUBEBUILDER_ASSETS to a folder with etcd, "+
+			"kube-apiserver and kubectl", err)
 	}
 	if err := os.RemoveAll(work); err != nil {
 		return err
@@ -118,9 +121,11 @@ func compile(ctx context.Context, work string, progress io.Writer) error {
 	}
 
 	var output bytes.Buffer
-	cmd := exec.Command("go", "build", "-ldflags", linkerFlags(), "-o", "bin/", "tool") //nolint:noctx // Killed below, with its children.
+	//nolint:noctx // It is killed below, with its children.
+	cmd := exec.Command("go", "build", "-ldflags", linkerFlags(), "-o", "bin/", "tool")
 	cmd.Dir, cmd.Stdout, cmd.Stderr = work, &output, &output
-	cmd.Env = append(os.Environ(),
+	// With GOGC=400 the compiler collects garbage less often. That changes no output, so Go's cache is still shared.
+	cmd.Env = append(os.Environ(), "GOGC=400",
 		"CGO_ENABLED=0", "GOWORK=off", "GOFLAGS=-buildvcs=false", "GOOS="+runtime.GOOS, "GOARCH="+runtime.GOARCH)
 	build, err := spawn(cmd)
 	if err != nil {
@@ -147,9 +152,10 @@ func compile(ctx context.Context, work string, progress io.Writer) error {
 	}
 }
 
-// linkerFlags stamps the version, without which both programs report v0.0.0.
+// linkerFlags leaves out debug information, and sets the version, without which both programs report v0.0.0.
 func linkerFlags() string {
 	parts := strings.Split(strings.TrimPrefix(KubernetesVersion, "v"), ".")
-	return fmt.Sprintf("-s -w -X %[1]s.gitVersion=%[2]s -X %[1]s.gitMajor=%[3]s -X %[1]s.gitMinor=%[4]s -X k8s.io/client-go/pkg/version.gitVersion=%[2]s",
+	return fmt.Sprintf("-s -w -X %[1]s.gitVersion=%[2]s -X %[1]s.gitMajor=%[3]s -X %[1]s.gitMinor=%[4]s "+
+		"-X k8s.io/client-go/pkg/version.gitVersion=%[2]s",
 		"k8s.io/component-base/version", KubernetesVersion, parts[0], parts[1])
 }
