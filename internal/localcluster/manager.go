@@ -6,6 +6,7 @@ package localcluster
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"time"
 
@@ -61,22 +62,20 @@ func (m *Manager) Start(ctx context.Context) error {
 		close(r.ended)
 		abandon()
 	}()
+	var err error
 	select {
 	case <-synced:
+		served := append(slices.Clone(options.Namespaces), metav1.NamespaceDefault)
+		err = AwaitAdmission(starting, m.admin, served[0])
 	case <-starting.Done():
-		if err := errors.Join(ctx.Err(), r.stop()); err != nil {
-			return err
+		err = starting.Err()
+	}
+	if err != nil {
+		// If the manager has failed, its own error says why nothing answered.
+		if failure := errors.Join(ctx.Err(), r.stop()); failure != nil {
+			return failure
 		}
-		return starting.Err()
-	}
-
-	namespace := metav1.NamespaceDefault
-	if len(m.Options.Namespaces) > 0 {
-		namespace = m.Options.Namespaces[0]
-	}
-	if err := AwaitAdmission(starting, m.admin, namespace); err != nil {
-		// If the manager has failed, its error says why nothing answered.
-		return errors.Join(r.stop(), err)
+		return err
 	}
 	m.run = r
 	return nil

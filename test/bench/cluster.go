@@ -2,10 +2,8 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net"
-	"os"
 	"path/filepath"
 	"sync/atomic"
 	"time"
@@ -16,6 +14,7 @@ import (
 	"k8s.io/client-go/util/connrotation"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/mnemo-operator/mnemo/internal/localcluster"
 	"github.com/mnemo-operator/mnemo/internal/localcluster/controlplane"
 	"github.com/mnemo-operator/mnemo/internal/manager"
 	"github.com/mnemo-operator/mnemo/internal/storage"
@@ -30,6 +29,7 @@ const (
 // bench is a running cluster, and the entities that rows share.
 type bench struct {
 	options
+	sandbox localcluster.Sandbox
 	dir     string
 	plane   *controlplane.ControlPlane
 	manager *managerProcess
@@ -47,14 +47,13 @@ type bench struct {
 }
 
 func (b *bench) start(ctx context.Context) (err error) {
-	if b.dir, err = os.MkdirTemp("", "mnemo-bench-"); err != nil {
+	if b.dir, err = b.sandbox.Dir(); err != nil {
 		return err
 	}
-	if b.plane, err = controlplane.Start(ctx, controlplane.Options{Dir: b.dir}); err != nil {
+	if b.plane, err = b.sandbox.Start(ctx, controlplane.Options{}); err != nil {
 		return err
 	}
 	config := b.plane.Config()
-	config.QPS = -1
 	if err := controlplane.WriteKubeconfig(b.kubeconfig(), config, namespace); err != nil {
 		return err
 	}
@@ -78,14 +77,10 @@ func (b *bench) start(ctx context.Context) (err error) {
 }
 
 func (b *bench) close() error {
-	var err error
 	if b.manager != nil {
 		b.manager.stop()
 	}
-	if b.plane != nil {
-		err = b.plane.Stop()
-	}
-	return errors.Join(err, os.RemoveAll(b.dir))
+	return b.sandbox.Stop()
 }
 
 func (b *bench) kubeconfig() string { return filepath.Join(b.dir, "kubeconfig") }

@@ -3,8 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"regexp"
-	"strconv"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -20,27 +18,14 @@ import (
 const quiet = 600 * time.Millisecond
 
 // etcdTotals are what etcd has taken since it started. The bytes are those of keys and values.
-type etcdTotals struct{ bytes, deletes float64 }
+type etcdTotals struct{ bytes, deletes int64 }
 
 func (b *bench) etcdTotals(ctx context.Context) (totals etcdTotals, err error) {
-	metrics, err := b.plane.EtcdMetrics(ctx)
-	if err != nil {
+	if totals.bytes, err = b.plane.EtcdMetric(ctx, "etcd_debugging_mvcc_total_put_size_in_bytes"); err != nil {
 		return totals, err
 	}
-	if totals.bytes, err = numberAfter("etcd_debugging_mvcc_total_put_size_in_bytes", metrics); err != nil {
-		return totals, err
-	}
-	totals.deletes, err = numberAfter("etcd_mvcc_delete_total", metrics)
+	totals.deletes, err = b.plane.EtcdMetric(ctx, "etcd_mvcc_delete_total")
 	return totals, err
-}
-
-// numberAfter reads the number on the line of a report that starts with label.
-func numberAfter(label string, report []byte) (float64, error) {
-	match := regexp.MustCompile(`\n` + label + `\s+(\S+)`).FindSubmatch(report)
-	if match == nil {
-		return 0, fmt.Errorf("no line starts with %s", label)
-	}
-	return strconv.ParseFloat(string(match[1]), 64)
 }
 
 // settle waits until the manager has done what earlier writes left for it. If there were none, it returns at once.
@@ -94,7 +79,7 @@ func (b *bench) printCommitBytes(ctx context.Context, kind string, commits int, 
 	}
 	after, err := b.settle(ctx)
 	if err == nil {
-		kib := (after.bytes - before.bytes) / float64(commits) / 1024
+		kib := float64(after.bytes-before.bytes) / float64(commits) / 1024
 		printLine(fmt.Sprintf("%s at %s: bytes written to etcd for each commit", kind, commas(b.items)),
 			fmt.Sprintf("mean of %d", commits), "", kib, target{unit: "KiB", most: 32})
 	}

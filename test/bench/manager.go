@@ -24,7 +24,7 @@ type managerProcess struct {
 }
 
 func (b *bench) installManager(ctx context.Context) error {
-	installed, err := localcluster.Install(ctx, b.plane, filepath.Join(b.dir, "webhook"), manager.DefaultOptions())
+	installed, err := b.sandbox.Install(ctx, manager.DefaultOptions())
 	if err != nil {
 		return err
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"runtime"
+	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -88,6 +89,8 @@ func (m *managerProcess) peakMiB() (float64, error) {
 	if err != nil {
 		return 0, err
 	}
-	kib, err := numberAfter("VmHWM:", status)
+	var kib float64
+	_, peak, _ := strings.Cut(string(status), "VmHWM:")
+	_, err = fmt.Sscan(peak, &kib)
 	return kib / 1024, err
 }

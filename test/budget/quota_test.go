@@ -3,8 +3,6 @@ package budget_test
 import (
 	"context"
 	"fmt"
-	"regexp"
-	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -21,15 +19,11 @@ import (
 // etcdFileBytes is the size that etcd holds against its quota. It never falls, so etcd raised no alarm if it is below.
 func etcdFileBytes(t *testing.T, e *testenv.Env) int64 {
 	t.Helper()
-	metrics, err := e.EtcdMetrics(t.Context())
+	size, err := e.EtcdMetric(t.Context(), "etcd_mvcc_db_total_size_in_bytes")
 	if err != nil {
 		t.Fatal(err)
 	}
-	size, err := strconv.ParseFloat(string(regexp.MustCompile(`(?m)^etcd_mvcc_db_total_size_in_bytes (\S+)`).FindSubmatch(metrics)[1]), 64)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return int64(size)
+	return size
 }
 
 // tally counts the outcomes of writes. Anything but a refusal for the budget or a full journal fails the test.

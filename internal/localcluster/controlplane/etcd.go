@@ -3,6 +3,8 @@ package controlplane
 import (
 	"context"
 	"fmt"
+	"net/http"
+	"strconv"
 	"strings"
 )
 
@@ -93,4 +95,28 @@ func (c *ControlPlane) StartEtcd(ctx context.Context, index int) error {
 		return err
 	}
 	return c.awaitEtcd(ctx, c.etcd[index])
+}
+
+// EtcdMetric returns the value of one of the first etcd member's metrics, which must have no labels.
+func (c *ControlPlane) EtcdMetric(ctx context.Context, name string) (int64, error) {
+	metrics, err := c.askEtcd(ctx, http.MethodGet, "/metrics", nil)
+	if err != nil {
+		return 0, err
+	}
+	for line := range strings.Lines(string(metrics)) {
+		if text, found := strings.CutPrefix(line, name+" "); found {
+			value, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
+			return int64(value), err
+		}
+	}
+	return 0, fmt.Errorf("etcd has no metric %s", name)
+}
+
+// askEtcd sends one request to the first member.
+func (c *ControlPlane) askEtcd(ctx context.Context, method, path string, body []byte) ([]byte, error) {
+	config, err := c.etcdAuthority.clientConfig(c.etcd[0].client, "maintenance")
+	if err != nil {
+		return nil, err
+	}
+	return ask(ctx, config, method, path, body)
 }

@@ -1,9 +1,11 @@
 package controlplane
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"os"
 	"os/exec"
@@ -121,36 +123,43 @@ func (s *server) terminate() {
 
 // await waits until a GET of path succeeds, and gives up as soon as the server exits.
 func (s *server) await(ctx context.Context, config *rest.Config, path string) error {
-	client, err := rest.HTTPClientFor(config)
-	if err != nil {
-		return err
-	}
-	client.Timeout = 5 * time.Second
-	defer client.CloseIdleConnections()
 	ready := func(ctx context.Context) (bool, error) {
 		if !s.process.running() {
 			return false, errors.New(s.process.cmd.ProcessState.String())
 		}
-		return answers(ctx, client, config.Host+path), nil
+		ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+		defer cancel()
+		_, err := ask(ctx, config, http.MethodGet, path, nil)
+		return err == nil, nil
 	}
-	err = wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, startTimeout, true, ready)
+	err := wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, startTimeout, true, ready)
 	if err != nil && ctx.Err() == nil {
 		return s.failure("did not start", err)
 	}
 	return err
 }
 
-func answers(ctx context.Context, client *http.Client, url string) bool {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
+// ask sends a server one request on a connection of its own, and returns the body of the answer.
+func ask(ctx context.Context, config *rest.Config, method, path string, body []byte) ([]byte, error) {
+	client, err := rest.HTTPClientFor(config)
 	if err != nil {
-		return false
+		return nil, err
 	}
+	request, err := http.NewRequestWithContext(ctx, method, config.Host+path, bytes.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	request.Close = true
 	response, err := client.Do(request)
 	if err != nil {
-		return false
+		return nil, err
 	}
 	defer response.Body.Close()
-	return response.StatusCode == http.StatusOK
+	answer, err := io.ReadAll(response.Body)
+	if err == nil && response.StatusCode != http.StatusOK {
+		return nil, fmt.Errorf("%s: %s: %s", path, response.Status, answer)
+	}
+	return answer, err
 }
 
 // failure quotes the end of the server's log, where the cause is.

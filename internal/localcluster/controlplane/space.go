@@ -50,14 +50,10 @@ func (c *ControlPlane) makeRoom(ctx context.Context) error {
 }
 
 func (c *ControlPlane) space(ctx context.Context) (s space, err error) {
-	metrics, err := c.EtcdMetrics(ctx)
-	if err != nil {
+	if s.used, err = c.EtcdMetric(ctx, "etcd_mvcc_db_total_size_in_bytes"); err != nil {
 		return s, err
 	}
-	if s.used, err = gauge(metrics, "etcd_mvcc_db_total_size_in_bytes"); err != nil {
-		return s, err
-	}
-	s.quota, err = gauge(metrics, "etcd_server_quota_backend_bytes")
+	s.quota, err = c.EtcdMetric(ctx, "etcd_server_quota_backend_bytes")
 	return s, err
 }
 
