@@ -53,20 +53,6 @@ func entries(commits []v1alpha1.Commit) ([]journal.Entry, error) {
 	return slices.Concat(items, messages, journal.ReceiptEntries(commits)), err
 }
 
-// Read calls read with a current Snapshot, and again with a newer one if that is superseded.
-func (s *Store) Read(ctx context.Context, ref Ref, read func(*Snapshot) error) error {
-	return journal.Reread(func() error {
-		head, err := s.Head(ctx, ref)
-		if err != nil {
-			return err
-		}
-		if err := journal.CheckUsable(head.GetState()); err != nil {
-			return err
-		}
-		return read(s.Snapshot(head))
-	})
-}
-
 // Paced returns a Snapshot of the same content that calls pace before it uses a Page, cached or not.
 // Pace may wait, and its error ends the read.
 func (s *Snapshot) Paced(pace func(context.Context) error) *Snapshot {

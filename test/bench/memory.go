@@ -50,7 +50,7 @@ func (b *bench) memory(ctx context.Context) error {
 	printLine(measure, "", "", peaks[1], target{unit: "MiB", most: 512})
 	printLine("The same against a tenth of that",
 		fmt.Sprintf("%.0f MiB", peaks[1]), fmt.Sprintf("%.0f MiB", peaks[0]), peaks[1]/peaks[0], anyRatio)
-	written := (b.settled.bytes - before.bytes) / (1 << 20)
+	written := float64(b.settled.bytes-before.bytes) / (1 << 20)
 	printLine("Bytes written to etcd for all those entities", "", "", written, target{unit: "MiB"})
 	return nil
 }

@@ -116,10 +116,23 @@ func (w *world) tryApply(manifest string, flags ...string) error {
 	return err
 }
 
+func (w *world) read(ref storage.Ref, read func(*storage.Snapshot) error) error {
+	return journal.Reread(func() error {
+		head, err := w.store.Head(w.t.Context(), ref)
+		if err != nil {
+			return err
+		}
+		if err := journal.CheckUsable(head.GetState()); err != nil {
+			return err
+		}
+		return read(w.store.Snapshot(head))
+	})
+}
+
 // items are alice's, in creation order.
 func (w *world) items() (items []memories.Item) {
 	w.t.Helper()
-	err := w.store.Read(w.t.Context(), w.alice, func(s *storage.Snapshot) error {
+	err := w.read(w.alice, func(s *storage.Snapshot) error {
 		items = nil
 		for item, err := range s.Items(w.t.Context()) {
 			if err != nil {
@@ -138,7 +151,7 @@ func (w *world) items() (items []memories.Item) {
 
 func (w *world) messages() (messages []v1alpha1.Message) {
 	w.t.Helper()
-	err := w.store.Read(w.t.Context(), w.chat, func(s *storage.Snapshot) error {
+	err := w.read(w.chat, func(s *storage.Snapshot) error {
 		messages = nil
 		for m, err := range s.Messages(w.t.Context(), 0, s.State.Count) {
 			if err != nil {

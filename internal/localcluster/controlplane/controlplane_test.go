@@ -2,6 +2,7 @@ package controlplane
 
 import (
 	"io"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -11,7 +12,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
-	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/retry"
 )
 
@@ -50,10 +50,8 @@ func TestAThreeMemberControlPlane(t *testing.T) {
 			config, err := signer.clientConfig(plane.etcd[0].client, "admin")
 			must(t, err)
 			config.CAData = plane.etcdAuthority.PEM
-			client, err := rest.HTTPClientFor(config)
-			must(t, err)
-			defer client.CloseIdleConnections()
-			return answers(ctx, client, config.Host+"/version")
+			_, err = ask(ctx, config, http.MethodGet, "/version", nil)
+			return err == nil
 		}
 		if own, users := reaches(plane.etcdAuthority), reaches(plane.authority); !own || users {
 			t.Errorf("etcd's certificate gets in: %t; a user's: %t", own, users)

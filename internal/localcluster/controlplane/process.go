@@ -6,12 +6,15 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math/rand/v2"
+	"net"
 	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 
@@ -175,4 +178,34 @@ func (s *server) failure(what string, cause error) error {
 func lastLines(text string) string {
 	lines := strings.Split(strings.TrimSpace(text), "\n")
 	return strings.Join(lines[max(0, len(lines)-10):], "\n")
+}
+
+// Ports come from below the range that the kernel gives to outgoing
+// connections, so that none of those takes the port of a restarting server.
+const firstPort, portCount = 20000, 12000
+
+// handedOut holds the addresses this process has chosen, which may not be in use yet.
+var handedOut sync.Map
+
+// FreeAddress returns a loopback host:port that nothing listens on.
+func FreeAddress(ctx context.Context) (string, error) {
+	var err error
+	for range 100 {
+		address := fmt.Sprintf("127.0.0.1:%d", firstPort+rand.IntN(portCount))
+		if _, taken := handedOut.LoadOrStore(address, true); taken {
+			continue
+		}
+		if err = checkFree(ctx, address); err == nil {
+			return address, nil
+		}
+	}
+	return "", fmt.Errorf("finding a free loopback port: %w", err)
+}
+
+func checkFree(ctx context.Context, address string) error {
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
+	if err != nil {
+		return err
+	}
+	return listener.Close()
 }

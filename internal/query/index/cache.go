@@ -5,10 +5,9 @@ import (
 	"context"
 	"errors"
 	"iter"
-	"math"
 	"sync"
 
-	"github.com/maypok86/otter/v2"
+	"github.com/jellydator/ttlcache/v3"
 	"golang.org/x/sync/semaphore"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -20,9 +19,11 @@ import (
 type Cache struct {
 	limit int64
 
-	// mu makes the steps of put atomic, and guards the bytes of each entry.
-	mu      sync.Mutex
-	entries *otter.Cache[key, *entry]
+	// mu makes resize atomic, and guards the bytes of each entry.
+	mu sync.Mutex
+	// entries evicts strictly by last use. A cache that also weighs popularity would turn a new index away after all
+	// the work of building it.
+	entries *ttlcache.Cache[key, *entry]
 }
 
 // key has the UID, since a restored entity keeps its id.
@@ -50,15 +51,9 @@ var (
 
 // New returns a Cache that holds about limit bytes.
 func New(limit int64) *Cache {
-	return &Cache{limit: limit, entries: otter.Must(&otter.Options[key, *entry]{
-		MaximumWeight: uint64(max(limit, 1)),
-		Weigher:       func(_ key, e *entry) uint32 { return uint32(min(e.bytes, math.MaxUint32)) },
-		Executor:      func(maintain func()) { maintain() }, // so that each write has its full effect when it returns
-	})}
+	weigh := func(item ttlcache.CostItem[key, *entry]) uint64 { return uint64(item.Value.bytes) }
+	return &Cache{limit: limit, entries: ttlcache.New(ttlcache.WithMaxCost(uint64(max(limit, 1)), weigh))}
 }
-
-// Bytes is about how much the Cache holds.
-func (c *Cache) Bytes() int64 { return int64(c.entries.WeightedSize()) }
 
 // Query is one search. For an item, the key is its id and the position its CreatedSequence;
 // for a message both are its index.
@@ -117,12 +112,8 @@ func (c *Cache) rank(ctx context.Context, snapshot *storage.Snapshot, query stri
 func (c *Cache) entry(k key) *entry {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	cached, found := c.entries.GetEntryQuietly(k)
-	if !found {
-		cached.Value = &entry{bytes: entryBytes, lock: semaphore.NewWeighted(1)}
-	}
-	c.put(k, cached.Value)
-	return cached.Value
+	cached, _ := c.entries.GetOrSet(k, &entry{bytes: entryBytes, lock: semaphore.NewWeighted(1)})
+	return cached.Value()
 }
 
 // resize is called as an index grows, so that others make room before it is complete.
@@ -133,20 +124,10 @@ func (c *Cache) resize(k key, e *entry, bytes int64) error {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if cached, _ := c.entries.GetEntryQuietly(k); cached.Value != e {
+	if cached := c.entries.Get(k); cached == nil || cached.Value() != e {
 		return errEvicted
 	}
 	e.bytes = bytes
-	c.put(k, e)
+	c.entries.Set(k, e, ttlcache.NoTTL)
 	return nil
-}
-
-// put stores e as the most recent entry. Left to itself, a full otter cache would turn a new index away in favour
-// of those that were often used in the past. So put has otter make room first, by lowering its bound for a moment.
-// It also inserts e anew each time, which keeps otter from protecting an index that is no longer searched.
-func (c *Cache) put(k key, e *entry) {
-	c.entries.Invalidate(k)
-	c.entries.SetMaximum(uint64(max(c.limit-e.bytes, 1)))
-	c.entries.SetMaximum(uint64(max(c.limit, 1)))
-	c.entries.Set(k, e)
 }

@@ -7,6 +7,16 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
+// Bytes is how much the Cache holds.
+func (c *Cache) Bytes() (bytes int64) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, cached := range c.entries.Items() {
+		bytes += cached.Value().bytes
+	}
+	return bytes
+}
+
 // use stands for a search whose index has 100 KiB for each leaf. It reports whether the index had to be built.
 func use(t *testing.T, c *Cache, uid types.UID, leaves int64) (built bool) {
 	t.Helper()
