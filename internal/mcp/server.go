@@ -9,6 +9,7 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/plugin/edit"
 	"github.com/mnemo-operator/mnemo/pkg/client"
 )
@@ -42,11 +43,11 @@ type snapshot = client.Snapshot[json.RawMessage]
 // read-only, and fails at once if it cannot reach them.
 func Serve(ctx context.Context, c *client.Client, options Options, in io.ReadCloser, out io.Writer) error {
 	s := &server{Options: options, client: c}
-	if _, err := edit.OpenMemories(ctx, c, s.ref(s.Memories), !s.ReadOnly); err != nil {
+	if _, err := edit.Open(ctx, c, v1alpha1.KindMemories, s.ref(s.Memories), !s.ReadOnly); err != nil {
 		return err
 	}
 	if s.Transcript != "" {
-		if _, err := edit.OpenTranscript(ctx, c, s.ref(s.Transcript), !s.ReadOnly); err != nil {
+		if _, err := edit.Open(ctx, c, v1alpha1.KindTranscript, s.ref(s.Transcript), !s.ReadOnly); err != nil {
 			return err
 		}
 	}
@@ -83,6 +84,7 @@ func (s *server) tools() *sdk.Server {
 	return tools
 }
 
+// keptOpen stops the SDK from closing a stream that belongs to the caller of Serve.
 type keptOpen struct{ io.Writer }
 
 func (keptOpen) Close() error { return nil }

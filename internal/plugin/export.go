@@ -15,6 +15,7 @@ import (
 	"k8s.io/cli-runtime/pkg/printers"
 
 	"github.com/mnemo-operator/mnemo/internal/plugin/display"
+	"github.com/mnemo-operator/mnemo/internal/plugin/edit"
 	"github.com/mnemo-operator/mnemo/pkg/client"
 )
 
@@ -46,7 +47,7 @@ func newExport(p *plugin) *cobra.Command {
 	}
 }
 
-func (p *plugin) exportFile(ctx context.Context, e entity, path string) (client.Inventory, error) {
+func (p *plugin) exportFile(ctx context.Context, e edit.Entity, path string) (client.Inventory, error) {
 	// The rename at the end would replace a device or a link rather than write through it.
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
 		return client.Inventory{}, errNotRegular
@@ -69,11 +70,11 @@ func (p *plugin) exportFile(ctx context.Context, e entity, path string) (client.
 
 var errNotRegular = errors.New("it is not a regular file; name one, or leave FILE out and redirect the output")
 
-func (p *plugin) export(ctx context.Context, e entity, to io.Writer) (client.Inventory, error) {
+func (p *plugin) export(ctx context.Context, e edit.Entity, to io.Writer) (client.Inventory, error) {
 	if !printers.IsTerminal(to) {
-		bar, done := p.progress("exporting", -1, progressbar.OptionShowBytes(true))
-		defer done()
-		to = io.MultiWriter(to, byteCounter{bar})
+		bar := p.progress("exporting", -1, progressbar.OptionShowBytes(true))
+		defer bar.clear()
+		to = io.MultiWriter(to, bar)
 	}
 	escaped := &jsonEscaper{to: to}
 	exported, err := e.Export(ctx, escaped)

@@ -67,14 +67,10 @@ func (p *plugin) records(ctx context.Context, args []string) ([]v1alpha1.Record,
 
 // trees widens a history to the trees that its Records are in. Each Record is followed by its descendants.
 func (p *plugin) trees(ctx context.Context, history display.History) (display.History, error) {
-	c, ref, err := p.connect("")
-	if err != nil {
-		return history, err
-	}
 	all := map[string]display.Record{}
 	for _, record := range history.Records {
 		if _, known := all[record.Name]; !known {
-			tree, err := treeAround(ctx, c.Records(ref.Namespace), cmp.Or(record.Parent, record.Name))
+			tree, err := treeAround(ctx, p.client.Records(p.namespace), cmp.Or(record.Parent, record.Name))
 			if err != nil {
 				return history, err
 			}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/schollz/progressbar/v3"
@@ -54,30 +53,18 @@ missing: the rest after an interruption, or the new end of a file that has grown
 		"What to do with keyless entries that are already there; auto adds a few, and stops if most are",
 		string(importer.DuplicatesAuto), string(importer.DuplicatesAdd), string(importer.DuplicatesSkip))
 	cmd.Flags().BoolVar(&c.dryRun, "dry-run", false, "Check the file and say what would change, but write nothing")
-	out := p.output(cmd)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		kind, name, err := parseEntity(args[0])
-		if err != nil {
-			return err
-		}
-		result, err := c.run(cmd.Context(), kind, name, args[1])
-		if err != nil {
-			return err
-		}
-		return out.print(result, func(s *screen) {
-			s.table("NAME FORMAT ADDED UPDATED SKIPPED", len(result.Entities), func(i int) []string {
-				t := result.Entities[i]
-				return []string{
-					strings.ToLower(string(kind)) + "/" + t.Name, string(result.Format),
-					strconv.Itoa(t.Added), strconv.Itoa(t.Updated), strconv.Itoa(t.Skipped),
-				}
-			})
-			if c.dryRun {
-				s.line("Dry run: nothing was written.")
-			}
-		})
+	return withResult(p, cmd, showImported, c.run)
+}
+
+func showImported(s *screen, result imported) {
+	s.table("NAME FORMAT ADDED UPDATED SKIPPED", len(result.Entities), func(i int) []string {
+		t := result.Entities[i]
+		name := strings.ToLower(string(result.Kind)) + "/" + t.Name
+		return []string{name, string(result.Format), fmt.Sprint(t.Added), fmt.Sprint(t.Updated), fmt.Sprint(t.Skipped)}
+	})
+	if result.DryRun {
+		s.line("Dry run: nothing was written.")
 	}
-	return cmd
 }
 
 func formatsOf(kind v1alpha1.EntityKind) (names []string) {
@@ -87,8 +74,8 @@ func formatsOf(kind v1alpha1.EntityKind) (names []string) {
 	return names
 }
 
-func (c *importCommand) run(ctx context.Context, kind v1alpha1.EntityKind, name, path string) (imported, error) {
-	plan, err := c.plan(ctx, kind, name, path)
+func (c *importCommand) run(ctx context.Context, args []string) (imported, error) {
+	plan, err := c.plan(ctx, args[0], args[1])
 	if err != nil {
 		return imported{}, err
 	}
@@ -96,17 +83,21 @@ func (c *importCommand) run(ctx context.Context, kind v1alpha1.EntityKind, name,
 	if file.Guessed && plan.Entries() > 0 {
 		c.note("Nothing in the file shows its provider, so it is read as %s; --format chooses another.", file.Format)
 	}
-	result := imported{kind, file.Format, c.dryRun, plan.Targets}
+	result := imported{file.Kind, file.Format, c.dryRun, plan.Targets}
 	if c.dryRun {
 		return result, nil
 	}
-	bar, done := c.progress("importing", int64(max(plan.Entries(), 1)), progressbar.OptionShowCount())
-	defer done()
-	return result, plan.Run(ctx, func(entries int) { _ = bar.Add(entries) })
+	bar := c.progress("importing", int64(max(plan.Entries(), 1)), progressbar.OptionShowCount())
+	defer bar.clear()
+	return result, plan.Run(ctx, bar.add)
 }
 
 // plan reads the file and compares it with the cluster.
-func (c *importCommand) plan(ctx context.Context, kind v1alpha1.EntityKind, name, path string) (*importer.Plan, error) {
+func (c *importCommand) plan(ctx context.Context, entity, path string) (*importer.Plan, error) {
+	kind, name, err := parseEntity(entity)
+	if err != nil {
+		return nil, err
+	}
 	in, size, err := c.open(ctx, path)
 	if err != nil {
 		return nil, err
@@ -116,18 +107,17 @@ func (c *importCommand) plan(ctx context.Context, kind v1alpha1.EntityKind, name
 		path = "standard input"
 	}
 	if size >= 0 { // A spinner would draw over what is being typed.
-		_, done := c.progress("checking", -1)
-		defer done()
+		defer c.progress("checking", -1).clear()
 	}
 	file, err := importer.Parse(in, kind, importer.Format(c.format.value))
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	cluster, ref, err := c.connect(name)
+	ref, err := c.connect(name)
 	if err != nil {
 		return nil, err
 	}
-	plan, err := importer.Prepare(ctx, cluster, ref, file, importer.Duplicates(c.duplicates.value))
+	plan, err := importer.Prepare(ctx, c.client, ref, file, importer.Duplicates(c.duplicates.value))
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}

@@ -22,7 +22,7 @@ type conversation struct {
 
 type logCommand struct {
 	*plugin
-	out  *promptOutput
+	out  *output
 	name string
 	tail int64
 }
@@ -89,13 +89,9 @@ func (l *logCommand) once(ctx context.Context, t *client.Transcript) error {
 
 // window prints the end of a transcript as a View selects it: without a tool result whose call does not fit.
 func (l *logCommand) window(ctx context.Context, ref client.Ref) error {
-	c, _, err := l.connect(ref.Name)
-	if err != nil {
-		return err
-	}
 	source := v1alpha1.ViewSource{Name: "transcript", Select: &v1alpha1.Select{Last: new(int32(l.tail))}}
 	source.Transcript = &v1alpha1.SourceReference{Name: ref.Name, ID: ref.ID}
-	capture, err := c.Capture(ctx, ref.Namespace, v1alpha1.ViewSpec{Sources: []v1alpha1.ViewSource{source}})
+	capture, err := l.client.Capture(ctx, ref.Namespace, v1alpha1.ViewSpec{Sources: []v1alpha1.ViewSource{source}})
 	if err != nil {
 		return err
 	}

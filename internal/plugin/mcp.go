@@ -27,12 +27,13 @@ Kubernetes credentials. Unless it is read-only, it first creates the entities th
 		if options.Memories == "" {
 			return usageError(cmd, "--memories is required")
 		}
-		c, ref, err := p.connect(options.Memories)
+		ref, err := p.connect(options.Memories)
 		if err != nil {
 			return err
 		}
 		options.Namespace = ref.Namespace
-		return untilInterrupted(cmd.Context(), mcp.Serve(cmd.Context(), c, options, p.stdin(cmd.Context()), p.Out))
+		err = mcp.Serve(cmd.Context(), p.client, options, p.stdin(cmd.Context()), p.Out)
+		return untilInterrupted(cmd.Context(), err)
 	}
 	return cmd
 }

@@ -23,6 +23,8 @@ import (
 type output struct {
 	choice
 	to io.Writer
+	// request is the flag that promptOutput adds.
+	request bool
 }
 
 const (
@@ -84,14 +86,9 @@ func (o *output) write(v any, forPeople func(*screen), jsonIndent, yamlStart str
 
 var providers = []string{"openai-chat", "openai-responses", "anthropic"}
 
-// promptOutput is the output of a command whose result can be sent to a model.
-type promptOutput struct {
-	*output
-	request bool
-}
-
-func (p *plugin) promptOutput(cmd *cobra.Command) *promptOutput {
-	o := &promptOutput{output: p.output(cmd, append([]string{asText}, providers...)...)}
+// promptOutput is output for a command whose result can be sent to a model.
+func (p *plugin) promptOutput(cmd *cobra.Command) *output {
+	o := p.output(cmd, append([]string{asText}, providers...)...)
 	cmd.Flags().BoolVar(&o.request, "request", false,
 		"With a provider's format, print the fields of its request instead of the bare array")
 	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error {
@@ -103,10 +100,10 @@ func (p *plugin) promptOutput(cmd *cobra.Command) *promptOutput {
 	return o
 }
 
-func (o *promptOutput) forProvider() bool { return slices.Contains(providers, o.value) }
+func (o *output) forProvider() bool { return slices.Contains(providers, o.value) }
 
 // printPrompt prints entries in the chosen provider's format, or nothing if one of them cannot be.
-func (o *promptOutput) printPrompt(entries []render.Entry) error {
+func (o *output) printPrompt(entries []render.Entry) error {
 	format := v1alpha1.Format(o.value)
 	if o.request {
 		prompt, err := render.Provider(format, entries)
@@ -176,10 +173,12 @@ func plural[N int | int64](count N, one, many string) string {
 	return fmt.Sprintf("%d %s", count, many)
 }
 
-// progress returns a bar that shows only on a terminal, and spins if total is -1.
-// The function that it returns clears the bar; call it before printing.
-func (p *plugin) progress(title string, total int64, more ...progressbar.Option) (*progressbar.ProgressBar, func()) {
-	bar := progressbar.NewOptions64(total, append(more,
+// progress shows how far work has come. It drops the bar's errors, since one that cannot be drawn is no reason to fail.
+type progress struct{ bar *progressbar.ProgressBar }
+
+// progress starts a bar that shows only on a terminal, and spins if total is -1. Clear it before printing.
+func (p *plugin) progress(title string, total int64, more ...progressbar.Option) progress {
+	return progress{progressbar.NewOptions64(total, append(more,
 		progressbar.OptionSetWriter(p.ErrOut),
 		progressbar.OptionSetVisibility(printers.IsTerminal(p.ErrOut)),
 		progressbar.OptionSetDescription(title),
@@ -187,14 +186,14 @@ func (p *plugin) progress(title string, total int64, more ...progressbar.Option)
 		progressbar.OptionSetWidth(25),
 		progressbar.OptionThrottle(100*time.Millisecond),
 		progressbar.OptionClearOnFinish(),
-	)...)
-	return bar, func() { _ = bar.Finish() } // A bar that cannot be drawn is no reason to fail.
+	)...)}
 }
 
-// byteCounter counts bytes on a bar. It drops the bar's errors, which must not end the work.
-type byteCounter struct{ bar *progressbar.ProgressBar }
+func (p progress) add(count int) { _ = p.bar.Add(count) }
+func (p progress) clear()        { _ = p.bar.Finish() }
 
-func (c byteCounter) Write(p []byte) (int, error) {
-	_ = c.bar.Add(len(p))
-	return len(p), nil
+// Write counts bytes.
+func (p progress) Write(data []byte) (int, error) {
+	p.add(len(data))
+	return len(data), nil
 }

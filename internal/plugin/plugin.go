@@ -29,6 +29,10 @@ type plugin struct {
 	genericiooptions.IOStreams
 	version string
 	flags   *genericclioptions.ConfigFlags
+
+	// connect sets client and namespace, so a command has them once it has opened an entity or a View.
+	client    *client.Client
+	namespace string
 }
 
 // config returns the chosen cluster and namespace.
@@ -50,14 +54,15 @@ func (p *plugin) note(format string, args ...any) {
 	fmt.Fprintln(p.ErrOut, display.Line(fmt.Sprintf(format, args...)))
 }
 
-// connect returns a client, and the name in the chosen namespace.
-func (p *plugin) connect(name string) (*client.Client, client.Ref, error) {
+// connect makes the client, and returns the name in the chosen namespace.
+func (p *plugin) connect(name string) (client.Ref, error) {
 	config, namespace, err := p.config()
 	if err != nil {
-		return nil, client.Ref{}, err
+		return client.Ref{}, err
 	}
-	c, err := client.New(config, client.WithCacheBytes(cacheBytes))
-	return c, client.Ref{Namespace: namespace, Name: name}, err
+	p.namespace = namespace
+	p.client, err = client.New(config, client.WithCacheBytes(cacheBytes))
+	return client.Ref{Namespace: namespace, Name: name}, err
 }
 
 var kinds = map[string]v1alpha1.EntityKind{
@@ -74,52 +79,41 @@ func parseEntity(argument string) (v1alpha1.EntityKind, string, error) {
 	return kind, name, nil
 }
 
-// connectTo is connect for an argument that names an entity of one kind, as NAME or KIND/NAME.
-func (p *plugin) connectTo(kind v1alpha1.EntityKind, argument string) (*client.Client, client.Ref, error) {
-	if !strings.Contains(argument, "/") {
-		return p.connect(argument)
+// entityOf opens an entity of one kind, which the argument names as NAME or KIND/NAME.
+func (p *plugin) entityOf(ctx context.Context, kind v1alpha1.EntityKind, arg string, create bool) (edit.Entity, error) {
+	if strings.Contains(arg, "/") {
+		given, name, err := parseEntity(arg)
+		if err != nil || given != kind {
+			return nil, fmt.Errorf("this command is for a %s, and %q does not name one", kind, arg)
+		}
+		arg = name
 	}
-	given, name, err := parseEntity(argument)
-	if err != nil || given != kind {
-		return nil, client.Ref{}, fmt.Errorf("this command is for a %s, and %q does not name one", kind, argument)
+	ref, err := p.connect(arg)
+	if err != nil {
+		return nil, err
 	}
-	return p.connect(name)
+	return edit.Open(ctx, p.client, kind, ref, create)
 }
 
 func (p *plugin) memories(ctx context.Context, argument string, create bool) (*edit.Memories, error) {
-	c, ref, err := p.connectTo(v1alpha1.KindMemories, argument)
-	if err != nil {
-		return nil, err
-	}
-	return edit.OpenMemories(ctx, c, ref, create)
+	e, err := p.entityOf(ctx, v1alpha1.KindMemories, argument, create)
+	m, _ := e.(*edit.Memories)
+	return m, err
 }
 
 func (p *plugin) transcript(ctx context.Context, argument string, create bool) (*client.Transcript, error) {
-	c, ref, err := p.connectTo(v1alpha1.KindTranscript, argument)
-	if err != nil {
-		return nil, err
-	}
-	return edit.OpenTranscript(ctx, c, ref, create)
-}
-
-// entity is what the handles of both kinds can do.
-type entity interface {
-	Ref() client.Ref
-	Export(context.Context, io.Writer) (client.Inventory, error)
-	Verify(context.Context) (client.Inventory, error)
-	History(context.Context) ([]v1alpha1.Record, error)
+	e, err := p.entityOf(ctx, v1alpha1.KindTranscript, argument, create)
+	t, _ := e.(*client.Transcript)
+	return t, err
 }
 
 // entity opens KIND/NAME.
-func (p *plugin) entity(ctx context.Context, argument string) (entity, error) {
-	switch kind, name, err := parseEntity(argument); {
-	case err != nil:
+func (p *plugin) entity(ctx context.Context, argument string) (edit.Entity, error) {
+	kind, name, err := parseEntity(argument)
+	if err != nil {
 		return nil, err
-	case kind == v1alpha1.KindMemories:
-		return p.memories(ctx, name, false)
-	default:
-		return p.transcript(ctx, name, false)
 	}
+	return p.entityOf(ctx, kind, name, false)
 }
 
 func suggestCreate(err error, passed bool) error {

@@ -30,7 +30,7 @@ func (p *plugin) restore(ctx context.Context, args []string) (inventory, error) 
 	if err != nil {
 		return inventory{}, err
 	}
-	c, ref, err := p.connect(name)
+	ref, err := p.connect(name)
 	if err != nil {
 		return inventory{}, err
 	}
@@ -49,8 +49,8 @@ func (p *plugin) restore(ctx context.Context, args []string) (inventory, error) 
 	if held := export.Header().Kind; held != kind {
 		return inventory{}, fmt.Errorf("the export holds a %s, not a %s", held, kind)
 	}
-	bar, done := p.progress("restoring", size, progressbar.OptionShowBytes(true))
-	defer done()
-	restored, err := c.Restore(ctx, ref, io.TeeReader(io.MultiReader(&start, in), byteCounter{bar}))
+	bar := p.progress("restoring", size, progressbar.OptionShowBytes(true))
+	defer bar.clear()
+	restored, err := p.client.Restore(ctx, ref, io.TeeReader(io.MultiReader(&start, in), bar))
 	return inventoryOf(name, "restored", restored), err
 }

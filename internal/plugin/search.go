@@ -31,12 +31,12 @@ func newSearch(p *plugin) *cobra.Command {
 		if query.Limit < 1 {
 			return display.Hits{}, usageError(cmd, "--limit must be at least 1")
 		}
-		c, ref, err := p.connect(name)
+		ref, err := p.connect(name)
 		if err != nil {
 			return display.Hits{}, err
 		}
 		query.Text = args[1]
-		return display.HitsOf(c.Search(ctx, kind, ref, query))
+		return display.HitsOf(p.client.Search(ctx, kind, ref, query))
 	})
 }
 

@@ -26,8 +26,7 @@ func newVerify(p *plugin) *cobra.Command {
 		if err != nil {
 			return inventory{}, err
 		}
-		_, done := p.progress("verifying", -1)
-		defer done()
+		defer p.progress("verifying", -1).clear()
 		found, err := e.Verify(ctx)
 		return inventoryOf(e.Ref().Name, "verified", found), err
 	})

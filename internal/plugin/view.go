@@ -62,14 +62,14 @@ func newView(p *plugin) *cobra.Command {
 
 func (p *plugin) view(ctx context.Context, argument string) (*client.View, error) {
 	name := strings.TrimPrefix(strings.TrimPrefix(argument, "view/"), "view."+v1alpha1.GroupVersion.Group+"/")
-	c, ref, err := p.connect(name)
+	ref, err := p.connect(name)
 	if err != nil {
 		return nil, err
 	}
-	return client.OpenView(ctx, c, ref)
+	return client.OpenView(ctx, p.client, ref)
 }
 
-func printCapture(out *promptOutput, capture client.Capture) error {
+func printCapture(out *output, capture client.Capture) error {
 	erased := 0
 	for i, e := range capture.Entries {
 		// JSON and YAML mark an erased entry with a field. The other formats need a placeholder as its content.

@@ -20,13 +20,13 @@ func TestACheckerRefusesWhatAWriteWouldAndSendsNothing(t *testing.T) {
 	m := s.memories("alice", spec)
 	declared := try(m.ReadKey(ctx, "style")).must(t)
 	window, closeWindow := p.client.Window("turn")
-	checker := try(memoriesAt(t, window, m.Ref()).Checker(ctx)).must(t)
+	check := try(memoriesAt(t, window, m.Ref()).Checker(ctx)).must(t)
 	reads := p.reads.Load()
 
-	if cost := try(checker.Check(ctx, rawNote("tea", ""))).must(t); cost <= 0 || cost > 0.01 {
+	if cost := try(check(rawNote("tea", ""))).must(t); cost <= 0 || cost > 0.01 {
 		t.Errorf("a simple rule costs %v of a write", cost)
 	}
-	try(checker.Check(ctx, byKey(client.Delete, "other", "")[0])).must(t)
+	try(check(byKey(client.Delete, "other", "")[0])).must(t)
 	for _, c := range []struct {
 		change rawChange
 		want   error
@@ -37,12 +37,12 @@ func TestACheckerRefusesWhatAWriteWouldAndSendsNothing(t *testing.T) {
 		{byKey(client.Update, "style", "Long.")[0], client.ErrDeclared},
 		{rawChange{Action: client.Delete, ID: declared.ID}, client.ErrDeclared},
 	} {
-		try(checker.Check(ctx, c.change)).fails(t, c.want)
+		try(check(c.change)).fails(t, c.want)
 		try(m.Apply(ctx, []rawChange{c.change})).fails(t, c.want)
 	}
 	wantEqual(t, p.reads.Load()+p.patches.Load(), reads)
 	closeWindow()
-	try(checker.Check(ctx, rawNote("tea", ""))).fails(t, client.ErrClosed)
+	try(check(rawNote("tea", ""))).fails(t, client.ErrClosed)
 }
 
 func TestACheckerNeedsTheContractThatWasPinned(t *testing.T) {

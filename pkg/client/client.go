@@ -8,6 +8,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/value"
 	"github.com/mnemo-operator/mnemo/internal/query"
 	"github.com/mnemo-operator/mnemo/internal/storage"
 )
@@ -97,3 +98,6 @@ func (c *Client) contextIDFor(field, given string) (string, error) {
 	}
 	return c.window.contextID, nil
 }
+
+// jsonBody encodes a request's body, whose content has been checked.
+func jsonBody(v any) []byte { return []byte(value.Marshal(v)) }

@@ -163,12 +163,17 @@ func (e *entity) checkIsOwn(head v1alpha1.Head) error {
 	return nil
 }
 
-// read is a current read: it calls f with a new Snapshot, and again if that is superseded. Its errors are public.
-func (e *entity) read(ctx context.Context, f func(*storage.Snapshot) error) error {
+// read is a current read: it returns what f makes of a new Snapshot, and calls f again if that is superseded.
+// Its errors are public.
+func read[T any](ctx context.Context, e *entity, f func(*storage.Snapshot) (T, error)) (result T, err error) {
 	if err := e.usable(); err != nil {
-		return err
+		return result, err
 	}
-	return public(e.readStored(ctx, f))
+	err = e.readStored(ctx, func(s *storage.Snapshot) (err error) {
+		result, err = f(s)
+		return err
+	})
+	return result, public(err)
 }
 
 // readStored is read for a handle that may need a Reload. It is for receipts and for messages that were already

@@ -34,11 +34,7 @@ func inventoryOf(head v1alpha1.Head, counts backup.Counts) Inventory {
 // A delete removes old Pages at once. If the entity is too large for the Client's cache,
 // a delete during the export can therefore end it with [ErrBusy]; see [WithCacheBytes].
 func (e *entity) Export(ctx context.Context, w io.Writer) (Inventory, error) {
-	var snapshot *storage.Snapshot
-	err := e.read(ctx, func(s *storage.Snapshot) error {
-		snapshot = s
-		return s.Prefetch(ctx)
-	})
+	snapshot, err := e.prefetched(ctx)
 	if err != nil {
 		return Inventory{}, err
 	}
@@ -51,6 +47,11 @@ func (e *entity) Export(ctx context.Context, w io.Writer) (Inventory, error) {
 		return Inventory{}, err
 	}
 	return inventoryOf(snapshot.Head, counts), nil
+}
+
+// prefetched returns the current Snapshot for a long read that cannot start again, with its Pages cached if they fit.
+func (e *entity) prefetched(ctx context.Context) (*storage.Snapshot, error) {
+	return read(ctx, e, func(s *storage.Snapshot) (*storage.Snapshot, error) { return s, s.Prefetch(ctx) })
 }
 
 // contextWriter lets a context end an export that has every Page cached, and so makes no request.
@@ -68,17 +69,16 @@ func (c contextWriter) Write(p []byte) (int, error) {
 
 // Verify reads every Page from the API server, past the cache, and makes each check of [Client.Restore]:
 // digests, ids, values against the contract, receipts and counts. Damage is [ErrCorrupt], and is named.
-func (e *entity) Verify(ctx context.Context) (inventory Inventory, err error) {
-	err = e.read(ctx, func(s *storage.Snapshot) error {
+func (e *entity) Verify(ctx context.Context) (Inventory, error) {
+	return read(ctx, e, func(s *storage.Snapshot) (Inventory, error) {
 		contracts, err := e.client.store.Contracts(ctx, e.ref.Namespace, s.State.Contract)
 		if err != nil {
-			return err
+			return Inventory{}, err
 		}
 		counts, err := e.client.store.Verify(ctx, s.Head, contracts)
-		if err == nil {
-			inventory = inventoryOf(s.Head, counts)
+		if err != nil {
+			return Inventory{}, err
 		}
-		return err
+		return inventoryOf(s.Head, counts), nil
 	})
-	return inventory, err
 }

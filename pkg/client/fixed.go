@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"iter"
 	"maps"
 	"slices"
 
@@ -19,12 +18,6 @@ type Operation = v1alpha1.Operation
 
 // A Receipt is the lasting result of a fixed request. It lists only real changes, and holds no text.
 type Receipt = v1alpha1.Receipt
-
-// A StoredReceipt is a receipt with the operation that it answers.
-type StoredReceipt struct {
-	Operation Operation `json:"operation"`
-	Receipt   Receipt   `json:"receipt"`
-}
 
 // Receipt looks up the receipt of an operation, which is how a caller learns after a crash whether a step was done.
 //
@@ -42,33 +35,25 @@ func (e *entity) Receipt(ctx context.Context, op Operation) (receipt Receipt, fo
 	return stored.Receipt, found, public(err)
 }
 
-// Receipts yields the receipt of every fixed request that the entity has stored, each once and in no useful order.
-// It may include some that commit while it runs. It reads no items or messages. An error ends the sequence.
-func (e *entity) Receipts(ctx context.Context) iter.Seq2[StoredReceipt, error] {
-	return func(yield func(StoredReceipt, error) bool) {
-		// A read starts again if a fold has replaced its Pages. Receipts come sorted by key, so it can skip ahead.
-		var lastKey string
-		err := e.read(ctx, func(s *storage.Snapshot) error {
-			for stored, err := range s.Receipts(ctx) {
-				if err == nil {
-					err = e.client.checkOpen()
-				}
-				if err != nil {
-					return err
-				}
-				if key := journal.ReceiptKey(stored.Operation); key > lastKey {
-					lastKey = key
-					if !yield(StoredReceipt{stored.Operation, stored.Receipt}, nil) {
-						break
-					}
-				}
-			}
-			return nil
-		})
-		if err != nil {
-			yield(StoredReceipt{}, err)
-		}
+// Receipts returns the receipts of all the operations of one context, by their positions. It reads no items or
+// messages. Within a [Client.Window], leave contextID empty.
+func (e *entity) Receipts(ctx context.Context, contextID string) (map[string]Receipt, error) {
+	contextID, err := e.client.contextIDFor("contextId", contextID)
+	if err != nil {
+		return nil, public(err)
 	}
+	return read(ctx, e, func(s *storage.Snapshot) (map[string]Receipt, error) {
+		receipts := map[string]Receipt{}
+		for stored, err := range s.Receipts(ctx) {
+			if err != nil {
+				return nil, err
+			}
+			if stored.Operation.ContextID == contextID {
+				receipts[stored.Operation.Position] = stored.Receipt
+			}
+		}
+		return receipts, nil
+	})
 }
 
 // lookUp finds a stored receipt. A missing one is ErrUncertain if a write of this handle may still store it.
@@ -124,17 +109,17 @@ func (e *entity) writeFixed(ctx context.Context, request v1alpha1.Request, optio
 		delete(e.unsettled, p.digest)
 		e.mu.Unlock()
 	}
-	switch {
-	case conflict && strict:
+	if conflict && strict {
 		// The API server compares resourceVersions before Mnemo can find the receipt of an earlier attempt.
 		receipt, found, failure := e.receiptOf(ctx, p)
 		if found || failure != nil && !errors.Is(failure, ErrUncertain) {
 			return receipt, failure
 		}
+	}
+	if err != nil {
 		return Receipt{}, public(err)
-	case err != nil:
-		return Receipt{}, public(err)
-	case out.commit != nil:
+	}
+	if out.commit != nil {
 		return journal.ReceiptOf(e.id, *out.commit), nil
 	}
 	return publicResult(e.replayed(ctx, out.head, op))

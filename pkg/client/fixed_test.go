@@ -168,18 +168,18 @@ func TestAHandleNeverReachesANamesake(t *testing.T) {
 func TestReceiptsListsThoseOfTheArchiveAndTheJournal(t *testing.T) {
 	t.Parallel()
 	ctx, m := t.Context(), freshMemories(t)
-	want := map[client.Operation]client.Receipt{}
+	want := map[string]client.Receipt{}
 	for _, position := range []string{"a", "b", "c"} {
 		foldMemories(t, m.Ref())
 		try(m.Apply(ctx, creating("plain"))).must(t)
-		want[operation(position)] = try(m.ApplyFixed(ctx, operation(position), creating(position))).must(t)
+		try(m.ApplyFixed(ctx, client.Operation{ContextID: "other", Position: position + "2"}, creating("other"))).must(t)
+		want[position] = try(m.ApplyFixed(ctx, operation(position), creating(position))).must(t)
 	}
-	got := map[client.Operation]client.Receipt{}
-	for stored, err := range m.Receipts(ctx) {
-		got[stored.Operation] = try(stored.Receipt, err).must(t)
-	}
-	wantEqual(t, got, want)
-	for range m.Receipts(ctx) {
-		break
-	}
+	contextID := operation("a").ContextID
+	wantEqual(t, try(m.Receipts(ctx, contextID)).must(t), want)
+
+	window, _ := clientOf(t, env.Config()).Window(contextID)
+	within := memoriesAt(t, window, m.Ref())
+	wantEqual(t, try(within.Receipts(ctx, "")).must(t), want)
+	try(within.Receipts(ctx, "other")).fails(t, client.ErrInvalid)
 }

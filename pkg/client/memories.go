@@ -72,45 +72,43 @@ func (m *Memories[M]) ReadKey(ctx context.Context, key string) (Item[M], error) 
 	return m.readItem(ctx, memories.KeyID(m.id, key), fmt.Sprintf("with key %q", key))
 }
 
-func (m *Memories[M]) readItem(ctx context.Context, id, name string) (item Item[M], err error) {
-	err = m.read(ctx, func(s *storage.Snapshot) error {
+func (m *Memories[M]) readItem(ctx context.Context, id, name string) (Item[M], error) {
+	return read(ctx, m.entity, func(s *storage.Snapshot) (Item[M], error) {
 		stored, found, err := s.Item(ctx, id)
 		switch {
 		case err != nil:
-			return err
+			return Item[M]{}, err
 		case !found:
-			item.Basis = basisOf(s.Head)
-			return refusal.New(v1alpha1.ReasonTargetNotFound, "", "no item %s in Memories %q", name, m.ref.Name)
+			err = refusal.New(v1alpha1.ReasonTargetNotFound, "", "no item %s in Memories %q", name, m.ref.Name)
+			return Item[M]{Basis: basisOf(s.Head)}, err
 		}
-		item, err = decodeItem[M](stored, basisOf(s.Head))
-		return err
+		return decodeItem[M](stored, basisOf(s.Head))
 	})
-	return item, err
 }
 
 // Snapshot reads every item.
 func (m *Memories[M]) Snapshot(ctx context.Context) (Snapshot[M], error) {
-	basis, stored, err := m.readAll(ctx)
-	if err != nil {
-		return Snapshot[M]{}, err
-	}
-	items, err := decodeItems[M](stored, basis)
-	if err != nil {
-		return Snapshot[M]{}, err
-	}
-	return Snapshot[M]{Basis: basis, Items: items}, nil
+	return read(ctx, m.entity, func(s *storage.Snapshot) (Snapshot[M], error) {
+		stored, err := itemsInOrder(ctx, s)
+		if err != nil {
+			return Snapshot[M]{}, err
+		}
+		return decodeSnapshot[M](stored, basisOf(s.Head))
+	})
 }
 
 // Values yields every value at one basis, in the order of creation. An error ends the sequence.
 func (m *Memories[M]) Values(ctx context.Context) iter.Seq2[Value[M], error] {
 	return func(yield func(Value[M], error) bool) {
-		basis, stored, err := m.readAll(ctx)
+		stored, err := read(ctx, m.entity, func(s *storage.Snapshot) ([]memories.Item, error) {
+			return itemsInOrder(ctx, s)
+		})
 		if err != nil {
 			yield(Value[M]{}, err)
 			return
 		}
 		for _, each := range stored {
-			item, err := decodeItem[M](each, basis)
+			item, err := decodeItem[M](each, Basis{})
 			if closed := m.client.checkOpen(); closed != nil {
 				item, err = Item[M]{}, closed
 			}
@@ -121,13 +119,24 @@ func (m *Memories[M]) Values(ctx context.Context) iter.Seq2[Value[M], error] {
 	}
 }
 
-func (m *Memories[M]) readAll(ctx context.Context) (basis Basis, items []memories.Item, err error) {
-	err = m.read(ctx, func(s *storage.Snapshot) (err error) {
-		basis = basisOf(s.Head)
-		items, err = itemsInOrder(ctx, s)
-		return err
-	})
-	return basis, items, err
+// Scan calls visit with every item at one basis, in no useful order, and returns that basis. Unlike Snapshot, it keeps
+// no item. If the collection is too large for the Client's cache, a delete meanwhile can end it with [ErrBusy].
+func (m *Memories[M]) Scan(ctx context.Context, visit func(Item[M])) (Basis, error) {
+	s, err := m.prefetched(ctx)
+	if err != nil {
+		return Basis{}, err
+	}
+	for stored, err := range s.Items(ctx) {
+		if err != nil {
+			return Basis{}, public(err)
+		}
+		item, err := decodeItem[M](stored, basisOf(s.Head))
+		if err != nil {
+			return Basis{}, err
+		}
+		visit(item)
+	}
+	return basisOf(s.Head), nil
 }
 
 // itemsInOrder reads every item, and sorts them from the archive's order of ids into that of creation.

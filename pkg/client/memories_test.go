@@ -142,3 +142,23 @@ func TestConcurrentEnsuresAgreeOnOneEntity(t *testing.T) {
 	}
 	wantTexts(t, try(opened[0].value.Snapshot(t.Context())).must(t), "hello")
 }
+
+func TestScanVisitsTheItemsOfOneBasis(t *testing.T) {
+	t.Parallel()
+	ctx, m := t.Context(), freshMemories(t)
+	try(m.Apply(ctx, creating("a", "b", "c"))).must(t)
+	foldMemories(t, m.Ref())
+	try(m.Apply(ctx, creating("d"))).must(t)
+	want := try(m.Snapshot(ctx)).must(t)
+
+	contents := map[string]string{}
+	basis := try(m.Scan(ctx, func(item client.Item[json.RawMessage]) {
+		contents[item.ID] = item.Content
+		try(m.Apply(ctx, creating("later"))).must(t)
+	})).must(t)
+	wantEqual(t, basis.Sequence, want.Basis.Sequence)
+	wantEqual(t, len(contents), len(want.Items))
+	for _, item := range want.Items {
+		wantEqual(t, contents[item.ID], item.Content)
+	}
+}

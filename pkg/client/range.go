@@ -24,8 +24,10 @@ type Range struct {
 	snapshot *atomic.Pointer[storage.Snapshot]
 }
 
-func newRange(e *entity, s *storage.Snapshot, ref RangeRef) *Range {
-	r := &Range{entity: e, ref: ref, basis: basisOf(s.Head), snapshot: new(atomic.Pointer[storage.Snapshot])}
+// rangeFrom returns the messages of s from index start to the last.
+func (t *Transcript) rangeFrom(s *storage.Snapshot, start int64) *Range {
+	ref := RangeRef{ID: t.id, Start: start, Count: s.State.Count - start}
+	r := &Range{entity: t.entity, ref: ref, basis: basisOf(s.Head), snapshot: new(atomic.Pointer[storage.Snapshot])}
 	r.snapshot.Store(s)
 	return r
 }

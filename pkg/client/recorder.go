@@ -131,7 +131,7 @@ func (r *Recorder) send(ctx context.Context, request *rest.Request, record v1alp
 		return v1alpha1.Record{}, err
 	}
 	record.SetGroupVersionKind(recordKind)
-	request.Namespace(r.records.namespace).Resource("records").MaxRetries(0).Body([]byte(value.Marshal(record)))
+	request.Namespace(r.records.namespace).Resource("records").MaxRetries(0).Body(jsonBody(record))
 	var stored v1alpha1.Record
 	if err := request.Do(ctx).Into(&stored); err != nil {
 		return v1alpha1.Record{}, writeError(err)

@@ -2,7 +2,6 @@ package client
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 
 	"golang.org/x/sync/errgroup"
@@ -53,10 +52,7 @@ func (r *restoration) undo(ctx context.Context, cause error) (v1alpha1.Head, err
 // deleteHead deletes exactly this version of the head, and waits while its finalizer deletes the Pages.
 // Naming the version is also what lets a restore remove a head that has deletionProtection.
 func (r *restoration) deleteHead(ctx context.Context, head v1alpha1.Head) error {
-	body, err := json.Marshal(metav1.NewRVDeletionPrecondition(head.GetResourceVersion()))
-	if err != nil {
-		return err
-	}
+	body := jsonBody(metav1.NewRVDeletionPrecondition(head.GetResourceVersion()))
 	request := r.client.api.Delete().Namespace(r.ref.Namespace).Resource(r.header.Kind.Resource()).Name(r.ref.Name)
 	if err := request.Body(body).Do(ctx).Error(); err != nil {
 		return err

@@ -26,12 +26,10 @@ type Size struct {
 }
 
 // Size reads the entity's current size, at the cost of one GET.
-func (e *entity) Size(ctx context.Context) (size Size, err error) {
-	err = e.read(ctx, func(s *storage.Snapshot) error {
-		size = Size{Basis: basisOf(s.Head), Count: s.State.Count, Bytes: s.State.Bytes}
-		return nil
+func (e *entity) Size(ctx context.Context) (Size, error) {
+	return read(ctx, e, func(s *storage.Snapshot) (Size, error) {
+		return Size{Basis: basisOf(s.Head), Count: s.State.Count, Bytes: s.State.Bytes}, nil
 	})
-	return size, err
 }
 
 // MaxEntityBytes asks the manager for its --max-entity-bytes: a write that would take an entity past that size is

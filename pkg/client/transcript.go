@@ -40,21 +40,14 @@ func EnsureTranscript(ctx context.Context, c *Client, ref Ref, spec v1alpha1.Tra
 
 // Snapshot returns a reader of all the messages that there are now. It reads none of them yet.
 func (t *Transcript) Snapshot(ctx context.Context) (*Range, error) {
-	return t.rangeFrom(ctx, func(*v1alpha1.State) int64 { return 0 })
+	return read(ctx, t.entity, func(s *storage.Snapshot) (*Range, error) { return t.rangeFrom(s, 0), nil })
 }
 
 // ActiveSegment is [Transcript.Snapshot] for the messages of the last segment.
 func (t *Transcript) ActiveSegment(ctx context.Context) (*Range, error) {
-	return t.rangeFrom(ctx, func(state *v1alpha1.State) int64 { return state.SegmentStart })
-}
-
-func (t *Transcript) rangeFrom(ctx context.Context, start func(*v1alpha1.State) int64) (r *Range, err error) {
-	err = t.read(ctx, func(s *storage.Snapshot) error {
-		from := start(s.State)
-		r = newRange(t.entity, s, RangeRef{ID: t.id, Start: from, Count: s.State.Count - from})
-		return nil
+	return read(ctx, t.entity, func(s *storage.Snapshot) (*Range, error) {
+		return t.rangeFrom(s, s.State.SegmentStart), nil
 	})
-	return r, err
 }
 
 // Range returns a reader of the messages that ref names. A reference to another transcript is
@@ -91,21 +84,14 @@ func (t *Transcript) Last(ctx context.Context, role Role) (StoredMessage, error)
 
 // Segments lists the segments in order. They cover every message, and the last is the active one.
 func (t *Transcript) Segments(ctx context.Context) ([]RangeRef, error) {
-	var segments []RangeRef
-	err := t.read(ctx, func(s *storage.Snapshot) error {
-		segments = nil
+	return read(ctx, t.entity, func(s *storage.Snapshot) (segments []RangeRef, err error) {
 		var start int64
 		for next, err := range s.SegmentStarts(ctx) {
 			if err != nil {
-				return err
+				return nil, err
 			}
 			segments, start = append(segments, RangeRef{ID: t.id, Start: start, Count: next - start}), next
 		}
-		segments = append(segments, RangeRef{ID: t.id, Start: start, Count: s.State.Count - start})
-		return nil
+		return append(segments, RangeRef{ID: t.id, Start: start, Count: s.State.Count - start}), nil
 	})
-	if err != nil {
-		return nil, err
-	}
-	return segments, nil
 }

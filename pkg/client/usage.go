@@ -9,24 +9,18 @@ import (
 // Usage counts how often each exact message was used, such as in a model's input. The counts
 // live in this process and are never stored. It is safe for concurrent use.
 type Usage struct {
-	counts *usageCounts
+	mu     *sync.Mutex
+	counts map[MessageRef]int64
 	// windows holds the Clients that the Usage was reached through.
 	windows []*Client
 }
 
-type usageCounts struct {
-	sync.Mutex
-	byMessage map[MessageRef]int64
-}
-
 // NewUsage returns a Usage with no counts. Its memory grows with the number of different messages.
-func NewUsage() *Usage {
-	return &Usage{counts: &usageCounts{byMessage: map[MessageRef]int64{}}}
-}
+func NewUsage() *Usage { return &Usage{mu: new(sync.Mutex), counts: map[MessageRef]int64{}} }
 
 // In returns a Usage with the same counts that fails with [ErrClosed] once window is closed; see [Client.Window].
 func (u *Usage) In(window *Client) *Usage {
-	return &Usage{counts: u.counts, windows: append([]*Client{window}, u.windows...)}
+	return &Usage{mu: u.mu, counts: u.counts, windows: append([]*Client{window}, u.windows...)}
 }
 
 // Use counts one use of each message, however often this call names it.
@@ -34,10 +28,10 @@ func (u *Usage) Use(messages ...MessageRef) error {
 	if err := u.checkOpen(); err != nil {
 		return err
 	}
-	u.counts.Lock()
-	defer u.counts.Unlock()
+	u.mu.Lock()
+	defer u.mu.Unlock()
 	for m := range sets.New(messages...) {
-		u.counts.byMessage[m]++
+		u.counts[m]++
 	}
 	return nil
 }
@@ -47,9 +41,9 @@ func (u *Usage) Count(message MessageRef) (int64, error) {
 	if err := u.checkOpen(); err != nil {
 		return 0, err
 	}
-	u.counts.Lock()
-	defer u.counts.Unlock()
-	return u.counts.byMessage[message], nil
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	return u.counts[message], nil
 }
 
 func (u *Usage) checkOpen() error {

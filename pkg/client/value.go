@@ -97,12 +97,12 @@ func decodeItem[M any](item memories.Item, basis Basis) (Item[M], error) {
 	}, nil
 }
 
-func decodeItems[M any](stored []memories.Item, basis Basis) (items []Item[M], err error) {
-	items = make([]Item[M], len(stored))
+func decodeSnapshot[M any](stored []memories.Item, basis Basis) (_ Snapshot[M], err error) {
+	items := make([]Item[M], len(stored))
 	for i, item := range stored {
 		if items[i], err = decodeItem[M](item, basis); err != nil {
-			return nil, err
+			return Snapshot[M]{}, err
 		}
 	}
-	return items, nil
+	return Snapshot[M]{Basis: basis, Items: items}, nil
 }

@@ -2,11 +2,9 @@ package client
 
 import (
 	"context"
-	"encoding/json"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
@@ -47,14 +45,9 @@ func EnsureView(ctx context.Context, c *Client, ref Ref, spec v1alpha1.ViewSpec)
 	if err := view.Validate(spec); err != nil {
 		return nil, public(err)
 	}
-	body, err := json.Marshal(v1alpha1.View{
-		TypeMeta:   metav1.TypeMeta{APIVersion: v1alpha1.GroupVersion.String(), Kind: "View"},
-		ObjectMeta: metav1.ObjectMeta{Name: ref.Name},
-		Spec:       spec,
-	})
-	if err == nil {
-		err = c.api.Post().Namespace(ref.Namespace).Resource("views").Body(body).Do(ctx).Error()
-	}
+	fresh := inlineView(ref.Namespace, spec)
+	fresh.APIVersion, fresh.Kind, fresh.Name = v1alpha1.GroupVersion.String(), "View", ref.Name
+	err := c.api.Post().Namespace(ref.Namespace).Resource("views").Body(jsonBody(fresh)).Do(ctx).Error()
 	if err != nil && !apierrors.IsAlreadyExists(err) {
 		return nil, public(explain(err))
 	}

@@ -2,7 +2,6 @@ package client
 
 import (
 	"context"
-	"encoding/json"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
@@ -57,7 +56,7 @@ func (v *View) change(ctx context.Context, expected *ViewBasis, edit func(v1alph
 	return public(err)
 }
 
-// check makes the checks that admission cannot. It does not see external sources, and waits for a missing source.
+// check makes the checks that admission cannot: admission does not see external sources, and accepts a missing one.
 func (v *View) check(ctx context.Context, stored, next *v1alpha1.View, expected *ViewBasis) error {
 	if expected != nil {
 		err := v.client.capturer.Read(ctx, stored, func(sources []view.Source) error {
@@ -97,10 +96,6 @@ func (v *View) patch(ctx context.Context, next *v1alpha1.View, expected *ViewBas
 	if expected != nil {
 		operations = append(operations, operation{"add", "/expected", expected})
 	}
-	body, err := json.Marshal(operations)
-	if err != nil {
-		return err
-	}
 	request := v.client.api.Patch(types.JSONPatchType).Namespace(v.namespace).Resource("views").Name(v.name)
-	return writeError(request.MaxRetries(0).Body(body).Do(ctx).Error())
+	return writeError(request.MaxRetries(0).Body(jsonBody(operations)).Do(ctx).Error())
 }

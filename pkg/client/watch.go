@@ -80,11 +80,11 @@ func (m *Memories[M]) follow(ctx context.Context, projected bool) iter.Seq2[Memo
 		for i := range stored {
 			stored[i].Value = show(s.Head, stored[i].Value)
 		}
-		items, err := decodeItems[M](stored, event.Basis)
+		all, err := decodeSnapshot[M](stored, event.Basis)
 		if err != nil {
 			return MemoriesEvent[M]{}, finalError{err}
 		}
-		return MemoriesEvent[M]{Event: event, Items: items}, nil
+		return MemoriesEvent[M]{Event: event, Items: all.Items}, nil
 	}
 	commit := func(head v1alpha1.Head, commit v1alpha1.Commit, event Event) (MemoriesEvent[M], error) {
 		changes := make([]Change[M], len(commit.Changes))
@@ -135,7 +135,7 @@ func (t *Transcript) follow(ctx context.Context, projected bool) iter.Seq2[Trans
 	baseline := func(_ context.Context, s *storage.Snapshot, event Event) (TranscriptEvent, error) {
 		all := TranscriptEvent{Event: event, Range: RangeRef{ID: t.id, Count: s.State.Count}}
 		if !projected {
-			all.Snapshot = newRange(t.entity, s, all.Range)
+			all.Snapshot = t.rangeFrom(s, 0)
 		}
 		return all, nil
 	}

@@ -1,6 +1,7 @@
 package display
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"time"
@@ -90,9 +91,5 @@ func withoutChanges(record v1alpha1.Record) Record {
 	return shown
 }
 
-func utc(t *metav1.MicroTime) time.Time {
-	if t == nil {
-		return time.Time{}
-	}
-	return t.UTC()
-}
+// utc is the zero time for nil.
+func utc(t *metav1.MicroTime) time.Time { return cmp.Or(t, &metav1.MicroTime{}).UTC() }

@@ -1,5 +1,5 @@
-// Package edit makes one write on behalf of a person or a model: it finds a memory by its id or key, applies the
-// write's guard, and describes the result. The plugin and the MCP server share it.
+// Package edit makes one write on behalf of a person or a model: it opens the entity, finds a memory by its id or key,
+// applies the write's guard, and describes the result. The plugin and the MCP server share it.
 package edit
 
 import (
@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"strings"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
@@ -27,20 +28,28 @@ type (
 	Value = client.Value[json.RawMessage]
 )
 
-// OpenMemories opens a collection. With create, it makes one that is missing.
-func OpenMemories(ctx context.Context, c *client.Client, ref client.Ref, create bool) (*Memories, error) {
-	if create {
-		return client.EnsureMemories[json.RawMessage](ctx, c, ref, v1alpha1.MemoriesSpec{})
-	}
-	return client.OpenMemories[json.RawMessage](ctx, c, ref)
+// Entity is what the handles of both kinds can do.
+type Entity interface {
+	Ref() client.Ref
+	Reload(context.Context) (client.Basis, error)
+	Size(context.Context) (client.Size, error)
+	Receipts(ctx context.Context, contextID string) (map[string]client.Receipt, error)
+	History(context.Context) ([]v1alpha1.Record, error)
+	Export(context.Context, io.Writer) (client.Inventory, error)
+	Verify(context.Context) (client.Inventory, error)
 }
 
-// OpenTranscript opens a transcript. With create, it makes one that is missing.
-func OpenTranscript(ctx context.Context, c *client.Client, ref client.Ref, create bool) (*client.Transcript, error) {
-	if create {
-		return client.EnsureTranscript(ctx, c, ref, v1alpha1.TranscriptSpec{})
+// Open returns a *Memories or a *client.Transcript, as kind says. With create, it makes one that is missing.
+func Open(ctx context.Context, c *client.Client, kind v1alpha1.EntityKind, at client.Ref, create bool) (Entity, error) {
+	switch {
+	case kind == v1alpha1.KindMemories && create:
+		return client.EnsureMemories[json.RawMessage](ctx, c, at, v1alpha1.MemoriesSpec{})
+	case kind == v1alpha1.KindMemories:
+		return client.OpenMemories[json.RawMessage](ctx, c, at)
+	case create:
+		return client.EnsureTranscript(ctx, c, at, v1alpha1.TranscriptSpec{})
 	}
-	return client.OpenTranscript(ctx, c, ref)
+	return client.OpenTranscript(ctx, c, at)
 }
 
 // Guard is what a writer asks of a write beside its content.

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 
 	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
+	"github.com/mnemo-operator/mnemo/internal/plugin/edit"
 	"github.com/mnemo-operator/mnemo/pkg/client"
 )
 
@@ -22,14 +23,12 @@ type batch struct {
 	operation client.Operation
 	// offset is where its first entry is in the file.
 	offset   int
-	changes  []change
+	changes  []edit.Change
 	messages []client.Message
 
 	bytes int
 	cost  float64
 }
-
-type change = client.Change[json.RawMessage]
 
 func (b *batch) len() int { return len(b.changes) + len(b.messages) }
 
@@ -47,11 +46,11 @@ type entry struct {
 func (p *planner) reserve(e entry) error {
 	encoded, err := json.Marshal(e.wire)
 	if err != nil {
-		return p.file.source.errorAt(e.offset, err)
+		return p.file.errorf(e.offset, "%w", err)
 	}
 	size := len(encoded) + len(",")
 	if limit := journal.MaxRequestBytes - envelopeBytes; size > limit {
-		return p.errorf(e.offset, "the entry is %d bytes as a request, and the limit is %d; "+
+		return p.file.errorf(e.offset, "the entry is %d bytes as a request, and the limit is %d; "+
 			"shorten it, or store a reference to the text", size, limit)
 	}
 	full := p.open.len() == batchEntries || p.open.bytes+size > batchBytes || p.open.cost+e.cost > batchCost
@@ -76,7 +75,7 @@ func (p *planner) grow(e entry) {
 	if p.limit == 0 || p.growth <= max(p.limit-p.size.Bytes, 0) {
 		p.tooLarge = nil
 	} else if p.tooLarge == nil {
-		p.tooLarge = p.errorf(e.offset, "from here on the entries do not fit in %s %q, which holds %d bytes and "+
+		p.tooLarge = p.file.errorf(e.offset, "from here on the entries do not fit in %s %q, which holds %d bytes and "+
 			"may hold %d; split the file over several entities, or raise the manager's --max-entity-bytes",
 			p.file.Kind, p.target.Name, p.size.Bytes, p.limit)
 	}

@@ -52,7 +52,7 @@ type File struct {
 	// Guessed is true if the messages would do for Anthropic just as well as for Format.
 	Guessed bool
 
-	source *source
+	*source
 }
 
 // Memory is an entry for a Memories.
@@ -88,8 +88,8 @@ func Parse(r io.Reader, kind v1alpha1.EntityKind, format Format) (*File, error) 
 	// What starts like JSON is never tried as YAML, which would accept a mistake such as Python's None as a string.
 	switch start := bytes.TrimSpace(text); {
 	case fenceOrComment.Match(start):
-		err := errors.New("a Markdown fence or a comment is not part of JSON; remove it")
-		return nil, src.errorAt(bytes.Index(text, start[:2]), err)
+		offset := bytes.Index(text, start[:2])
+		return nil, src.errorf(offset, "a Markdown fence or a comment is not part of JSON; remove it")
 	case len(start) > 0 && start[0] != '{' && start[0] != '[':
 		if src.text, err = yamlToJSON(text); err != nil {
 			return nil, err
@@ -103,19 +103,14 @@ func Parse(r io.Reader, kind v1alpha1.EntityKind, format Format) (*File, error) 
 	if len(documents) == 0 {
 		return nil, errors.New("the file is empty")
 	}
-	file := &File{Kind: kind, Format: format, source: src}
 	if err := refuseOtherFile(documents[0]); err != nil {
 		return nil, err
 	}
+	file := &File{Kind: kind, Format: format, source: src}
 	if kind == v1alpha1.KindMemories {
-		err = file.readMemories(documents)
-	} else {
-		err = file.readConversations(documents)
+		return file, file.readMemories(documents)
 	}
-	if err != nil {
-		return nil, err
-	}
-	return file, nil
+	return file, file.readConversations(documents)
 }
 
 const maxFileBytes = 512 << 20
@@ -181,6 +176,7 @@ func (s *source) position(offset int) string {
 	return line
 }
 
-func (s *source) errorAt(offset int, err error) error {
-	return fmt.Errorf("%s: %w", s.position(offset), err)
+// errorf is fmt.Errorf for a fault at an offset.
+func (s *source) errorf(offset int, format string, args ...any) error {
+	return fmt.Errorf("%s: %w", s.position(offset), fmt.Errorf(format, args...))
 }

@@ -44,12 +44,11 @@ func (s *source) syntaxError(start int, err error) error {
 	syntax, ok := errors.AsType[*jsontext.SyntacticError](err)
 	switch {
 	case errors.Is(err, io.ErrUnexpectedEOF):
-		return s.errorAt(start, errors.New("the file is truncated: it ends inside the JSON value that starts here"))
+		return s.errorf(start, "the file is truncated: it ends inside the JSON value that starts here")
 	case !ok:
-		return s.errorAt(start, err)
+		return s.errorf(start, "%w", err)
 	case errors.Is(err, jsontext.ErrDuplicateName):
-		name := syntax.JSONPointer.LastToken()
-		return s.errorAt(int(syntax.ByteOffset), fmt.Errorf("the field %.80q is given twice", name))
+		return s.errorf(int(syntax.ByteOffset), "the field %.80q is given twice", syntax.JSONPointer.LastToken())
 	}
 	// The decoder notices a line that was cut short only on the next one, so the error also names the value's start.
 	at, began := s.position(int(syntax.ByteOffset)), s.position(start)
@@ -65,7 +64,7 @@ func (n node) kind() jsontext.Kind { return n.raw.Kind() }
 func (n node) isSet() bool { return len(n.raw) > 0 && n.kind() != 'n' }
 
 func (n node) errorf(format string, args ...any) error {
-	return n.source.errorAt(n.offset, fmt.Errorf(format, args...))
+	return n.source.errorf(n.offset, format, args...)
 }
 
 // text is the value of a string, and empty for anything else.

@@ -2,10 +2,9 @@ package importer
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"iter"
+	"slices"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
@@ -13,6 +12,7 @@ import (
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/value"
+	"github.com/mnemo-operator/mnemo/internal/plugin/edit"
 	"github.com/mnemo-operator/mnemo/pkg/client"
 )
 
@@ -86,7 +86,7 @@ type planner struct {
 	target *Target
 
 	// entity is nil, and size is zero, if the entity does not exist.
-	entity entity
+	entity edit.Entity
 	size   client.Size
 
 	// prefixes[i] is a digest of the file's entries up to and including i. A batch takes the prefix that it completes
@@ -101,16 +101,6 @@ type planner struct {
 	tooLarge error
 }
 
-// entity is what the handles of both kinds can do.
-type entity interface {
-	Ref() client.Ref
-	Size(context.Context) (client.Size, error)
-	Receipts(context.Context) iter.Seq2[client.StoredReceipt, error]
-	Reload(context.Context) (client.Basis, error)
-}
-
-type collection = client.Memories[json.RawMessage]
-
 func (p *planner) plan(ctx context.Context, conversation int) error {
 	if problems := validation.IsDNS1123Subdomain(p.target.Name); len(problems) > 0 {
 		return fmt.Errorf("%q cannot name a %s: %s", p.target.Name, p.file.Kind, strings.Join(problems, "; "))
@@ -124,13 +114,8 @@ func (p *planner) plan(ctx context.Context, conversation int) error {
 	return p.planMessages(ctx, p.file.Conversations[conversation])
 }
 
-func (p *planner) openEntity(ctx context.Context) (err error) {
-	var e entity
-	if p.file.Kind == v1alpha1.KindMemories {
-		e, err = client.OpenMemories[json.RawMessage](ctx, p.client, p.target.ref)
-	} else {
-		e, err = client.OpenTranscript(ctx, p.client, p.target.ref)
-	}
+func (p *planner) openEntity(ctx context.Context) error {
+	e, err := edit.Open(ctx, p.client, p.file.Kind, p.target.ref, false)
 	if err != nil {
 		return err
 	}
@@ -156,20 +141,13 @@ func (p *planner) imported(ctx context.Context, basis client.Basis) (int, error)
 	if p.entity == nil {
 		return 0, nil
 	}
-	positions := map[string]bool{}
-	for stored, err := range p.entity.Receipts(ctx) {
-		if err != nil {
-			return 0, err
-		}
-		if stored.Operation.ContextID == operationContext && stored.Receipt.Sequence <= basis.Sequence {
-			positions[stored.Operation.Position] = true
+	receipts, err := p.entity.Receipts(ctx, operationContext)
+	for i, prefix := range slices.Backward(p.prefixes) {
+		if receipt, found := receipts[prefix]; found && receipt.Sequence <= basis.Sequence {
+			return i + 1, nil
 		}
 	}
-	length := len(p.prefixes)
-	for length > 0 && !positions[p.prefixes[length-1]] {
-		length--
-	}
-	return length, nil
+	return 0, err
 }
 
 // refuseEditedCopy stops an import that would mostly repeat what is there. Entries without a key have no identity but
@@ -178,10 +156,6 @@ func (p *planner) refuseEditedCopy(repeats []int, total int, choices string) err
 	if p.duplicates != DuplicatesAuto || 2*len(repeats) <= total {
 		return nil
 	}
-	return p.errorf(repeats[0], "%s %q already holds this entry, and %d of the %d to add in all, so this may be "+
+	return p.file.errorf(repeats[0], "%s %q already holds this entry, and %d of the %d to add in all, so this may be "+
 		"an edited copy of an earlier file; %s", p.file.Kind, p.target.Name, len(repeats), total, choices)
-}
-
-func (p *planner) errorf(offset int, format string, args ...any) error {
-	return p.file.source.errorAt(offset, fmt.Errorf(format, args...))
 }

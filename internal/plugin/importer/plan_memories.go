@@ -3,13 +3,13 @@ package importer
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/memories"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/value"
+	"github.com/mnemo-operator/mnemo/internal/plugin/edit"
 	"github.com/mnemo-operator/mnemo/pkg/client"
 )
 
@@ -25,11 +25,15 @@ type existing struct {
 	basis client.Basis
 	items map[string]*item
 	// values counts the items by the digests of their values.
-	values  map[string]int
-	checker *client.Checker[json.RawMessage]
+	values map[string]int
+	check  func(edit.Change) (cost float64, err error)
 }
 
-type item = client.Item[json.RawMessage]
+// item stands for a stored item without its text, so that planning does not hold the whole collection.
+type item struct {
+	id, key, digest string
+	bytes           int64
+}
 
 func (p *planner) planMemories(ctx context.Context) error {
 	all := p.file.Memories
@@ -61,7 +65,7 @@ func (p *planner) planMemories(ctx context.Context) error {
 		if repeat {
 			held.values[digests[i]]--
 		}
-		unchanged := old != nil && m.Value.Equal(value.Value(old.Value))
+		unchanged := old != nil && old.digest == digests[i]
 		if i < done || unchanged || repeat && p.duplicates == DuplicatesSkip {
 			p.target.Skipped++
 			continue
@@ -72,7 +76,7 @@ func (p *planner) planMemories(ctx context.Context) error {
 		if repeat {
 			repeats = append(repeats, m.offset)
 		}
-		if err := p.addChange(ctx, i, old, held.checker); err != nil {
+		if err := p.addChange(i, old, held); err != nil {
 			return err
 		}
 	}
@@ -83,27 +87,27 @@ func (p *planner) planMemories(ctx context.Context) error {
 }
 
 // addChange plans the write of an entry: an update of old, or a create if that is nil.
-func (p *planner) addChange(ctx context.Context, index int, old *item, checker *client.Checker[json.RawMessage]) error {
+func (p *planner) addChange(index int, old *item, held existing) error {
 	m := p.file.Memories[index]
-	c := change{Action: client.Create, Key: m.Key, Value: client.Value[json.RawMessage](m.Value)}
+	c := edit.Change{Action: client.Create, Key: m.Key, Value: edit.Value(m.Value)}
 	e := entry{index: index, offset: m.offset, growth: storedBytes(m.Key, m.Value) + receiptBytes}
 	if old == nil {
 		p.target.Added++
 	} else {
 		p.target.Updated++
-		c.Action, c.ID, c.Key = client.Update, old.ID, ""
-		e.growth -= storedBytes(m.Key, value.Value(old.Value))
+		c.Action, c.ID, c.Key = client.Update, old.id, ""
+		e.growth = storedBytes(old.key, m.Value) + receiptBytes - old.bytes
 	}
 	e.wire = v1alpha1.Change{Action: c.Action, MemoryID: c.ID, Key: m.Key, Value: new(m.Value.Encode())}
 	var err error
-	if checker != nil {
-		e.cost, err = checker.Check(ctx, c)
+	if held.check != nil {
+		e.cost, err = held.check(c)
 	}
 	switch {
 	case errors.Is(err, client.ErrDeclared):
-		return p.errorf(m.offset, "%s", err.Error()) // The text says it all, and needs no reason in front.
+		return p.file.errorf(m.offset, "%s", err.Error()) // The text says it all, and needs no reason in front.
 	case err != nil:
-		return p.file.source.errorAt(m.offset, err)
+		return p.file.errorf(m.offset, "%w", err)
 	}
 	if err := p.reserve(e); err != nil {
 		return err
@@ -113,20 +117,20 @@ func (p *planner) addChange(ctx context.Context, index int, old *item, checker *
 }
 
 func (p *planner) readCollection(ctx context.Context) (held existing, err error) {
-	m, exists := p.entity.(*collection)
+	m, exists := p.entity.(*edit.Memories)
 	if !exists {
 		return held, nil
 	}
-	checker, err := m.Checker(ctx)
-	if err != nil {
+	if held.check, err = m.Checker(ctx); err != nil {
 		return held, fmt.Errorf("reading the collection's contract: %w", err)
 	}
-	snapshot, err := m.Snapshot(ctx)
-	held = existing{basis: snapshot.Basis, items: map[string]*item{}, values: map[string]int{}, checker: checker}
-	for i, stored := range snapshot.Items {
-		held.items[stored.ID] = &snapshot.Items[i]
-		held.values[valueDigest(value.Value(stored.Value))]++
-	}
+	held.items, held.values = map[string]*item{}, map[string]int{}
+	held.basis, err = m.Scan(ctx, func(stored edit.Item) {
+		v := value.Value(stored.Value)
+		digest := valueDigest(v)
+		held.items[stored.ID] = &item{stored.ID, stored.Key, digest, storedBytes(stored.Key, v)}
+		held.values[digest]++
+	})
 	return held, err
 }
 

@@ -38,7 +38,7 @@ func (p *planner) planMessages(ctx context.Context, all []Message) error {
 		return nil
 	case len(p.file.Conversations) > 1 && done == 0:
 		// The user did not choose this name, and nothing can be taken out of a transcript again.
-		return p.errorf(all[0].offset,
+		return p.file.errorf(all[0].offset,
 			"transcript/%s holds another conversation; import the file under another name", p.target.Name)
 	}
 	held, err := p.countMessages(ctx)

@@ -2,13 +2,12 @@ package importer
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+	"github.com/mnemo-operator/mnemo/internal/plugin/edit"
 	"github.com/mnemo-operator/mnemo/pkg/client"
 )
 
@@ -36,20 +35,15 @@ func (p *Plan) Run(ctx context.Context, progress func(entries int)) error {
 	return group.Wait()
 }
 
-func (p *Plan) write(ctx context.Context, t *Target, progress func(entries int)) (err error) {
-	var e entity
-	if p.File.Kind == v1alpha1.KindMemories {
-		e, err = client.EnsureMemories[json.RawMessage](ctx, p.client, t.ref, v1alpha1.MemoriesSpec{})
-	} else {
-		e, err = client.EnsureTranscript(ctx, p.client, t.ref, v1alpha1.TranscriptSpec{})
-	}
+func (p *Plan) write(ctx context.Context, t *Target, progress func(entries int)) error {
+	e, err := edit.Open(ctx, p.client, p.File.Kind, t.ref, true)
 	if err != nil {
 		return err
 	}
 	for _, b := range t.batches {
 		if err := b.send(ctx, e); err != nil {
 			return fmt.Errorf("writing the entries from %s: %w; the same command resumes the import",
-				p.File.source.position(b.offset), err)
+				p.File.position(b.offset), err)
 		}
 		progress(b.len())
 	}
@@ -57,10 +51,10 @@ func (p *Plan) write(ctx context.Context, t *Target, progress func(entries int))
 }
 
 // send sends a batch until its outcome is known. It is a fixed request, so it is stored at most once.
-func (b *batch) send(ctx context.Context, e entity) (err error) {
+func (b *batch) send(ctx context.Context, e edit.Entity) (err error) {
 	for attempt := 1; ; attempt++ {
 		switch e := e.(type) {
-		case *collection:
+		case *edit.Memories:
 			_, err = e.ApplyFixed(ctx, b.operation, b.changes)
 		case *client.Transcript:
 			_, err = e.AppendFixed(ctx, b.operation, b.messages)
