@@ -812,8 +812,9 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               settled:
-                description: settled is where the entity last stood idle, with no
-                  upkeep left to do. A write outdates it and does not remove it.
+                description: |-
+                  settled is where the entity last stood idle, with no upkeep left to do. A write outdates it and does not
+                  remove it.
                 properties:
                   fold:
                     description: fold is the number of the fold that emptied the journal.

@@ -24,7 +24,7 @@ const cleanupDelay = 500 * time.Millisecond
 //  1. The page sweeper and the record eraser run side by side, because a busy API server makes both slow.
 //     Each changes only its own memory.
 //  2. If both succeeded, the erasure is noted as done. Otherwise the next pass repeats it.
-//  3. Records are pruned last, by the index that the record eraser has brought up to date.
+//  3. Records are pruned last, by the catalog that the record eraser has brought up to date.
 func reconcileCleanup(ctx context.Context, p *pass) (ctrl.Result, error) {
 	state, logger := p.head.GetState(), log.FromContext(ctx)
 	plan, inspecting := planCleanup(p)
@@ -65,7 +65,7 @@ func reconcileCleanup(ctx context.Context, p *pass) (ctrl.Result, error) {
 }
 
 // planCleanup also reports whether this pass must inspect what is stored, because its memory is in doubt.
-func planCleanup(p *pass) (plan upkeep.Plan, inspecting bool) {
+func planCleanup(p *pass) (plan upkeep.Cleanup, inspecting bool) {
 	found := p.found()
 	plan = p.erasure.Plan(p.head, found, p.PageGrace, p.Clock.Now())
 	// The census has counted other numbers than the mark gives, or a restore may have brought more objects.
@@ -80,7 +80,7 @@ func planCleanup(p *pass) (plan upkeep.Plan, inspecting bool) {
 }
 
 // noteErasure remembers what a pass has erased from both Pages and Records.
-func noteErasure(ctx context.Context, p *pass, plan upkeep.Plan) {
+func noteErasure(ctx context.Context, p *pass, plan upkeep.Cleanup) {
 	state, logger := p.head.GetState(), log.FromContext(ctx)
 	if plan.EraseUnfolded {
 		p.erasure.Unfolded = journal.LastDelete(state.Journal)
@@ -105,7 +105,7 @@ func noteErasure(ctx context.Context, p *pass, plan upkeep.Plan) {
 }
 
 // nextCleanup is when there is more to do even if the head stays as it is, or zero if there is not.
-func nextCleanup(p *pass, plan upkeep.Plan) time.Time {
+func nextCleanup(p *pass, plan upkeep.Cleanup) time.Time {
 	var next time.Time
 	if p.pageSweeper.hasWork(p.head.GetState()) {
 		next = p.pageSweeper.due(plan.Grace)

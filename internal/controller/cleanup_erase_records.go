@@ -20,20 +20,20 @@ import (
 // recordsPerList bounds memory, since one Record can be as large as a write.
 const recordsPerList = 50
 
-// recordEraser takes deleted text out of one entity's Records, and keeps their index fit for pruning.
+// recordEraser takes deleted text out of one entity's Records, and keeps their catalog fit for pruning.
 type recordEraser struct {
-	// inDoubt is set while the stored Records may differ from the index. A list that succeeds clears it.
+	// inDoubt is set while the stored Records may differ from the catalog. A list that succeeds clears it.
 	inDoubt bool
 }
 
-// erase reads only the Records that the index names, and lists them all if the index will not do.
-func (r *recordEraser) erase(ctx context.Context, p *pass, plan upkeep.Plan) (err error) {
+// erase reads only the Records that the catalog names, and lists them all if the catalog will not do.
+func (r *recordEraser) erase(ctx context.Context, p *pass, plan upkeep.Cleanup) (err error) {
 	state := p.head.GetState()
 	// Each Record takes at least one step of the sequence, so below the limit there is nothing to prune.
-	needsIndex := plan.Erase || state.Sequence > int64(records.Limit(p.head.GetSettings()))
+	needsCatalog := plan.Erase || state.Sequence > int64(records.Limit(p.head.GetSettings()))
 	switch {
-	case r.inDoubt, plan.EraseUnfolded, needsIndex && !p.records.Covers(state):
-		// Records that the index did not know may hold the text of any earlier delete.
+	case r.inDoubt, plan.EraseUnfolded, needsCatalog && !p.records.Covers(state):
+		// Records that the catalog did not know may hold the text of any earlier delete.
 		erasing := plan.Erase || r.inDoubt && state.ErasedByFold > 0 || journal.HasDelete(state.Journal)
 		err = loadRecords(ctx, p, erasing)
 	case plan.Erase:
@@ -47,7 +47,7 @@ func (r *recordEraser) erase(ctx context.Context, p *pass, plan upkeep.Plan) (er
 	return nil
 }
 
-// loadRecords reads all of an entity's Records into its index, and erases from them on the way if asked to.
+// loadRecords reads all of an entity's Records into its catalog, and erases from them on the way if asked to.
 func loadRecords(ctx context.Context, p *pass, erasing bool) error {
 	stored := map[int64]records.Items{}
 	for next := ""; ; {
@@ -74,11 +74,11 @@ func loadRecords(ctx context.Context, p *pass, erasing bool) error {
 }
 
 func eraseByName(ctx context.Context, p *pass, sequences []int64) error {
-	log.FromContext(ctx).V(1).Info("Erasing from the Records that the index names", "count", len(sequences))
+	log.FromContext(ctx).V(1).Info("Erasing from the Records that the catalog names", "count", len(sequences))
 	return inParallel(ctx, len(sequences), func(ctx context.Context, i int) error {
 		var record v1alpha1.Record
-		key := client.ObjectKey{Namespace: p.key.Namespace, Name: naming.Record(naming.Subject(p.head), sequences[i])}
-		if err := p.live.Get(ctx, key, &record); err != nil {
+		name := naming.RecordName(naming.Subject(p.head), sequences[i])
+		if err := p.live.Get(ctx, client.ObjectKey{Namespace: p.key.Namespace, Name: name}, &record); err != nil {
 			return client.IgnoreNotFound(err)
 		}
 		return p.eraseFrom(ctx, p.head, []v1alpha1.Record{record})

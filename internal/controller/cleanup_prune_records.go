@@ -39,12 +39,12 @@ func pruneRecords(ctx context.Context, p *pass) error {
 	if err != nil {
 		return fmt.Errorf("finding the children of Records: %w", err)
 	}
-	surplus = records.SpareAncestors(subject, surplus, children, state.Journal)
+	surplus = records.WithoutAncestors(subject, surplus, children, state.Journal)
 
 	objects := make([]objectMetadata, len(surplus))
 	for i, sequence := range surplus {
 		objects[i].SetGroupVersionKind(v1alpha1.GroupVersion.WithKind("Record"))
-		objects[i].Namespace, objects[i].Name = p.key.Namespace, naming.Record(subject, sequence)
+		objects[i].Namespace, objects[i].Name = p.key.Namespace, naming.RecordName(subject, sequence)
 	}
 	if err := p.deleteAll(ctx, objects); err != nil {
 		return fmt.Errorf("pruning Records: %w", err)

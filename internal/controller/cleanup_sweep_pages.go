@@ -40,7 +40,7 @@ func (s *pageSweeper) hasWork(state *v1alpha1.State) bool {
 func (s *pageSweeper) due(grace time.Duration) time.Time { return s.sweptAt.Add(grace / 4) }
 
 // sweep deletes the unused Pages that have had their grace or get none. It fails if a Page in use is missing.
-func (s *pageSweeper) sweep(ctx context.Context, p *pass, plan upkeep.Plan) error {
+func (s *pageSweeper) sweep(ctx context.Context, p *pass, plan upkeep.Cleanup) error {
 	state, now := p.head.GetState(), p.Clock.Now()
 	rule := upkeep.Sweep{State: state, Grace: plan.Grace, Erasing: plan.Erase}
 	urgent := plan.Erase || plan.EraseUnfolded || s.inDoubt

@@ -24,7 +24,7 @@
 //
 // A delete commits like any write, and leaves the item's text in four places:
 //
-//  1. The journal and the Pages in use. journal.go folds at once, and writes Pages without the text.
+//  1. The journal and the Pages in use. journal_fold.go folds at once, and writes Pages without the text.
 //  2. The Pages that this fold and earlier ones left unused. cleanup_sweep_pages.go deletes them, with no grace.
 //  3. The Records of the item's commits. cleanup_erase_records.go takes the text out of them.
 //  4. Stored Views. Their next capture drops it, and view_erase.go steps in where none comes in time.

@@ -71,7 +71,7 @@ type entity struct {
 	// finalizing, which creating guards, means that none may be created any more.
 	finalizing bool
 
-	records records.Index
+	records records.Catalog
 	// erasingRoot is the root of this leader's last erasing fold, until the cleanup has finished that erasure.
 	erasingRoot atomic.Pointer[string]
 	// foldWanted asks the folder for a fold, however short the journal is.

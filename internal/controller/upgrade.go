@@ -66,7 +66,7 @@ func upgradeContract(ctx context.Context, p *pass) (ctrl.Result, error) {
 	if scan.pending != pending || scan.finished {
 		*scan = contractScan{pending: pending, sequence: state.Sequence, began: now}
 	}
-	name := naming.Contract(pending.Key, pending.Version)
+	name := naming.ContractName(pending.Key, pending.Version)
 	reachedEnd, err := scan.takeTurn(ctx, p.deps, p.head.(*v1alpha1.Memories))
 	switch {
 	case err != nil:

@@ -118,14 +118,14 @@ type naming struct {
 }
 
 // open returns the collection, and the memory that the arguments name.
-func (s *server) open(ctx context.Context, n naming) (m *edit.Memories, target edit.Target, err error) {
+func (s *server) open(ctx context.Context, n naming) (m *edit.Memories, target edit.ItemRef, err error) {
 	m, err = s.memories(ctx)
 	switch {
 	case err != nil:
 		return nil, target, err
 	case n.ID != "":
 		// The id wins over a key, since a model that copies both from a hit means that memory.
-		return m, edit.Target{ID: n.ID}, nil
+		return m, edit.ItemRef{ID: n.ID}, nil
 	case n.Key == "":
 		return nil, target, refusal.Invalid("id", "name the memory by its id or its key")
 	}

@@ -66,7 +66,7 @@ func (s *server) revise(ctx context.Context, in reviseInput) (written, error) {
 	if err != nil {
 		return written{}, err
 	}
-	revision := edit.Revision{Target: target, Content: in.Content, Reason: in.Reason}
+	revision := edit.Revision{ItemRef: target, Content: in.Content, Reason: in.Reason}
 	if in.Metadata != nil {
 		revision.Metadata = &in.Metadata
 	}

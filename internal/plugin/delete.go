@@ -40,7 +40,7 @@ To delete a whole collection, use kubectl delete memories NAME.`,
 			changes = append(changes, target.Delete(*reason))
 		}
 		for _, key := range *keys {
-			changes = append(changes, edit.Target{Key: key}.Delete(*reason))
+			changes = append(changes, edit.ItemRef{Key: key}.Delete(*reason))
 		}
 		return edit.Apply(ctx, m, *guard, changes...)
 	})

@@ -14,10 +14,10 @@ import (
 )
 
 type imported struct {
-	Kind     v1alpha1.EntityKind `json:"kind"`
-	Format   importer.Format     `json:"format"`
-	DryRun   bool                `json:"dryRun"`
-	Entities []*importer.Target  `json:"entities"`
+	Kind     v1alpha1.EntityKind    `json:"kind"`
+	Format   importer.Format        `json:"format"`
+	DryRun   bool                   `json:"dryRun"`
+	Entities []*importer.EntityPlan `json:"entities"`
 }
 
 type importCommand struct {
@@ -117,7 +117,7 @@ func (c *importCommand) plan(ctx context.Context, entity, path string) (*importe
 	if err != nil {
 		return nil, err
 	}
-	plan, err := importer.Prepare(ctx, c.client, ref, file, importer.Duplicates(c.duplicates.value))
+	plan, err := importer.NewPlan(ctx, c.client, ref, file, importer.Duplicates(c.duplicates.value))
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}

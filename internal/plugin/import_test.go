@@ -71,7 +71,7 @@ func (u *user) importWith(ctx context.Context, config *rest.Config, progress fun
 	if err := errors.Join(err, clientErr); err != nil {
 		return err
 	}
-	plan, err := importer.Prepare(ctx, c, client.Ref{Namespace: u.namespace, Name: "m"}, file, importer.DuplicatesAuto)
+	plan, err := importer.NewPlan(ctx, c, client.Ref{Namespace: u.namespace, Name: "m"}, file, importer.DuplicatesAuto)
 	if err != nil {
 		return err
 	}
@@ -230,7 +230,7 @@ func TestAnImportAsksForTheLimitOnce(t *testing.T) {
 	if err := errors.Join(err, clientErr); err != nil {
 		t.Fatal(err)
 	}
-	_, err = importer.Prepare(t.Context(), c, client.Ref{Namespace: env.Namespace(t), Name: "chat"}, file, importer.DuplicatesAuto)
+	_, err = importer.NewPlan(t.Context(), c, client.Ref{Namespace: env.Namespace(t), Name: "chat"}, file, importer.DuplicatesAuto)
 	if err != nil || asked.Load() != 1 {
 		t.Errorf("asked %d times: %v", asked.Load(), err)
 	}

@@ -33,7 +33,7 @@ age and position. A TEXT of - is all of standard input.`,
 		if !byKey && len(texts) > 0 {
 			texts = texts[1:]
 		}
-		revision := edit.Revision{Target: edit.Target{Key: *key}, Reason: *reason}
+		revision := edit.Revision{ItemRef: edit.ItemRef{Key: *key}, Reason: *reason}
 		if cmd.Flags().Changed("metadata") {
 			revision.Metadata = new(json.RawMessage(*metadata))
 		}
@@ -51,7 +51,7 @@ age and position. A TEXT of - is all of standard input.`,
 		}
 		m, err := p.memories(ctx, args[0], false)
 		if err == nil && !byKey {
-			revision.Target, err = edit.Resolve(ctx, m, args[1])
+			revision.ItemRef, err = edit.Resolve(ctx, m, args[1])
 		}
 		if err != nil {
 			return edit.Applied{}, err

@@ -22,7 +22,7 @@ func (c *Capturer) Check(ctx context.Context, v *v1alpha1.View, expected v1alpha
 	defer turn.Leave()
 	sources := make([]view.Source, len(v.Spec.Sources))
 	for i, spec := range v.Spec.Sources {
-		claimed, _ := view.BasisOf(expected, spec.Name)
+		claimed, _ := view.SourceBasis(expected, spec.Name)
 		// Only the identity is kept, so that one source is in memory at a time.
 		identity := &listSource{id: claimed.ID, version: claimed.Version}
 		if !c.lacks(spec) {
@@ -34,7 +34,7 @@ func (c *Capturer) Check(ctx context.Context, v *v1alpha1.View, expected v1alpha
 		}
 		sources[i] = identity
 	}
-	return view.CheckBasis(expected, view.Basis(v, sources))
+	return view.CheckBasis(expected, view.CurrentBasis(v, sources))
 }
 
 // CheckAdded refuses a member that v adds to old, if its source does not have it. It reads no other entry, and

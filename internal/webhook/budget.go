@@ -25,7 +25,7 @@ func (s *server) checkBudget(resource string, r *review) error {
 	if object.Name == "" {
 		object.Name = string(r.UID) // With a generateName, the object has no name yet.
 	}
-	refused := s.Meter.Book(object, budget.Cost(int64(len(r.OldObject.Raw)), int64(after), int64(committed)))
+	refused := s.Meter.Book(object, budget.UsageOfWrite(int64(len(r.OldObject.Raw)), int64(after), int64(committed)))
 	if refused == nil {
 		return nil
 	}

@@ -23,7 +23,7 @@ func (s *server) admitContract(ctx context.Context, r *review) error {
 		return err
 	}
 	defer end()
-	compiled, err := contract.Admit(object.Spec, ctx.Done())
+	compiled, err := contract.CompileNew(object.Spec, ctx.Done())
 	if err != nil {
 		return refusal.Under("spec", err)
 	}

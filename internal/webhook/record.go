@@ -67,7 +67,7 @@ func (s *server) admitCustom(ctx context.Context, r *review, record *v1alpha1.Re
 		err := s.authorize(ctx, r, "spec.user", v1alpha1.VerbRestore, mnemoObject("records", record.Name))
 		return records.Relabel(record), refusal.Add(err, " to set user or time; leave them out")
 	}
-	return records.Sign(record, r.UserInfo.Username, time.Now()), s.checkParent(ctx, r, record.Spec.Parent)
+	return records.WithCreator(record, r.UserInfo.Username, time.Now()), s.checkParent(ctx, r, record.Spec.Parent)
 }
 
 func (s *server) checkParent(ctx context.Context, r *review, name string) error {

@@ -71,7 +71,7 @@ func (s *server) writeMemories(ctx context.Context, w *headWrite, head *v1alpha1
 	if in.Contracts, err = s.Contracts.For(ctx, head.Namespace, head.State, head.Spec); err != nil {
 		return nil, err
 	}
-	if in.Items, err = snapshot.ItemsOf(ctx, memories.Targets(head.State, head.Spec, in.Requests)); err != nil {
+	if in.Items, err = snapshot.ItemsOf(ctx, memories.IDsToLookUp(head.State, head.Spec, in.Requests)); err != nil {
 		return nil, err
 	}
 	if in.RunsChecks() {
@@ -133,7 +133,7 @@ func isUpkeep(requests []v1alpha1.Request) bool {
 
 func upkeep(head v1alpha1.Head, request v1alpha1.ManagerRequest) (*v1alpha1.State, error) {
 	state := head.GetState()
-	if err := journal.CheckFormat(state); err != nil {
+	if err := journal.CheckStateFormat(state); err != nil {
 		return nil, err
 	}
 	switch {

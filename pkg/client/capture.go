@@ -142,13 +142,13 @@ func DecodeCapture(captured v1alpha1.Capture) (Capture, error) {
 }
 
 func decodeEntry(stored v1alpha1.Entry, basis ViewBasis) (Entry, error) {
-	item, err := view.Decode(stored)
+	item, err := view.ItemOf(stored)
 	entry := Entry{
 		Member: Member{Source: stored.Source, Key: stored.Key}, MemoryID: stored.MemoryID,
 		Content: item.Value.Content, Metadata: bytes.Clone(item.Value.Metadata), Erased: stored.Erased,
 	}
 	if m := item.Message; m != nil {
-		source, _ := view.BasisOf(basis, stored.Source)
+		source, _ := view.SourceBasis(basis, stored.Source)
 		derived := transcript.Derive(m.Message)
 		entry.Message, entry.Ref = &m.Message, MessageRef{ID: source.ID, Index: m.Index}
 		entry.Role, entry.Content = derived.Role, derived.Text()
@@ -163,7 +163,8 @@ func decodeEntry(stored v1alpha1.Entry, basis ViewBasis) (Entry, error) {
 func (c Capture) Text() string { return render.Text(c.renderable()) }
 
 // Prompt renders the entries for a provider's API. A message stored in that format comes out exactly, a plain one is
-// converted, and any other entry becomes a system message. Another provider's message is [ErrInvalid].
+// converted, and any other entry becomes a system message. Another provider's message is [ErrInvalid], except that
+// an openai-chat message of just a role and text, from neither a tool nor a developer, also suits Anthropic.
 func (c Capture) Prompt(format v1alpha1.Format) (Prompt, error) {
 	prompt, err := render.Provider(format, c.renderable())
 	return Prompt(prompt), public(err)

@@ -205,7 +205,9 @@ func (e *entity) History(ctx context.Context) ([]v1alpha1.Record, error) {
 }
 
 // RecordName is the name that the Record of the commit which reached this sequence has, or will have.
-func (e *entity) RecordName(sequence int64) string { return naming.Record(e.recordSubject(), sequence) }
+func (e *entity) RecordName(sequence int64) string {
+	return naming.RecordName(e.recordSubject(), sequence)
+}
 
 func (e *entity) recordSubject() v1alpha1.Subject {
 	return v1alpha1.Subject{Kind: e.ref.Kind, Name: e.ref.Name, ID: e.id}

@@ -133,7 +133,7 @@ type IndexEntry struct {
 func (v *View) Index(ctx context.Context) (Index, error) {
 	var index Index
 	err := v.read(ctx, func(stored *v1alpha1.View, sources []view.Source) error {
-		index = Index{Basis: view.Basis(stored, sources)}
+		index = Index{Basis: view.CurrentBasis(stored, sources)}
 		scopes := view.Scopes(stored.Spec, sources)
 		for _, m := range stored.Spec.Members {
 			item, err := scopes[m.Source].Read(m.Key)
@@ -159,7 +159,7 @@ func (v *View) List(ctx context.Context, basis ViewBasis, source string) ([]Inde
 		if scope == nil {
 			return refusal.Invalid("source", "%q is not a name in spec.sources", source)
 		}
-		if err = view.CheckBasis(basis, view.Basis(stored, sources)); err == nil {
+		if err = view.CheckBasis(basis, view.CurrentBasis(stored, sources)); err == nil {
 			items, err = scope.Items()
 		}
 		return err

@@ -60,7 +60,7 @@ func (v *View) change(ctx context.Context, expected *ViewBasis, edit func(v1alph
 func (v *View) check(ctx context.Context, stored, next *v1alpha1.View, expected *ViewBasis) error {
 	if expected != nil {
 		err := v.client.capturer.Read(ctx, stored, func(sources []view.Source) error {
-			return view.CheckBasis(*expected, view.Basis(stored, sources))
+			return view.CheckBasis(*expected, view.CurrentBasis(stored, sources))
 		})
 		if err != nil {
 			return err

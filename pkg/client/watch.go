@@ -156,7 +156,7 @@ func (t *Transcript) follow(ctx context.Context, projected bool) iter.Seq2[Trans
 		if projected {
 			return change, nil
 		}
-		appended, err := transcript.Appended(commit)
+		appended, err := transcript.MessagesOf(commit)
 		for _, m := range appended {
 			change.Messages = append(change.Messages, storedMessage(t.id, m))
 		}

@@ -45,7 +45,7 @@ func (e *Env) Fold(ctx context.Context, kind v1alpha1.EntityKind, namespace, nam
 // checkRecorded matters because a commit that leaves the journal can no longer get its Record.
 func checkRecorded(ctx context.Context, api rest.Interface, head v1alpha1.Head) error {
 	for _, commit := range records.Due(head.GetState(), head.GetSettings(), 0) {
-		name := naming.Record(naming.Subject(head), commit.Sequence)
+		name := naming.RecordName(naming.Subject(head), commit.Sequence)
 		if err := api.Get().Namespace(head.GetNamespace()).Resource("records").Name(name).Do(ctx).Error(); err != nil {
 			return err
 		}

@@ -94,7 +94,7 @@ func TestASystemRecordCannotBeRewrittenOrForestalled(t *testing.T) {
 	must(t, user.Create(ctx, custom))
 	wantRefusal(t, "a promotion", user.Patch(ctx, custom, merging(`{"spec":{"type":"MemoriesChanged"}}`)))
 
-	next := naming.Record(naming.Subject(e.head), e.head.State.Sequence+1)
+	next := naming.RecordName(naming.Subject(e.head), e.head.State.Sequence+1)
 	wantRefusal(t, "the next commit's name", user.Create(ctx, object(t, "Record", namespace, next, "spec: {type: Custom}")))
 	must(t, user.Patch(ctx, e.head, sending(t, remembering("Likes cake."))))
 	awaitWriter(t, namespace, 2, "owner")

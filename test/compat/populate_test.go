@@ -133,7 +133,7 @@ func (s site) foldSmall(kind v1alpha1.EntityKind, name string) {
 	commits := head.GetState().Journal
 	testenv.Eventually(t, func() error {
 		for _, commit := range commits {
-			if _, _, err := s.Try("", "get", "record", naming.Record(naming.Subject(head), commit.Sequence)); err != nil {
+			if _, _, err := s.Try("", "get", "record", naming.RecordName(naming.Subject(head), commit.Sequence)); err != nil {
 				return err
 			}
 		}

@@ -174,7 +174,7 @@ func checkLargestWrite(t *testing.T, seed int, text awkwardText) {
 func (w *world) wantWhole(ref storage.Ref) {
 	w.t.Helper()
 	head := w.settle(ref)
-	w.Run("get", "record", naming.Record(naming.Subject(head), head.GetState().Sequence))
+	w.Run("get", "record", naming.RecordName(naming.Subject(head), head.GetState().Sequence))
 	c, err := client.New(env.Config())
 	if err != nil {
 		w.t.Fatal(err)

@@ -162,7 +162,7 @@ func TestSlowRestoresAndDeletionsHoldUpNoFold(t *testing.T) {
 	for i := range count {
 		restored := &v1alpha1.Memories{ObjectMeta: slow.named(fmt.Sprint("restored-", i)), State: slow.head(slow.alice).GetState()}
 		restored.State.Name = restored.Name
-		restored.State.Root = naming.Page(naming.Subject(restored), 1, "")
+		restored.State.Root = naming.PageName(naming.Subject(restored), 1, "")
 		doomed := &v1alpha1.Memories{ObjectMeta: slow.named(fmt.Sprint("doomed-", i))}
 		slow.recreate(restored, doomed)
 		slow.must(env.Client.Delete(t.Context(), doomed))

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
 	"github.com/mnemo-operator/mnemo/internal/storage"
 	"github.com/mnemo-operator/mnemo/internal/testing/testenv"
 )
@@ -43,7 +44,9 @@ func TestAHeadThatAdmissionNeverSawIsVerified(t *testing.T) {
 		env.StopManager(t)
 		stopped.restore(saved, false, "Memories")
 		// Views and the Go client read heads through the store, which must not wait for the mark.
-		err := heads.Read(t.Context(), stopped.ref("young"), func(*storage.Snapshot) error { return nil })
+		head, err := heads.Head(t.Context(), stopped.ref("young"))
+		source.check(err)
+		err = journal.CheckUsable(head.GetState())
 		if err == nil || !strings.Contains(err.Error(), "being restored") {
 			t.Errorf("a read of a head that is not verified: %v", err)
 		}

@@ -103,9 +103,9 @@ func (l Limits) Admit(now Standing, cost Usage, share Share) error {
 var ErrUnsettled = refusal.New(v1alpha1.ReasonBusy, "", "writes that are under way may use up "+
 	"this namespace's share of --etcd-stored-bytes or --etcd-window-bytes; try again")
 
-// Cost is what replacing an object of one size with one of another adds. A new object has the size 0 before.
+// UsageOfWrite is what replacing an object of one size with one of another adds. A new object has the size 0 before.
 // Committed is the content that a write adds to a journal, which is stored again in a Record and replaced by a fold.
-func Cost(before, after, committed int64) Usage {
+func UsageOfWrite(before, after, committed int64) Usage {
 	return Usage{Stored: max(after-before, 0) + committed, Replaced: before + committed}
 }
 

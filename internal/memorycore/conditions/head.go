@@ -126,7 +126,7 @@ func erased(state *v1alpha1.State, f Findings) metav1.Condition {
 }
 
 func contractSatisfied(state *v1alpha1.State, f Findings) metav1.Condition {
-	name, pending := naming.Contract(state.Contract.Key, state.Contract.Version), state.PendingContract
+	name, pending := naming.ContractName(state.Contract.Key, state.Contract.Version), state.PendingContract
 	c := isTrue(v1alpha1.ConditionContractSatisfied, "Satisfied", "Every item passes contract "+name)
 	switch {
 	case pending == nil:
@@ -135,6 +135,6 @@ func contractSatisfied(state *v1alpha1.State, f Findings) metav1.Condition {
 		return unless(Problem{string(v1alpha1.ReasonContractViolation), f.Offenders}, c)
 	}
 	c.Status, c.Reason = metav1.ConditionUnknown, "Checking"
-	c.Message = "Checking every item against contract " + naming.Contract(pending.Key, pending.Version)
+	c.Message = "Checking every item against contract " + naming.ContractName(pending.Key, pending.Version)
 	return c
 }

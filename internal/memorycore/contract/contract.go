@@ -84,9 +84,9 @@ func Digest(spec v1alpha1.ContentContractSpec) (string, error) {
 	return value.Digest(value.Marshal(lines)), nil
 }
 
-// Admit compiles a new contract, and refuses one whose checks cannot run or that is too expensive to compile.
+// CompileNew compiles a new contract, and refuses one whose checks cannot run or that is too expensive to compile.
 // Done, if not nil, is closed when nobody waits for the answer any longer.
-func Admit(spec v1alpha1.ContentContractSpec, done <-chan struct{}) (*Contract, error) {
+func CompileNew(spec v1alpha1.ContentContractSpec, done <-chan struct{}) (*Contract, error) {
 	return compile(spec, expression.NewBudget(expression.Second, done))
 }
 
@@ -141,7 +141,7 @@ func explainCost(err error) error {
 func (c *Contract) Pin() v1alpha1.PinnedContract { return c.pin }
 
 // Name is the name of the contract's object.
-func (c *Contract) Name() string { return naming.Contract(c.pin.Key, c.pin.Version) }
+func (c *Contract) Name() string { return naming.ContractName(c.pin.Key, c.pin.Version) }
 
 // Bytes is an upper estimate of the memory that the compiled contract takes.
 func (c *Contract) Bytes() int64 { return c.bytes }
@@ -153,6 +153,6 @@ func CheckUnchanged(before, after v1alpha1.ContentContractSpec) error {
 	if err == nil && is == was && before.Key == after.Key && before.Version == after.Version {
 		return nil
 	}
-	next := naming.Contract(before.Key, before.Version+1)
+	next := naming.ContractName(before.Key, before.Version+1)
 	return refusal.Invalid("spec", "cannot change; create %s and name that in spec.contentContract", next)
 }

@@ -36,7 +36,7 @@ func ofMetadata(schema, defs string) v1alpha1.ContentContractSpec {
 
 func admit(t *testing.T, s v1alpha1.ContentContractSpec) *contract.Contract {
 	t.Helper()
-	c, err := contract.Admit(s, nil)
+	c, err := contract.CompileNew(s, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -112,7 +112,7 @@ func TestACostlyContractIsRefusedBeforeItIsCompiled(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			var err error
-			allocated := measure(t, func() { _, err = contract.Admit(s, nil) })
+			allocated := measure(t, func() { _, err = contract.CompileNew(s, nil) })
 			if !refusal.Is(err, v1alpha1.ReasonInvalid) || !strings.Contains(err.Error(), "too expensive") || allocated > 100 {
 				t.Errorf("got %.200v after allocating %d MiB", err, allocated)
 			}
@@ -158,7 +158,7 @@ func TestOrdinaryValuesFitTheBudgetOfAWrite(t *testing.T) {
 
 func TestAStoredContractHasWiderLimitsThanANewOne(t *testing.T) {
 	large := spec(`{"pattern":"` + strings.Repeat("a{1000}", 200) + `"}`)
-	if _, err := contract.Admit(large, nil); err == nil {
+	if _, err := contract.CompileNew(large, nil); err == nil {
 		t.Error("it was admitted")
 	}
 	if _, err := contract.Compile(large); err != nil {
@@ -174,7 +174,7 @@ func TestACheckStopsWhenItsRequestEnds(t *testing.T) {
 		if !errors.Is(err, expression.ErrAbandoned) {
 			t.Errorf("checking gave %v", err)
 		}
-		if _, err := contract.Admit(s, done); !errors.Is(err, expression.ErrAbandoned) {
+		if _, err := contract.CompileNew(s, done); !errors.Is(err, expression.ErrAbandoned) {
 			t.Errorf("admitting gave %v", err)
 		}
 	}

@@ -11,7 +11,7 @@ import (
 
 var subject = v1alpha1.Subject{Kind: v1alpha1.KindMemories, Name: "alice", ID: "0193a000-0000-7000-8000-000000000000"}
 
-func page(fold int64) string { return naming.Page(subject, fold, "") }
+func page(fold int64) string { return naming.PageName(subject, fold, "") }
 
 // stateWith is at fold 4 and has one commit for each action.
 func stateWith(actions ...v1alpha1.Action) *v1alpha1.State {
@@ -63,7 +63,7 @@ func TestARestoredStateIsCheckedAndThenBusy(t *testing.T) {
 	for name, spoil := range map[string]func(*v1alpha1.State){
 		"a later format":          func(s *v1alpha1.State) { s.Format++ },
 		"another name":            func(s *v1alpha1.State) { s.Name = "bob" },
-		"another entity's root":   func(s *v1alpha1.State) { s.Root = naming.Page(v1alpha1.Subject{}, 4, "") },
+		"another entity's root":   func(s *v1alpha1.State) { s.Root = naming.PageName(v1alpha1.Subject{}, 4, "") },
 		"a gap in the journal":    func(s *v1alpha1.State) { s.Journal[1].StartSequence++ },
 		"a journal that is short": func(s *v1alpha1.State) { s.Journal = s.Journal[:1] },
 		"no contract":             func(s *v1alpha1.State) { s.Contract = nil },

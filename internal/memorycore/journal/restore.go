@@ -13,7 +13,7 @@ import (
 
 // Restore checks the state that a head of this kind and name is created with, and marks it as unverified.
 func Restore(kind v1alpha1.EntityKind, name string, state *v1alpha1.State) (*v1alpha1.State, error) {
-	if err := CheckFormat(state); err != nil {
+	if err := CheckStateFormat(state); err != nil {
 		return nil, err
 	}
 	if err := naming.CheckID("state.id", state.ID); err != nil {

@@ -36,9 +36,9 @@ func Remains(state *v1alpha1.State) *v1alpha1.State {
 // IsRemains reports whether a state is what Remains left.
 func IsRemains(state *v1alpha1.State) bool { return state.Format == noFormat }
 
-// CheckFormat refuses a state that a later version of Mnemo wrote, which this one might misread or cut short,
+// CheckStateFormat refuses a state that a later version of Mnemo wrote, which this one might misread or cut short,
 // and the remains of a deleted entity.
-func CheckFormat(state *v1alpha1.State) error {
+func CheckStateFormat(state *v1alpha1.State) error {
 	if IsRemains(state) {
 		return refusal.Invalid("state.format",
 			"is 0, as in what is left of a deleted entity; there is nothing to read or restore")
@@ -56,7 +56,7 @@ func CheckUsable(state *v1alpha1.State) error {
 		return refusal.New(v1alpha1.ReasonBusy, "",
 			"%q is being restored and is not verified yet; try again", state.Name)
 	}
-	return CheckFormat(state)
+	return CheckStateFormat(state)
 }
 
 // Reread calls read, which must start from the current head, until it ends in anything but ErrSuperseded.

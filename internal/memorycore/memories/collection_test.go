@@ -89,7 +89,7 @@ func (c *collection) apply(spec v1alpha1.MemoriesSpec, requests ...v1alpha1.Requ
 	}
 	// The core is given only what it asks for, so a write that needed a scan would go wrong.
 	all := c.entries()
-	for _, id := range memories.Targets(c.state, spec, requests) {
+	for _, id := range memories.IDsToLookUp(c.state, spec, requests) {
 		if entry, found := all[memories.ItemPrefix+id]; found {
 			item, err := memories.ParseItem(entry)
 			c.must(err)
@@ -130,7 +130,7 @@ func (c *collection) fold() {
 		return
 	}
 	c.archive = c.entries()
-	root := naming.Page(subject, naming.FoldNumber(c.state.Root)+1, "")
+	root := naming.PageName(subject, naming.FoldNumber(c.state.Root)+1, "")
 	state, err := journal.ApplyFold(subject, c.state, v1alpha1.Fold{From: c.state.Root, Root: root, Commits: int32(len(c.state.Journal))})
 	c.must(err)
 	c.state = state

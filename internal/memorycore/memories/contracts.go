@@ -24,7 +24,7 @@ func LoadContracts(refs []v1alpha1.ContractReference, find ContractFinder) (Cont
 		if loaded[ref] != nil || contract.CheckReference(ref) != nil {
 			continue
 		}
-		found, err := find(ref, naming.Contract(ref.Key, ref.Version))
+		found, err := find(ref, naming.ContractName(ref.Key, ref.Version))
 		if err != nil {
 			return nil, err
 		}
@@ -48,7 +48,7 @@ func (cs Contracts) AllPinned(state *v1alpha1.State) ([]*contract.Contract, erro
 
 // Pinned returns the contract with exactly the pinned checks.
 func (cs Contracts) Pinned(pin v1alpha1.PinnedContract) (*contract.Contract, error) {
-	c, name := cs[contract.Reference(pin)], naming.Contract(pin.Key, pin.Version)
+	c, name := cs[contract.Reference(pin)], naming.ContractName(pin.Key, pin.Version)
 	switch {
 	case c == nil:
 		return nil, refusal.New(v1alpha1.ReasonTargetNotFound, "", "ContentContract %q is missing; create it", name)
@@ -114,7 +114,7 @@ func (w *write) followContract(ref *v1alpha1.ContractReference) error {
 	c := w.contracts[named]
 	if c == nil {
 		return refusal.New(v1alpha1.ReasonTargetNotFound, "", "ContentContract %q does not exist or is being deleted; "+
-			"create it first", naming.Contract(named.Key, named.Version))
+			"create it first", naming.ContractName(named.Key, named.Version))
 	}
 	if state.Count == 0 {
 		state.Contract, state.PendingContract = new(c.Pin()), nil
@@ -146,7 +146,7 @@ func (w *write) checkRequestedContract(ref *v1alpha1.ContractReference) error {
 	}
 	pinned := w.Next.Contract
 	return refusal.New(v1alpha1.ReasonContractViolation, "contentContract", "Memories %q is under contract %s, not %s",
-		w.Subject.Name, naming.Contract(pinned.Key, pinned.Version), naming.Contract(ref.Key, ref.Version))
+		w.Subject.Name, naming.ContractName(pinned.Key, pinned.Version), naming.ContractName(ref.Key, ref.Version))
 }
 
 // SwitchContract makes the pending contract the contract, after a scan has found every item valid under it.

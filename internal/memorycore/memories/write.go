@@ -30,8 +30,8 @@ type Input struct {
 	Done <-chan struct{}
 }
 
-// Targets lists the ids of the items that a write must look up. It reads no others.
-func Targets(state *v1alpha1.State, spec v1alpha1.MemoriesSpec, requests []v1alpha1.Request) []string {
+// IDsToLookUp lists the ids of the items that a write must look up. It reads no others.
+func IDsToLookUp(state *v1alpha1.State, spec v1alpha1.MemoriesSpec, requests []v1alpha1.Request) []string {
 	var ids []string
 	for _, key := range redeclaredKeys(state, spec) {
 		ids = append(ids, KeyID(state.ID, key))

@@ -47,9 +47,9 @@ func RecordLabels(s v1alpha1.Subject, sequence int64) map[string]string {
 	return labels
 }
 
-// Page names the Page that a fold makes of data. With the fold's number in it,
+// PageName names the Page that a fold makes of data. With the fold's number in it,
 // a Page that has fallen out of use can never come back into use.
-func Page(s v1alpha1.Subject, fold int64, data string) string {
+func PageName(s v1alpha1.Subject, fold int64, data string) string {
 	return fmt.Sprintf("%s-%d-%s", Owner(s), fold, value.Digest(data))
 }
 
@@ -68,8 +68,8 @@ func IsPageOf(s v1alpha1.Subject, page string) bool {
 	return FoldNumber(page) > 0 && strings.HasPrefix(page, Owner(s))
 }
 
-// Record names the Record of the commit that reached sequence. Padding makes kubectl list them in order.
-func Record(s v1alpha1.Subject, sequence int64) string {
+// RecordName names the Record of the commit that reached sequence. Padding makes kubectl list them in order.
+func RecordName(s v1alpha1.Subject, sequence int64) string {
 	return fmt.Sprintf("%s-%s-%06d", shortName(s), Owner(s), sequence)
 }
 
@@ -82,8 +82,8 @@ func RecordOwner(record string) (string, bool) {
 	return match[1], true
 }
 
-// Contract is the name of a ContentContract.
-func Contract(key string, version int32) string {
+// ContractName is the name of a ContentContract.
+func ContractName(key string, version int32) string {
 	return fmt.Sprintf("%s-v%d", key, version)
 }
 

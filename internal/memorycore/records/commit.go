@@ -29,7 +29,7 @@ func ForCommit(head v1alpha1.Head, commit v1alpha1.Commit) (*v1alpha1.Record, er
 	record := &v1alpha1.Record{Spec: v1alpha1.RecordSpec{
 		Subject: &subject, Sequence: commit.Sequence, Time: &commit.Time, User: commit.User,
 	}}
-	record.Namespace, record.Name = head.GetNamespace(), naming.Record(subject, commit.Sequence)
+	record.Namespace, record.Name = head.GetNamespace(), naming.RecordName(subject, commit.Sequence)
 	record.Labels = naming.RecordLabels(subject, commit.Sequence)
 	spec := &record.Spec
 	if commit.Origin != nil {

@@ -64,8 +64,8 @@ func checkStep(step v1alpha1.Custom) error {
 	return value.CheckPrintable(v1alpha1.Value{JSON: step.JSON})
 }
 
-// Sign returns a new Custom Record as it is stored: with its creator, the time and its labels.
-func Sign(record *v1alpha1.Record, user string, now time.Time) *v1alpha1.Record {
+// WithCreator returns a new Custom Record as it is stored: with its creator, the time and its labels.
+func WithCreator(record *v1alpha1.Record, user string, now time.Time) *v1alpha1.Record {
 	signed := Relabel(record)
 	signed.Spec.User, signed.Spec.Time = user, new(metav1.NewMicroTime(now.UTC().Truncate(time.Microsecond)))
 	return signed

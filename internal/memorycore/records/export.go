@@ -17,7 +17,7 @@ var recordType = metav1.TypeMeta{APIVersion: v1alpha1.GroupVersion.String(), Kin
 
 // Export is the whole tree that a Record is part of, as a List in JSON with parents first.
 // It leaves out what a cluster adds, so that equal trees give equal bytes.
-func Export(source Source, name string) ([]byte, error) {
+func Export(source Finder, name string) ([]byte, error) {
 	root, err := Root(source, name)
 	if err != nil {
 		return nil, err
@@ -119,7 +119,7 @@ func checkCommit(record *v1alpha1.Record) error {
 	if !shaped || spec.Custom != nil || spec.Subject == nil || spec.Subject.Kind != kind {
 		return refusal.Invalid("spec", "does not have the fields of the type %s", spec.Type)
 	}
-	if want := naming.Record(*spec.Subject, spec.Sequence); record.Name != want {
+	if want := naming.RecordName(*spec.Subject, spec.Sequence); record.Name != want {
 		return refusal.Invalid("metadata.name", "must be %q for this subject and sequence", want)
 	}
 	return nil

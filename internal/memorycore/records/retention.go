@@ -72,14 +72,14 @@ func sequenceIn(record string) int64 {
 	return sequence
 }
 
-// SpareAncestors returns surplus without the Records that a retained Record descends from. Children are the Records
+// WithoutAncestors returns surplus without the Records that a retained Record descends from. Children are the Records
 // that have the entity's parent label. The journal's commits count as children too, as they may have no Record yet.
-func SpareAncestors(subject v1alpha1.Subject, surplus []int64, children []metav1.PartialObjectMetadata,
+func WithoutAncestors(subject v1alpha1.Subject, surplus []int64, children []metav1.PartialObjectMetadata,
 	journal []v1alpha1.Commit,
 ) []int64 {
 	// own is the sequence of one of the entity's Records, and 0 for any other Record.
 	own := func(record string) int64 {
-		if sequence := sequenceIn(record); record == naming.Record(subject, sequence) {
+		if sequence := sequenceIn(record); record == naming.RecordName(subject, sequence) {
 			return sequence
 		}
 		return 0

@@ -12,8 +12,8 @@ import (
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
 )
 
-// Source finds Records, in a cluster or in an export. The same walks serve both.
-type Source interface {
+// Finder finds Records, in a cluster or in an export. The same walks serve both.
+type Finder interface {
 	// Get returns a Record, or false if there is none of that name.
 	Get(name string) (v1alpha1.Record, bool, error)
 	// Children returns the Records whose parent is name, in any order, in a slice that the caller owns.
@@ -21,7 +21,7 @@ type Source interface {
 }
 
 // Find returns the Record of a name, and refuses a name that has none.
-func Find(source Source, name string) (v1alpha1.Record, error) {
+func Find(source Finder, name string) (v1alpha1.Record, error) {
 	record, found, err := source.Get(name)
 	if err == nil && !found {
 		err = refusal.New(v1alpha1.ReasonTargetNotFound, "", "no Record %q", name)
@@ -30,7 +30,7 @@ func Find(source Source, name string) (v1alpha1.Record, error) {
 }
 
 // Root climbs from a Record to the one that has no parent.
-func Root(source Source, name string) (v1alpha1.Record, error) {
+func Root(source Finder, name string) (v1alpha1.Record, error) {
 	record, err := Find(source, name)
 	seen := map[string]bool{}
 	for err == nil && record.Spec.Parent != "" {
@@ -48,7 +48,7 @@ func Root(source Source, name string) (v1alpha1.Record, error) {
 }
 
 // Children lists the Records directly below one, oldest first.
-func Children(source Source, name string) ([]v1alpha1.Record, error) {
+func Children(source Finder, name string) ([]v1alpha1.Record, error) {
 	if _, err := Find(source, name); err != nil {
 		return nil, err
 	}
@@ -58,7 +58,7 @@ func Children(source Source, name string) ([]v1alpha1.Record, error) {
 }
 
 // Descendants lists every Record below one: each is followed by its own descendants, and siblings come oldest first.
-func Descendants(source Source, name string) ([]v1alpha1.Record, error) {
+func Descendants(source Finder, name string) ([]v1alpha1.Record, error) {
 	stack, err := Children(source, name)
 	if err != nil {
 		return nil, err

@@ -102,10 +102,10 @@ func TestPruningSparesExactlyTheAncestorsOfWhatStays(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	for range 500 {
 		const commits = 12
-		anyCommit := func() string { return naming.Record(subject, 1+random.Int64N(commits)) }
+		anyCommit := func() string { return naming.RecordName(subject, 1+random.Int64N(commits)) }
 		var names []string
 		for sequence := range int64(commits) {
-			names = append(names, naming.Record(subject, sequence+1))
+			names = append(names, naming.RecordName(subject, sequence+1))
 		}
 		surplus := names[:random.IntN(commits+1)]
 		parents := map[string]string{}
@@ -133,8 +133,8 @@ func TestPruningSparesExactlyTheAncestorsOfWhatStays(t *testing.T) {
 			sequences = append(sequences, int64(i+1))
 		}
 		var got []string
-		for _, sequence := range records.SpareAncestors(subject, sequences, children, journal) {
-			got = append(got, naming.Record(subject, sequence))
+		for _, sequence := range records.WithoutAncestors(subject, sequences, children, journal) {
+			got = append(got, naming.RecordName(subject, sequence))
 		}
 		if !slices.Equal(got, want) {
 			t.Fatalf("with parents %v: pruned %v, want %v", parents, got, want)

@@ -100,7 +100,7 @@ func Provider(format v1alpha1.Format, entries []Entry) (Prompt, error) {
 // a system message. Another provider's message is refused, since its tool calls, signatures and file ids mean
 // nothing here. The one exception is an openai-chat message of only text, which suits Anthropic as it is.
 func Messages(format v1alpha1.Format, entries []Entry) ([]json.RawMessage, error) {
-	if err := transcript.CheckFormat(format); err != nil {
+	if err := transcript.CheckProviderFormat(format); err != nil {
 		return nil, err
 	}
 	messages := []json.RawMessage{}

@@ -72,8 +72,8 @@ func checkPlain(m v1alpha1.Message) error {
 	return value.CheckContent("content", m.Content)
 }
 
-// CheckFormat refuses a name that is not a provider's format.
-func CheckFormat(format v1alpha1.Format) error {
+// CheckProviderFormat refuses a name that is not a provider's format.
+func CheckProviderFormat(format v1alpha1.Format) error {
 	if !slices.Contains(formats, format) {
 		return refusal.Invalid("format", "must be one of %q", formats)
 	}
@@ -82,7 +82,7 @@ func CheckFormat(format v1alpha1.Format) error {
 
 // checkProvider asks only for what Mnemo must derive, so that a provider's new fields and roles are kept.
 func checkProvider(m v1alpha1.Message) error {
-	if err := CheckFormat(m.Format); err != nil {
+	if err := CheckProviderFormat(m.Format); err != nil {
 		return err
 	}
 	if err := value.Check([]byte(m.JSON)); err != nil {
@@ -152,8 +152,8 @@ func ParseSegment(entry journal.Entry) (int64, error) {
 	return start, nil
 }
 
-// Appended lists the messages that a commit appended.
-func Appended(commit v1alpha1.Commit) ([]Message, error) {
+// MessagesOf lists the messages that a commit appended.
+func MessagesOf(commit v1alpha1.Commit) ([]Message, error) {
 	at := commit.Time.UTC().Truncate(time.Second)
 	messages := make([]Message, len(commit.Messages))
 	for i, stored := range commit.Messages {
@@ -171,7 +171,7 @@ func Appended(commit v1alpha1.Commit) ([]Message, error) {
 func Entries(commits []v1alpha1.Commit) ([]journal.Entry, error) {
 	var entries []journal.Entry
 	for _, commit := range commits {
-		messages, err := Appended(commit)
+		messages, err := MessagesOf(commit)
 		if err != nil {
 			return nil, err
 		}

@@ -24,8 +24,8 @@ type Erasure struct {
 	NextArrivalCheck time.Time
 }
 
-// Plan says what one pass of the cleanup has to do, beyond the sweeping and pruning that follow any fold.
-type Plan struct {
+// Cleanup says what one pass of the cleanup has to do, beyond the sweeping and pruning that follow any fold.
+type Cleanup struct {
 	// Erase is set when a fold has taken in a delete whose text may still be in unused Pages and in Records.
 	Erase bool
 	// EraseUnfolded is set when a delete cannot be folded. Records and unused Pages need not wait for that.
@@ -38,9 +38,9 @@ type Plan struct {
 }
 
 // Plan decides about the next pass. If that is to check for arrivals, it also schedules the check after it.
-func (e *Erasure) Plan(head v1alpha1.Head, found conditions.Findings, grace time.Duration, now time.Time) Plan {
+func (e *Erasure) Plan(head v1alpha1.Head, found conditions.Findings, grace time.Duration, now time.Time) Cleanup {
 	state := head.GetState()
-	plan := Plan{
+	plan := Cleanup{
 		Erase:         state.ErasedByFold > e.Fold,
 		EraseUnfolded: found.FoldProblem().Exists() && journal.LastDelete(state.Journal) > e.Unfolded,
 	}

@@ -62,13 +62,13 @@ func TestThePlanOfACleanup(t *testing.T) {
 	for name, c := range map[string]struct {
 		done  upkeep.Erasure
 		found conditions.Findings
-		want  upkeep.Plan
+		want  upkeep.Cleanup
 	}{
-		"a folded delete":            {done: upkeep.Erasure{Fold: 2}, want: upkeep.Plan{Erase: true, Grace: time.Minute}},
-		"a delete about to fold":     {done: upkeep.Erasure{Fold: 3}, want: upkeep.Plan{Grace: time.Minute}},
-		"a delete that cannot fold":  {upkeep.Erasure{Fold: 3}, failing(conditions.ReasonFoldFailing), upkeep.Plan{EraseUnfolded: true}},
-		"that delete, once erased":   {upkeep.Erasure{Fold: 3, Unfolded: 7}, failing(conditions.ReasonFoldFailing), upkeep.Plan{Grace: time.Minute}},
-		"a fold that waits for room": {upkeep.Erasure{Fold: 3, Unfolded: 7}, failing(conditions.ReasonPagesRefused), upkeep.Plan{}},
+		"a folded delete":            {done: upkeep.Erasure{Fold: 2}, want: upkeep.Cleanup{Erase: true, Grace: time.Minute}},
+		"a delete about to fold":     {done: upkeep.Erasure{Fold: 3}, want: upkeep.Cleanup{Grace: time.Minute}},
+		"a delete that cannot fold":  {upkeep.Erasure{Fold: 3}, failing(conditions.ReasonFoldFailing), upkeep.Cleanup{EraseUnfolded: true}},
+		"that delete, once erased":   {upkeep.Erasure{Fold: 3, Unfolded: 7}, failing(conditions.ReasonFoldFailing), upkeep.Cleanup{Grace: time.Minute}},
+		"a fold that waits for room": {upkeep.Erasure{Fold: 3, Unfolded: 7}, failing(conditions.ReasonPagesRefused), upkeep.Cleanup{}},
 	} {
 		head := settled()
 		head.State.Journal = journalOf(v1alpha1.ActionDelete)

@@ -14,7 +14,7 @@ import (
 
 var now = time.Date(2026, 3, 1, 9, 0, 0, 0, time.UTC)
 
-func page(fold int64) string { return naming.Page(v1alpha1.Subject{}, fold, "") }
+func page(fold int64) string { return naming.PageName(v1alpha1.Subject{}, fold, "") }
 
 // settled is at fold 4, with three Pages.
 func settled() *v1alpha1.Memories {

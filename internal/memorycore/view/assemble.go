@@ -55,7 +55,7 @@ type placedEntry struct {
 
 // Assemble returns the entries of a valid View. The sources are in the order of spec.sources.
 func Assemble(v *v1alpha1.View, sources []Source, options Options) (v1alpha1.Capture, error) {
-	basis := Basis(v, sources)
+	basis := CurrentBasis(v, sources)
 	if options.Expected != nil {
 		if err := CheckBasis(*options.Expected, basis); err != nil {
 			return v1alpha1.Capture{}, err

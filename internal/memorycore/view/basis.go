@@ -9,8 +9,8 @@ import (
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
 )
 
-// Basis names the state of a View and of its sources, which are in the order of spec.sources.
-func Basis(v *v1alpha1.View, sources []Source) v1alpha1.ViewBasis {
+// CurrentBasis names the state of a View and of its sources, which are in the order of spec.sources.
+func CurrentBasis(v *v1alpha1.View, sources []Source) v1alpha1.ViewBasis {
 	basis := v1alpha1.ViewBasis{ViewUID: string(v.UID), ViewRevision: v.Generation}
 	for i, source := range v.Spec.Sources {
 		id, version := sources[i].Identity()
@@ -44,7 +44,7 @@ func CheckBasis(expected, current v1alpha1.ViewBasis) error {
 		return conflict("the View has %d sources, and the basis names %d", len(current.Sources), len(expected.Sources))
 	}
 	for _, now := range current.Sources {
-		was, found := BasisOf(expected, now.Name)
+		was, found := SourceBasis(expected, now.Name)
 		switch {
 		case !found:
 			return conflict("the basis lacks the source %q", now.Name)
@@ -57,8 +57,8 @@ func CheckBasis(expected, current v1alpha1.ViewBasis) error {
 	return nil
 }
 
-// BasisOf returns the part of a basis for the source with this name.
-func BasisOf(basis v1alpha1.ViewBasis, name string) (v1alpha1.SourceBasis, bool) {
+// SourceBasis returns the part of a basis for the source with this name.
+func SourceBasis(basis v1alpha1.ViewBasis, name string) (v1alpha1.SourceBasis, bool) {
 	at := slices.IndexFunc(basis.Sources, func(s v1alpha1.SourceBasis) bool { return s.Name == name })
 	if at < 0 {
 		return v1alpha1.SourceBasis{}, false

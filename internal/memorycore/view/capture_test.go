@@ -180,7 +180,7 @@ func TestAnEntryDecodesToWhatWasEncoded(t *testing.T) {
 		if err != nil || !value.IsPortable(string(text)) || entry.Role == "function" {
 			t.Errorf("%s would not pass through Kubernetes: %v", text, err)
 		}
-		if got, err := view.Decode(entry); err != nil || !reflect.DeepEqual(got, item) {
+		if got, err := view.ItemOf(entry); err != nil || !reflect.DeepEqual(got, item) {
 			t.Errorf("%s decodes to %+v, %v; want %+v", text, got, err, item)
 		}
 	}

@@ -17,7 +17,7 @@ func Erase(v *v1alpha1.View, held *v1alpha1.Capture, spec v1alpha1.ViewSource, s
 		}
 		markArrived(held, spec, source)
 	}
-	then, _ := BasisOf(*held.Basis, spec.Name)
+	then, _ := SourceBasis(*held.Basis, spec.Name)
 	if source != nil {
 		switch id, version := source.Identity(); {
 		case id != then.ID:

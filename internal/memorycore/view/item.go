@@ -77,8 +77,8 @@ func encode(source string, item Item) v1alpha1.Entry {
 	return entry
 }
 
-// Decode returns the item that an entry shows. An entry does not hold a message's time.
-func Decode(entry v1alpha1.Entry) (item Item, err error) {
+// ItemOf returns the item that an entry shows. An entry does not hold a message's time.
+func ItemOf(entry v1alpha1.Entry) (item Item, err error) {
 	item = Item{Key: entry.Key, MemoryID: entry.MemoryID}
 	if isMessage(entry) {
 		m := v1alpha1.Message{Role: entry.Role, Content: entry.Content}

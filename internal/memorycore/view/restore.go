@@ -35,7 +35,7 @@ func sourceStates(v *v1alpha1.View, c v1alpha1.Capture) map[string]string {
 	states := map[string]string{}
 	for _, source := range v.Spec.Sources {
 		if source.ConfigMap == nil {
-			basis, _ := BasisOf(*c.Basis, source.Name)
+			basis, _ := SourceBasis(*c.Basis, source.Name)
 			states[source.Name] = fmt.Sprintf("%s at sequence %d", basis.ID, basis.Version)
 			continue
 		}
@@ -164,7 +164,7 @@ func checkRestoredEntry(spec v1alpha1.ViewSpec, entry v1alpha1.Entry) error {
 	case entry.Erased:
 		return nil
 	}
-	if _, err := Decode(entry); err != nil || isMessage(entry) && spec.Sources[at].Transcript == nil {
+	if _, err := ItemOf(entry); err != nil || isMessage(entry) && spec.Sources[at].Transcript == nil {
 		return refusal.Invalid("", "is not a value of the source %q", entry.Source)
 	}
 	return nil

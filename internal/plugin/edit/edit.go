@@ -95,11 +95,11 @@ type Applied struct {
 	// Basis is the collection's after the write.
 	Basis display.Basis `json:"basis"`
 	// Changes lists those that had an effect.
-	Changes []Effect `json:"changes"`
+	Changes []AppliedChange `json:"changes"`
 }
 
-// Effect is a change that altered the collection.
-type Effect struct {
+// AppliedChange is a change that altered the collection.
+type AppliedChange struct {
 	Action v1alpha1.Action `json:"action"`
 	ID     string          `json:"id"`
 	Key    string          `json:"key,omitempty"`
@@ -107,18 +107,18 @@ type Effect struct {
 
 // Apply commits changes, all or none.
 func Apply(ctx context.Context, m *Memories, g Guard, changes ...Change) (Applied, error) {
-	effects := []Effect{}
+	effects := []AppliedChange{}
 	if g.Operation == "" {
 		out, err := m.Apply(ctx, changes, g.options(m.Ref())...)
 		for _, c := range out.Changes {
-			effects = append(effects, Effect{c.Action, c.ID, c.Key})
+			effects = append(effects, AppliedChange{c.Action, c.ID, c.Key})
 		}
 		return Applied{display.BasisOf(out.After), effects}, g.explain(err)
 	}
 	receipt, err := m.ApplyFixed(ctx, g.operation(), changes, g.options(m.Ref())...)
 	for _, c := range receipt.Changes {
 		change := changes[c.CommandIndex]
-		effects = append(effects, Effect{change.Action, c.MemoryID, change.Key})
+		effects = append(effects, AppliedChange{change.Action, c.MemoryID, change.Key})
 	}
 	return Applied{display.Basis{ID: receipt.ID, Sequence: receipt.Sequence}, effects}, g.explain(err)
 }

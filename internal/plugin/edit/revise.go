@@ -16,22 +16,22 @@ import (
 	"github.com/mnemo-operator/mnemo/pkg/client"
 )
 
-// Target names an item by either its id or its key.
-type Target struct{ ID, Key string }
+// ItemRef names an item by either its id or its key.
+type ItemRef struct{ ID, Key string }
 
 // Resolve tells whether a name is an id or a key. A UUID is an id, unless an item has it as its key.
-func Resolve(ctx context.Context, m *Memories, name string) (Target, error) {
+func Resolve(ctx context.Context, m *Memories, name string) (ItemRef, error) {
 	if naming.CheckID("", name) != nil {
-		return Target{Key: name}, nil
+		return ItemRef{Key: name}, nil
 	}
 	if _, err := m.ReadKey(ctx, name); !errors.Is(err, client.ErrTargetNotFound) {
-		return Target{Key: name}, err
+		return ItemRef{Key: name}, err
 	}
-	return Target{ID: name}, nil
+	return ItemRef{ID: name}, nil
 }
 
 // Read reads the item.
-func (t Target) Read(ctx context.Context, m *Memories) (Item, error) {
+func (t ItemRef) Read(ctx context.Context, m *Memories) (Item, error) {
 	if t.ID != "" {
 		return m.Read(ctx, t.ID)
 	}
@@ -39,7 +39,7 @@ func (t Target) Read(ctx context.Context, m *Memories) (Item, error) {
 }
 
 // History reads the item's Records. A name with neither Records nor an item is an error.
-func (t Target) History(ctx context.Context, m *Memories) (records []v1alpha1.Record, err error) {
+func (t ItemRef) History(ctx context.Context, m *Memories) (records []v1alpha1.Record, err error) {
 	if t.ID != "" {
 		records, err = m.ItemHistory(ctx, t.ID)
 	} else {
@@ -52,13 +52,13 @@ func (t Target) History(ctx context.Context, m *Memories) (records []v1alpha1.Re
 }
 
 // Delete is the change that deletes the item.
-func (t Target) Delete(reason string) Change {
+func (t ItemRef) Delete(reason string) Change {
 	return Change{Action: client.Delete, ID: t.ID, Key: t.Key, Reason: reason}
 }
 
 // Revision is an update that keeps what it leaves nil.
 type Revision struct {
-	Target
+	ItemRef
 	Content *string
 	// Metadata points to empty text to remove the metadata.
 	Metadata *json.RawMessage

@@ -118,7 +118,7 @@ func (p *Plan) Run(ctx context.Context, progress func(entries int)) error {
 	return group.Wait()
 }
 
-func (p *Plan) write(ctx context.Context, t *Target, progress func(entries int)) error {
+func (p *Plan) write(ctx context.Context, t *EntityPlan, progress func(entries int)) error {
 	e, err := edit.Open(ctx, p.client, p.File.Kind, t.ref, true)
 	if err != nil {
 		return err

@@ -1,6 +1,6 @@
 // Package importer reads other tools' memories and conversations, and writes them to Mnemo once.
 //
-// [Parse] checks a whole file, [Prepare] compares it with the cluster, and [Plan.Run] writes what is missing.
+// [Parse] checks a whole file, [NewPlan] compares it with the cluster, and [Plan.Run] writes what is missing.
 package importer
 
 import (

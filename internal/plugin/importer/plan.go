@@ -33,13 +33,13 @@ const parallelism = 8
 // Plan is what a file would change.
 type Plan struct {
 	File    *File
-	Targets []*Target
+	Targets []*EntityPlan
 
 	client *client.Client
 }
 
-// Target is the part of a Plan for one entity.
-type Target struct {
+// EntityPlan is the part of a Plan for one entity.
+type EntityPlan struct {
 	Name string `json:"name"`
 	// Added, Updated and Skipped add up to the entity's entries in the file.
 	Added   int `json:"added"`
@@ -51,19 +51,19 @@ type Target struct {
 	batches []batch
 }
 
-// Prepare compares a file with the entity that ref names, or with NAME-0, NAME-1 and so on if the
+// NewPlan compares a file with the entity that ref names, or with NAME-0, NAME-1 and so on if the
 // file has several conversations. It makes every check that a write would, and writes nothing.
-func Prepare(ctx context.Context, c *client.Client, ref client.Ref, file *File, duplicates Duplicates) (*Plan, error) {
+func NewPlan(ctx context.Context, c *client.Client, ref client.Ref, file *File, duplicates Duplicates) (*Plan, error) {
 	if duplicates == DuplicatesSkip && file.Kind == v1alpha1.KindTranscript {
 		return nil, errors.New("--duplicates=skip is for memories; in a conversation it would leave gaps")
 	}
-	plan := &Plan{File: file, client: c, Targets: make([]*Target, max(len(file.Conversations), 1))}
+	plan := &Plan{File: file, client: c, Targets: make([]*EntityPlan, max(len(file.Conversations), 1))}
 	for i := range plan.Targets {
 		own := ref
 		if len(plan.Targets) > 1 {
 			own.Name = fmt.Sprintf("%s-%d", ref.Name, i)
 		}
-		plan.Targets[i] = &Target{Name: own.Name, ref: own}
+		plan.Targets[i] = &EntityPlan{Name: own.Name, ref: own}
 	}
 	// The limit stays 0 if the manager is too old to tell, or the user may not write. A write is then the only check.
 	limit, _ := c.MaxEntityBytes(ctx, file.Kind, plan.Targets[0].ref)
@@ -83,7 +83,7 @@ type planner struct {
 	duplicates Duplicates
 	// limit is the size at which an entity refuses to grow, or 0 if that is not known.
 	limit  int64
-	target *Target
+	target *EntityPlan
 
 	// entity is nil, and size is zero, if the entity does not exist.
 	entity edit.Entity

@@ -197,7 +197,7 @@ func FuzzAPageIsReadOrCalledCorrupt(f *testing.F) {
 	f.Add(`{"format":2,"height":0}` + "\n" + `["b",1]` + "\n" + `["a",`)
 	f.Fuzz(func(t *testing.T, data string) {
 		s := newShelf(tiny)
-		s.tree.Root = naming.Page(v1alpha1.Subject{}, 1, data)
+		s.tree.Root = naming.PageName(v1alpha1.Subject{}, 1, data)
 		s.pages[s.tree.Root] = data
 		check := func(err error) {
 			if err != nil && !refusal.Is(err, v1alpha1.ReasonCorrupt) {

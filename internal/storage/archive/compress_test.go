@@ -94,7 +94,7 @@ func TestACompressedPageThatIsDamagedOrExpandsTooFarIsCorrupt(t *testing.T) {
 		return `{"format":1,"height":0}` + "\n" + `["a","` + strings.Repeat("a", size) + "\"]\n"
 	}
 	parse := func(data string) error {
-		_, err := archive.Parse(archive.Blob{Name: naming.Page(v1alpha1.Subject{}, 1, data), Data: data})
+		_, err := archive.Parse(archive.Blob{Name: naming.PageName(v1alpha1.Subject{}, 1, data), Data: data})
 		return err
 	}
 	sound := compressed(leaf(1 << 20))

@@ -37,7 +37,7 @@ func (w Writer) save(fold int64, n *Node) (child, error) {
 	if err != nil {
 		return child{}, err
 	}
-	c := child{Page: naming.Page(w.Subject, fold, data)}
+	c := child{Page: naming.PageName(w.Subject, fold, data)}
 	if n.Height > 0 {
 		c.From = n.Children[0].From
 	} else if len(n.entries) > 0 {

@@ -98,7 +98,7 @@ func (m *Meter) BookView(namespace, name string, bytes int) error {
 	if err := budget.CheckViewPace(n.viewsPaidUntil, now); err != nil {
 		return err
 	}
-	cost := budget.Cost(int64(n.objects(object.Resource).sizes[m.hash(name)]), int64(bytes), 0)
+	cost := budget.UsageOfWrite(int64(n.objects(object.Resource).sizes[m.hash(name)]), int64(bytes), 0)
 	if bytes == 0 {
 		return m.admit(object, cost, budget.Views)
 	}

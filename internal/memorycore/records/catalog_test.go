@@ -17,7 +17,7 @@ import (
 func TestAnIndexThatCoversAStateMissesNothing(t *testing.T) {
 	covered := 0
 	rapid.Check(t, func(t *rapid.T) {
-		index, state := new(records.Index), &v1alpha1.State{}
+		index, state := new(records.Catalog), &v1alpha1.State{}
 		stored := map[int64]v1alpha1.RecordedChange{}
 		deletedAt := map[string]int64{}
 		var followed int64
@@ -53,7 +53,7 @@ func TestAnIndexThatCoversAStateMissesNothing(t *testing.T) {
 				followed = state.Sequence
 			},
 			"fold, perhaps by another manager": func(*rapid.T) { record(); state.Journal = nil },
-			"new leader":                       func(*rapid.T) { index, followed = new(records.Index), 0 },
+			"new leader":                       func(*rapid.T) { index, followed = new(records.Catalog), 0 },
 			"erase": func(t *rapid.T) {
 				due, folded := toErase(), journal.ArchivedSequence(state)
 				if index.Covers(state) {
