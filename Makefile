@@ -1,5 +1,7 @@
-# The control plane is built without cgo too, so that both share Go's build cache.
+# These spare the compiler work: no debug information, and one thread for each package.
+# The control plane is built with the same settings, so that both share Go's build cache.
 export CGO_ENABLED := 0
+export GOFLAGS := $(shell go env GOFLAGS) '-gcflags=all=-dwarf=false -c=1'
 # Property tests take the same cases on every run; RAPID_SEED=0 draws new ones.
 export RAPID_SEED ?= 1
 
@@ -21,10 +23,10 @@ EXAMPLES := $(dir $(wildcard examples/*/go.mod))
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-18s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
-# A lazier garbage collector speeds up the compiler, and -w spares the linker the debug information.
+# The compiler is faster if it collects garbage only near a limit, and -w spares the linker the debug information.
 .PHONY: build
 build: ## Build both programs into bin/
-	GOGC=400 go build -ldflags '-w $(LDFLAGS)' -o bin/ ./cmd/...
+	GOGC=off GOMEMLIMIT=1GiB go build -ldflags '-w $(LDFLAGS)' -o bin/ ./cmd/...
 
 .PHONY: run
 run: build ## Start a local cluster with the samples and keep serving; its data stays in .local/

@@ -20,6 +20,9 @@ import (
 // KubernetesVersion is the release that binaries.mod pins.
 const KubernetesVersion = "v1.37.2"
 
+// compilerFlags are those of the Makefile. They save time, and any difference would compile shared packages twice.
+const compilerFlags = "-gcflags=all=-dwarf=false -c=1"
+
 var (
 	//go:embed binaries.mod
 	moduleFile []byte
@@ -122,10 +125,10 @@ func compile(ctx context.Context, work string, progress io.Writer) error {
 
 	var output bytes.Buffer
 	//nolint:noctx // It is killed below, with its children.
-	cmd := exec.Command("go", "build", "-ldflags", linkerFlags(), "-o", "bin/", "tool")
+	cmd := exec.Command("go", "build", compilerFlags, "-ldflags", linkerFlags(), "-o", "bin/", "tool")
 	cmd.Dir, cmd.Stdout, cmd.Stderr = work, &output, &output
-	// With GOGC=400 the compiler collects garbage less often. That changes no output, so Go's cache is still shared.
-	cmd.Env = append(os.Environ(), "GOGC=400",
+	// The compiler collects garbage only near 1 GiB. That changes no output, so Go's cache is still shared.
+	cmd.Env = append(os.Environ(), "GOGC=off", "GOMEMLIMIT=1GiB",
 		"CGO_ENABLED=0", "GOWORK=off", "GOFLAGS=-buildvcs=false", "GOOS="+runtime.GOOS, "GOARCH="+runtime.GOARCH)
 	build, err := spawn(cmd)
 	if err != nil {

@@ -3,6 +3,7 @@ package controlplane
 import (
 	"os"
 	"regexp"
+	"strings"
 	"testing"
 )
 
@@ -22,6 +23,14 @@ func TestTheControlPlaneAndMnemoUseTheSameVersionsOfTheirModules(t *testing.T) {
 	}
 	if shared == 0 {
 		t.Error("found no module in both files")
+	}
+}
+
+func TestTheControlPlaneAndMnemoAreCompiledWithTheSameFlags(t *testing.T) {
+	makefile, err := os.ReadFile("../../../Makefile")
+	must(t, err)
+	if !strings.Contains(string(makefile), "'"+compilerFlags+"'") {
+		t.Errorf("the Makefile does not pass %s", compilerFlags)
 	}
 }
 
