@@ -11,8 +11,9 @@ import (
 	"sync/atomic"
 	"testing"
 
-	mnemo "github.com/mnemo-operator/mnemo/pkg/client"
 	"k8s.io/client-go/rest"
+
+	mnemo "github.com/mnemo-operator/mnemo/pkg/client"
 )
 
 // operatorVariable makes the test binary run as the operator, with the orders that it holds.

@@ -53,7 +53,7 @@ func reconcileCleanup(ctx context.Context, p *pass) (ctrl.Result, error) {
 	logger.V(1).Info("Ended a cleanup", "tidy", tidy, "next", next)
 	p.noteAndReport(func(f *conditions.Findings) {
 		f.NoteCleanup(plan.Erase, erasureErr)
-		// An inspection renews even a mark that holds, since the census compares its count and time with the stock.
+		// An inspection always renews status.settled, since the census compares that with the stored objects.
 		if tidy && (inspecting || !upkeep.Describes(f.Tidy, p.head)) {
 			f.Tidy = upkeep.Mark(p.head, p.pageSweeper.used, p.Clock.Now())
 		}

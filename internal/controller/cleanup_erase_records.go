@@ -75,9 +75,9 @@ func loadRecords(ctx context.Context, p *pass, erasing bool) error {
 
 func eraseByName(ctx context.Context, p *pass, sequences []int64) error {
 	log.FromContext(ctx).V(1).Info("Erasing from the Records that the catalog names", "count", len(sequences))
-	return inParallel(ctx, len(sequences), func(ctx context.Context, i int) error {
+	return storage.InParallel(ctx, sequences, func(ctx context.Context, sequence int64) error {
 		var record v1alpha1.Record
-		name := naming.RecordName(naming.Subject(p.head), sequences[i])
+		name := naming.RecordName(naming.Subject(p.head), sequence)
 		if err := p.live.Get(ctx, client.ObjectKey{Namespace: p.key.Namespace, Name: name}, &record); err != nil {
 			return client.IgnoreNotFound(err)
 		}

@@ -61,8 +61,8 @@ func (s commandSender) Reconcile(ctx context.Context, request ctrl.Request) (ctr
 func (s commandSender) hold(ctx context.Context, queue []command, cause *refusal.Error) error {
 	log.FromContext(ctx).V(1).Info("Commands wait for their target", "commands", len(queue), "reason", cause.Reason)
 	wait := func(c command) v1alpha1.CommandStatus { return commands.Wait(c, cause, s.Clock.Now()) }
-	return inParallel(ctx, len(queue), func(_ context.Context, i int) error {
-		_, err := s.advance(ctx, queue[i], wait)
+	return storage.InParallel(ctx, queue, func(_ context.Context, c command) error {
+		_, err := s.advance(ctx, c, wait)
 		if apierrors.IsConflict(err) {
 			return nil // the informer is about to show the change
 		}
@@ -73,14 +73,14 @@ func (s commandSender) hold(ctx context.Context, queue []command, cause *refusal
 // prepare returns the commands that are really still to be sent to head. Each has its text, and is bound to head.
 func (s commandSender) prepare(ctx context.Context, head v1alpha1.Head, queue []command) ([]command, error) {
 	id, taken := head.GetState().ID, make([]command, len(queue))
-	err := inParallel(ctx, len(queue), func(_ context.Context, i int) error {
-		c, err := s.bind(ctx, queue[i], id)
+	err := storage.InParallel(ctx, queue, func(_ context.Context, cached command) error {
+		c, err := s.bind(ctx, cached, id)
 		switch {
 		case err != nil || c == nil:
 		case c.GetStatus().TargetID != id:
 			_, err = s.setStatus(ctx, c, commands.Orphan(c, s.Clock.Now()))
 		default:
-			taken[i] = c
+			taken[slices.Index(queue, cached)] = c
 		}
 		return client.IgnoreNotFound(err)
 	})
@@ -156,12 +156,12 @@ func (s commandSender) send(ctx context.Context, head v1alpha1.Head, batch []com
 // settle gives each command the outcome that head's receipts show.
 func (s commandSender) settle(ctx context.Context, head v1alpha1.Head, batch []command) error {
 	snapshot := s.Store.Snapshot(head)
-	return inParallel(ctx, len(batch), func(_ context.Context, i int) error {
-		stored, _, err := snapshot.Receipt(ctx, batch[i].GetAdmission().Operation)
+	return storage.InParallel(ctx, batch, func(_ context.Context, c command) error {
+		stored, _, err := snapshot.Receipt(ctx, c.GetAdmission().Operation)
 		if err != nil {
 			return err
 		}
-		_, err = s.setStatus(ctx, batch[i], commands.Settle(batch[i], stored, s.Clock.Now()))
+		_, err = s.setStatus(ctx, c, commands.Settle(c, stored, s.Clock.Now()))
 		return client.IgnoreNotFound(err)
 	})
 }

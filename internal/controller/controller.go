@@ -1,18 +1,18 @@
 // Package controller holds Mnemo's reconcilers. Each gathers its facts, calls the core, and acts.
 // None of them commits content: that happens in admission.
 //
-// For each kind of head, as "memories-journal", "transcripts-journal" and so on, set up in head_tracker.go:
+// For each kind of head, under names such as "memories-journal" and "transcript-command-sender":
 //
 //	journal         journal.go        writes Records, folds the journal and reports the status
 //	cleanup         cleanup.go        sweeps unused Pages, erases deleted text from Records and prunes them
 //	verifier        verify.go         opens a restored head once all of it has arrived
 //	finalizer       finalize.go       deletes the Pages and Records of a deleted head
 //	readmission     readmit.go        has the webhook look at a head that it never saw
-//	upgrade         upgrade.go        checks every item of a Memories against a new contract
+//	upgrade         upgrade.go        for Memories only, checks every item against a new contract
 //	command-sender  command_send.go   sends a head's pending commands to it, in order
 //	command-expiry  commands.go       deletes finished commands after their TTL
 //
-// Once for all:
+// Once for all kinds, the last two as background tasks with no queue:
 //
 //	view-capture    view_capture.go   writes each View's entries to its status
 //	view-erasure    view_erase.go     takes deleted text out of Views
@@ -22,12 +22,13 @@
 //
 // # Where a delete is erased
 //
-// A delete commits like any write, and leaves the item's text in four places:
+// A delete commits like any write, and leaves the item's text in four places. One function clears each:
 //
-//  1. The journal and the Pages in use. journal_fold.go folds at once, and writes Pages without the text.
-//  2. The Pages that this fold and earlier ones left unused. cleanup_sweep_pages.go deletes them, with no grace.
-//  3. The Records of the item's commits. cleanup_erase_records.go takes the text out of them.
-//  4. Stored Views. Their next capture drops it, and view_erase.go steps in where none comes in time.
+//  1. The journal and the Pages in use: folder.fold (journal_fold.go) starts a fold at once. In that fold,
+//     folding.apply (storage/archive/write.go) writes new Pages without any version of the item.
+//  2. The Pages that are unused from then on: pageSweeper.sweep (cleanup_sweep_pages.go) deletes them, with no grace.
+//  3. The Records of the item's commits: recordEraser.erase (cleanup_erase_records.go) rewrites them without the text.
+//  4. Stored Views: their next capture drops it. If none comes in time, viewEraser.check (view_erase.go) takes it out.
 package controller
 
 import (

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 
-	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -57,24 +56,13 @@ func (d deps) listOwned(ctx context.Context, entity owner, kind string) ([]objec
 // deleteAll deletes one by one, since deleting a collection would send back every body.
 // An object with a UID is spared if it has been created anew, as by a restore.
 func (d deps) deleteAll(ctx context.Context, objects []objectMetadata) error {
-	return inParallel(ctx, len(objects), func(ctx context.Context, i int) error {
-		object := objects[i]
+	return storage.InParallel(ctx, objects, func(ctx context.Context, object objectMetadata) error {
 		var same client.Preconditions
 		if object.UID != "" {
 			same.UID = &object.UID
 		}
 		return client.IgnoreNotFound(d.client.Delete(ctx, &object, same))
 	})
-}
-
-// inParallel calls do for each index below n, and returns the first error, which also ends the context that do gets.
-func inParallel(ctx context.Context, n int, do func(ctx context.Context, i int) error) error {
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(storage.Parallelism)
-	for i := range n {
-		group.Go(func() error { return do(ctx, i) })
-	}
-	return group.Wait()
 }
 
 // reread gets head from the API server, and fails if it is another object by now.

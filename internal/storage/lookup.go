@@ -5,8 +5,6 @@ import (
 	"context"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/memories"
@@ -74,16 +72,14 @@ func lookUp[K comparable, V any](
 		lookups[i] = lookup{name: name, key: keyOf(name)}
 	}
 	slices.SortFunc(lookups, func(a, b lookup) int { return cmp.Compare(a.key, b.key) })
-	group, ctx := errgroup.WithContext(ctx)
-	for run := range slices.Chunk(lookups, len(lookups)/Parallelism+1) {
-		group.Go(func() (err error) {
-			for i := 0; i < len(run) && err == nil; i++ {
-				run[i].value, run[i].found, err = get(ctx, run[i].name)
-			}
-			return err
-		})
-	}
-	if err := group.Wait(); err != nil {
+	runs := slices.Collect(slices.Chunk(lookups, len(lookups)/parallelism+1))
+	err := InParallel(ctx, runs, func(ctx context.Context, run []lookup) (err error) {
+		for i := 0; i < len(run) && err == nil; i++ {
+			run[i].value, run[i].found, err = get(ctx, run[i].name)
+		}
+		return err
+	})
+	if err != nil {
 		return nil, err
 	}
 	values := make(map[K]V, len(lookups))

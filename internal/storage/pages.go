@@ -15,9 +15,6 @@ import (
 	"github.com/mnemo-operator/mnemo/internal/storage/archive"
 )
 
-// Parallelism is how many objects one job reads or writes at a time.
-const Parallelism = 8
-
 func (s *Store) fetch(ctx context.Context, namespace, name string) (*archive.Node, error) {
 	var page v1alpha1.Page
 	if err := s.get(ctx, namespace, "pages", name, &page); err != nil {
@@ -90,7 +87,7 @@ func (s *Store) SavePages(
 	// A failure stops further creates, but does not cancel those under way.
 	// A cancelled create could still land, after the caller has cleaned up.
 	group, failing := errgroup.WithContext(ctx)
-	group.SetLimit(Parallelism)
+	group.SetLimit(parallelism)
 	err := write(archive.Writer{Subject: subject, Shape: archive.DefaultShape, Save: func(page archive.Blob) error {
 		group.Go(func() error { return s.createPage(ctx, namespace, subject, page) })
 		return context.Cause(failing)

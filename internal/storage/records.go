@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 
-	"golang.org/x/sync/errgroup"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
@@ -16,26 +15,21 @@ import (
 func (s *Store) WriteRecords(
 	ctx context.Context, head v1alpha1.Head, commits []v1alpha1.Commit, created func(v1alpha1.Commit),
 ) error {
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(Parallelism)
-	for _, commit := range commits {
-		group.Go(func() error {
-			record, err := records.ForCommit(head, commit)
-			if err != nil {
-				return err
-			}
-			record.TypeMeta = metav1.TypeMeta{APIVersion: v1alpha1.GroupVersion.String(), Kind: "Record"}
-			fresh, err := s.create(ctx, "records", record)
-			if err == nil && !fresh {
-				fresh, err = s.replaceIfOther(ctx, record)
-			}
-			if fresh {
-				created(commit)
-			}
+	return InParallel(ctx, commits, func(ctx context.Context, commit v1alpha1.Commit) error {
+		record, err := records.ForCommit(head, commit)
+		if err != nil {
 			return err
-		})
-	}
-	return group.Wait()
+		}
+		record.TypeMeta = metav1.TypeMeta{APIVersion: v1alpha1.GroupVersion.String(), Kind: "Record"}
+		fresh, err := s.create(ctx, "records", record)
+		if err == nil && !fresh {
+			fresh, err = s.replaceIfOther(ctx, record)
+		}
+		if fresh {
+			created(commit)
+		}
+		return err
+	})
 }
 
 // replaceIfOther overwrites the stored Record of this name if it is that of another commit. That happens after

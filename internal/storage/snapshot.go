@@ -81,7 +81,7 @@ func (s *Snapshot) Prefetch(ctx context.Context) error {
 // LoadAll reads every Page of the archive, and so checks its digest.
 func (s *Snapshot) LoadAll(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(Parallelism)
+	group.SetLimit(parallelism)
 	for name, err := range s.tree.Pages(ctx) {
 		group.Go(func() error {
 			if err != nil {

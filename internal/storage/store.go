@@ -17,6 +17,7 @@ import (
 	"github.com/go-logr/logr"
 	"github.com/maypok86/otter/v2"
 	"github.com/maypok86/otter/v2/stats"
+	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -124,6 +125,19 @@ func (s *Store) create(ctx context.Context, resource string, object metav1.Objec
 		return false, fmt.Errorf("creating %s/%s: %w", resource, object.GetName(), Refused(err))
 	}
 	return true, nil
+}
+
+// parallelism is how many objects one job reads or writes at a time.
+const parallelism = 8
+
+// InParallel calls do for a few items at a time. It returns the first error, which also ends the context that do gets.
+func InParallel[T any](ctx context.Context, items []T, do func(context.Context, T) error) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(parallelism)
+	for _, item := range items {
+		group.Go(func() error { return do(ctx, item) })
+	}
+	return group.Wait()
 }
 
 // Refused returns the *refusal.Error that an API error carries, and any other error as it is.

@@ -22,7 +22,7 @@ const (
 	maxRemembered = 64
 )
 
-// contentionQueue makes the writers of one head commit in the order of their arrival, by holding back their answers.
+// contentionQueue orders the writers of one head that reach this replica by their arrival. It holds back answers.
 // It changes only their timing: the API server's compare-and-swap still decides what commits.
 //
 // Of the answers that build on one resourceVersion, only one can commit. For each of the others, the API server
@@ -30,7 +30,8 @@ const (
 // writer, and a slow one would always lose. With it, three writes that all build on version 1 go like this:
 //
 //	A arrives on 1   It is the first on 1, so it is answered. The API server stores version 2.
-//	B arrives on 1   It will conflict. It is answered, since only that starts its retry, and the turn is reserved.
+//	B arrives on 1   It will conflict. It is answered, since only that starts its retry.
+//	                 The turn is now reserved for B: everyone else is held until its retry arrives.
 //	C arrives on 1   It waits for B's retry, as would a newcomer that builds on 2.
 //	B returns on 2   It has kept its place ahead of C, and is answered. The API server stores version 3.
 //	                 C is next, and will conflict. It is answered, and the turn is reserved for it.

@@ -94,7 +94,7 @@ func (r *Records) list(ctx context.Context, options metav1.ListOptions) ([]v1alp
 	}
 }
 
-// recordSource is the records.Source of one query.
+// recordSource is the records.Finder of one query.
 type recordSource struct {
 	ctx     context.Context
 	records *Records

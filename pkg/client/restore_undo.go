@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 
-	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -78,13 +77,8 @@ func (r *restoration) deletePages(ctx context.Context, rival v1alpha1.Head) erro
 			unused.Delete(name)
 		}
 	}
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(storage.Parallelism)
-	for name := range unused {
-		group.Go(func() error {
-			request := r.client.api.Delete().Namespace(r.ref.Namespace).Resource("pages").Name(name)
-			return ctrlclient.IgnoreNotFound(request.Do(ctx).Error())
-		})
-	}
-	return group.Wait()
+	return storage.InParallel(ctx, unused.UnsortedList(), func(ctx context.Context, name string) error {
+		request := r.client.api.Delete().Namespace(r.ref.Namespace).Resource("pages").Name(name)
+		return ctrlclient.IgnoreNotFound(request.Do(ctx).Error())
+	})
 }

@@ -2,12 +2,12 @@ package client
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"iter"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/types"
@@ -89,23 +89,18 @@ func (f *follower[E]) request() *rest.Request {
 
 // list reads the head as a list, which has a current resourceVersion. An idle head's own may be too old to watch from.
 func (f *follower[E]) list(ctx context.Context) (v1alpha1.Head, string, error) {
-	result := f.request().Do(ctx)
-	if err := result.Error(); err != nil {
+	list, err := f.request().Do(ctx).Get()
+	if err != nil {
 		return nil, "", err
 	}
-	var list struct {
-		Metadata metav1.ListMeta   `json:"metadata"`
-		Items    []json.RawMessage `json:"items"`
-	}
-	body, _ := result.Raw() // Its error is the one above.
-	if err := json.Unmarshal(body, &list); err != nil {
+	heads, err := meta.ExtractList(list)
+	if err != nil {
 		return nil, "", err
 	}
-	if len(list.Items) == 0 {
+	if len(heads) == 0 {
 		return nil, "", errGone(f.entity.ref)
 	}
-	head := storage.NewHead(f.entity.ref.Kind)
-	return head, list.Metadata.ResourceVersion, json.Unmarshal(list.Items[0], head)
+	return heads[0].(v1alpha1.Head), list.(metav1.ListInterface).GetResourceVersion(), nil
 }
 
 // listAndWatch always ends in an error.

@@ -27,15 +27,17 @@ const (
 //
 //	[A]      commits.
 //	[B C D]  is refused because of C. The fault may depend on B, which has not committed, so nobody is answered.
-//	[B]      commits. The patch ends here, because C must now be the first of one.
+//	[B]      commits. C must start the next patch, so that a refusal is certainly its own.
 //	[C D]    is refused because of C. Nothing came before it, so its caller gets the refusal.
 //	[D]      commits.
 //
-// If a refusal names no request, each is sent again alone. If the answer is lost or Busy, every caller gets that error.
-// A caller whose context ends stops waiting at once (see abandon), and after a shared patch the queue pauses so that
-// its callers can join the next one too (see linger). The invariants are:
+// If a refusal names no request, each is sent again alone. If the answer is lost or Busy, every request gets that
+// error, and entity.send submits a Busy one anew. A caller whose context ends stops waiting at once (see abandon).
+// After a shared patch the queue pauses, so that its callers can join the next one too (see linger).
+//
+// The invariants are:
 //   - A head is in heads exactly while one goroutine runs drain for it, and only that goroutine sends its patches.
-//   - Requests keep their order: those that are sent again go back to the front.
+//   - Within the queue, requests keep their order: those that are sent again go back to the front.
 //   - A request is sent again only if its patch was definitely not executed, so it never commits twice.
 //   - A patch that fails either answers a caller or makes the next patch shorter, so resending ends.
 //   - A request is answered at most once, into a channel with room, so a caller who has left blocks nobody.

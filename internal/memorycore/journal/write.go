@@ -1,6 +1,6 @@
 // Package journal is what Memories and Transcript share: running requests against a state, receipts, limits and folds.
 //
-// Every write commits in [Write.Commit], by appending to the journal in a head's state. internal/webhook gets there
+// [Write.Commit] builds each commit, and appends it to the journal in a head's state. internal/webhook gets there
 // through memories.Write or transcript.Write, and answers the API server with the head that holds the new state.
 // Nothing is stored here. The commit is durable once the API server has stored that head, which it does with a
 // compare-and-swap on the resourceVersion. If another write got in first, it calls the webhook again on the newer head.

@@ -17,8 +17,8 @@ import (
 //
 //	unused Page                        fate    why
 //	the leaf that had the item         Delete  it holds the deleted text
-//	the root of fold 4                 Delete  it is older than fold 5 and not Clean, so it may hold the text
-//	a leaf of fold 2, replaced by 6    Wait    it is Clean, and a reader of root 5 may still need it
+//	the root of fold 4                 Delete  fold 5 did not keep it, so it may hold the text
+//	a leaf of fold 2, replaced by 6    Wait    fold 5 kept it, so it is clean, and a reader may still need it
 //	the root of fold 5                 Wait    likewise
 //	a leaf of fold 7                   Ahead   fold 7 may be about to make it part of the archive
 //

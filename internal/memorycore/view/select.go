@@ -1,9 +1,10 @@
 // To add a field to a select:
 //
 //  1. Add it to Select in api/v1alpha1/view.go, and run `make generate`.
+//     validateSelect compares a Select with ==, so a list or a map must be behind a pointer, as range is.
 //  2. Check it in validateSelect, below.
-//  3. Evaluate it below: in startSelect if it narrows the positions, as range does, or in newFilter and
-//     filter.passes if it tests each item, as where does. Searches and budgets then respect it too.
+//  3. Evaluate it below, and searches and budgets respect it too. If it narrows the positions, as range does, that
+//     is in startSelect. If it tests each item, extend newFilter and filter.passes, which assume that where is set.
 //  4. Describe it under "Select" in docs/view.md.
 
 package view

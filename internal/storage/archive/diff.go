@@ -32,16 +32,17 @@ type hashedEntry struct {
 	hash uint64
 }
 
-// Diff tells change how the entries whose keys are at least from and below to differ from old, a leaf at a time
-// and in key order. A removed entry has no Value. Recent holds sorted updates that are newer than the archive.
-// It skips the subtrees that old shares with t, which may be any archive: newer, older or unrelated.
+// Diff lets a search index catch up with an archive without reading every Page again. It calls report with the entries
+// that differ from old, among the keys that are at least from and below to, a leaf at a time and in key order.
+// A removed entry has no Value. Recent holds sorted updates that are newer than the archive.
+// Diff skips the subtrees that old shares with t, which may be any archive: newer, older or unrelated.
 //
-// The Outline that it returns is old with the changes that change accepted, after an error too,
+// The Outline that it returns is old with the changes that report accepted, after an error too,
 // so the next Diff carries on from there.
 func (t Tree) Diff(
-	ctx context.Context, old Outline, from, to string, recent []journal.Entry, change func([]journal.Entry) error,
+	ctx context.Context, old Outline, from, to string, recent []journal.Entry, report func([]journal.Entry) error,
 ) (Outline, error) {
-	d := differ{walk: walk{t, from, to}, change: change}
+	d := differ{walk: walk{t, from, to}, report: report}
 	d.push(old.parts...)
 	err := d.visit(ctx, d.root(recent))
 	if err == nil {
@@ -71,7 +72,7 @@ func (t Tree) Diff(
 // That is why Diff can stop at any error and return the two as an Outline.
 type differ struct {
 	walk
-	change func([]journal.Entry) error
+	report func([]journal.Entry) error
 	// done outlines the new content up to where the walk stands.
 	done []*outlineNode
 	// ahead outlines the old content from there on. It is a stack: the lowest keys are in its last element.
@@ -188,7 +189,7 @@ func (d *differ) compare(hash uint64, end string, entries []journal.Entry) error
 		changes = append(changes, journal.Entry{Key: removed.key})
 	}
 	if len(changes) > 0 {
-		if err := d.change(changes); err != nil {
+		if err := d.report(changes); err != nil {
 			d.push(outlineLeaf(0, taken)...) // the caller still has the old entries
 			return err
 		}

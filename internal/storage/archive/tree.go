@@ -7,20 +7,23 @@
 //	leaf: a=1 b=1        leaf: m=1 z=1
 //
 // This tree holds a=1 b=2 m=1 n=7 z=1. A fold of c=3 writes only a new root, with b=2 c=3 n=7. If that overfills the
-// root's buffer, the largest group goes down a level: a new left leaf gets a=1 b=2 c=3, the new root keeps n=7, and
-// both roots share the right leaf. So scattered updates and receipts share the cost of each rewritten Page.
+// root's buffer, the entries for its busiest child go down a level: a new left leaf gets a=1 b=2 c=3, the new root
+// keeps n=7, and both roots share the right leaf. So scattered updates share the cost of each rewritten Page.
 //
 // Invariants:
 //   - A Page never changes. Its name has the digest of its data, so it also fixes every Page below it.
 //   - The entries of a Page are sorted by key, and lie in the range that its parent gives it.
-//   - Of two entries with one key, the higher is the newer. A lookup stops at the first that it meets.
+//   - Of two entries with one key, the one nearer the root is newer. A lookup stops at the first that it meets.
 //   - All leaves are at height 0, and each Page is one level above its children.
-//   - No Page holds a removal. A fold takes each removal and erasure down to its leaf, and drops the older values.
+//   - No Page holds the removal of a key. A fold takes it down to its leaf at once, and drops the older values on the
+//     way. It does the same with a new value that is marked Erase.
 package archive
 
 import (
 	"context"
+	"hash/maphash"
 	"iter"
+	"slices"
 
 	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
 )
@@ -126,4 +129,66 @@ func (t Tree) Uses(ctx context.Context, page string) (bool, error) {
 		}
 	}
 	return false, nil
+}
+
+// walk goes down a tree to the keys that are at least from and below to. Scan, Diff and Summary are built on it.
+// It carries the entries that inner Pages buffer down with it, so that at a leaf it has the current content.
+type walk struct {
+	tree     Tree
+	from, to string
+}
+
+// subtree is a Page that a walk has reached and not yet read.
+type subtree struct {
+	page   string
+	parent *Node           // nil for the root
+	newer  []journal.Entry // the updates for this subtree that the journal and the Pages above it hold
+	end    string          // every key that the walk finds in the subtree is below end
+}
+
+var seed = maphash.MakeSeed()
+
+// hash identifies the subtree's content, in any version of the archive, without reading it.
+// The Page's name fixes everything in and below the Page, and only the newer entries can override that.
+func (s subtree) hash() uint64 {
+	hash := maphash.String(seed, s.page)
+	for _, entry := range s.newer {
+		key, value := maphash.String(seed, entry.Key), maphash.String(seed, entry.Value)
+		hash = maphash.Comparable(seed, [...]uint64{hash, key, value})
+	}
+	return hash
+}
+
+// root is where a walk starts. Recent holds sorted updates that are newer than the archive.
+func (w walk) root(recent []journal.Entry) subtree {
+	return subtree{page: w.tree.Root, newer: w.clip(recent), end: w.to}
+}
+
+func (w walk) clip(entries []journal.Entry) []journal.Entry {
+	return entries[position(entries, w.from):position(entries, w.to)]
+}
+
+// open reads the Page of s. For a leaf it returns the current entries in the walk's range, and no children.
+// For an inner Page it returns the children that the range reaches, of which there is at least one, and no entries.
+func (w walk) open(ctx context.Context, s subtree) (entries []journal.Entry, children []subtree, err error) {
+	n, err := w.tree.load(ctx, s.parent, s.page)
+	if err != nil {
+		return nil, nil, err
+	}
+	entries = merge(w.clip(n.entries), s.newer)
+	if n.Height == 0 {
+		return slices.DeleteFunc(entries, isRemoval), nil, nil
+	}
+	reached := n.Children[n.route(w.from) : n.route(w.to)+1]
+	children = make([]subtree, len(reached))
+	for i, c := range reached {
+		end := s.end
+		if i+1 < len(reached) {
+			end = min(end, reached[i+1].From)
+		}
+		count := position(entries, end)
+		children[i] = subtree{page: c.Page, parent: n, newer: entries[:count], end: end}
+		entries = entries[count:]
+	}
+	return nil, children, nil
 }
