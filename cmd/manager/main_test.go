@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -71,7 +72,10 @@ func TestBadArgumentsAreRefusedBeforeAnythingStarts(t *testing.T) {
 			if err := manager.Exit(t); err == nil || !strings.Contains(manager.Output(), want) {
 				t.Errorf("exit %v with %q, want a failure with %q", err, manager.Output(), want)
 			}
-			if left, _ := filepath.Glob(filepath.Join(home, "*")); len(left) > 0 {
+			// The test binary links envtest, which makes a folder in the user's cache as it loads.
+			isCache := func(path string) bool { return filepath.Base(path) == ".cache" || filepath.Base(path) == "Library" }
+			left, _ := filepath.Glob(filepath.Join(home, "*"))
+			if left = slices.DeleteFunc(left, isCache); len(left) > 0 {
 				t.Errorf("it created %v", left)
 			}
 		})

@@ -8,8 +8,6 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/metadata"
 	ctrl "sigs.k8s.io/controller-runtime"
@@ -199,26 +197,19 @@ func (t *headTracker) load(ctx context.Context, key client.ObjectKey) (*pass, er
 // each visits the wanted heads of a namespace, or of all if it is empty. Wanted must not change the head it is given.
 func (a *allHeads) each(ctx context.Context, ns string, wanted func(v1alpha1.Head) bool, visit func(*pass)) error {
 	for _, t := range a.trackers {
-		var list client.ObjectList = &v1alpha1.TranscriptList{}
-		if t.kind == v1alpha1.KindMemories {
-			list = &v1alpha1.MemoriesList{}
-		}
-		if err := t.client.List(ctx, list, client.InNamespace(ns), client.UnsafeDisableDeepCopy); err != nil {
-			return err
-		}
-		err := meta.EachListItem(list, func(item runtime.Object) error {
-			head := item.(v1alpha1.Head)
-			if !wanted(head) {
-				return nil
-			}
-			p, err := t.load(ctx, client.ObjectKeyFromObject(head))
-			if p != nil {
-				visit(p)
-			}
-			return err
-		})
+		heads, err := storage.CachedHeads(ctx, t.client, t.kind, ns)
 		if err != nil {
 			return err
+		}
+		for _, head := range heads {
+			if !wanted(head) {
+				continue
+			}
+			if p, err := t.load(ctx, client.ObjectKeyFromObject(head)); err != nil {
+				return err
+			} else if p != nil {
+				visit(p)
+			}
 		}
 	}
 	return nil

@@ -2,7 +2,6 @@ package controller
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"time"
@@ -135,12 +134,8 @@ func (r viewCapturer) refresh(ctx context.Context, v *v1alpha1.View) (ctrl.Resul
 func (r viewCapturer) capture(ctx context.Context, v *v1alpha1.View) (v1alpha1.Capture, error) {
 	ctx, cancel := context.WithTimeout(ctx, captureTimeout)
 	defer cancel()
-	rest, err := json.Marshal(v1alpha1.View{ObjectMeta: v.ObjectMeta, Spec: v.Spec})
-	if err != nil {
-		return v1alpha1.Capture{}, err
-	}
 	started := r.Clock.Now()
-	captured, err := r.Capturer.Capture(ctx, v, view.Options{MaxBytes: view.Room(len(rest))})
+	captured, err := r.Capturer.Capture(ctx, v, view.Options{MaxBytes: view.Room(v)})
 	if err == nil {
 		err = view.CheckRecapture(v, captured)
 	}

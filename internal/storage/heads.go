@@ -5,9 +5,12 @@ import (
 	"encoding/json"
 	"fmt"
 
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
@@ -35,6 +38,25 @@ func NewHead(kind v1alpha1.EntityKind) v1alpha1.Head {
 		return &v1alpha1.Memories{}
 	}
 	return &v1alpha1.Transcript{}
+}
+
+// CachedHeads lists an informer's heads of a kind, in one namespace or, if that is empty, in all.
+// They are the informer's own, and must not be changed.
+func CachedHeads(
+	ctx context.Context, informers client.Reader, kind v1alpha1.EntityKind, namespace string,
+) (heads []v1alpha1.Head, err error) {
+	var list client.ObjectList = &v1alpha1.TranscriptList{}
+	if kind == v1alpha1.KindMemories {
+		list = &v1alpha1.MemoriesList{}
+	}
+	if err := informers.List(ctx, list, client.InNamespace(namespace), client.UnsafeDisableDeepCopy); err != nil {
+		return nil, err
+	}
+	err = meta.EachListItem(list, func(item runtime.Object) error {
+		heads = append(heads, item.(v1alpha1.Head))
+		return nil
+	})
+	return heads, err
 }
 
 // Head reads the current head.

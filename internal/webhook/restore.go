@@ -4,14 +4,12 @@ import (
 	"context"
 	"time"
 
-	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/apimachinery/pkg/runtime"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
+	"github.com/mnemo-operator/mnemo/internal/storage"
 )
 
 // informerTimeout bounds the wait for an informer that is still filling. A restore needs it only for a warning.
@@ -38,31 +36,14 @@ func (s *server) restore(ctx context.Context, w *headWrite) (*v1alpha1.State, er
 	if err != nil {
 		return nil, err
 	}
-	others, err := s.siblings(ctx, w.head)
+	ctx, cancel := context.WithTimeout(ctx, informerTimeout)
+	defer cancel()
+	others, err := storage.CachedHeads(ctx, s.client, kind, w.Namespace)
 	if err != nil {
 		log.FromContext(ctx).Error(err, "Could not look for another entity with the id of a restored one")
 	}
 	w.warn(journal.WarnOfSharedID(state, others)...)
 	return state, nil
-}
-
-// siblings lists the heads of the same kind and namespace. They are the informer's own, and must not be changed.
-func (s *server) siblings(ctx context.Context, head v1alpha1.Head) (heads []v1alpha1.Head, err error) {
-	ctx, cancel := context.WithTimeout(ctx, informerTimeout)
-	defer cancel()
-	var list client.ObjectList = &v1alpha1.TranscriptList{}
-	if head.EntityKind() == v1alpha1.KindMemories {
-		list = &v1alpha1.MemoriesList{}
-	}
-	err = s.client.List(ctx, list, client.InNamespace(head.GetNamespace()), client.UnsafeDisableDeepCopy)
-	if err != nil {
-		return nil, err
-	}
-	err = meta.EachListItem(list, func(item runtime.Object) error {
-		heads = append(heads, item.(v1alpha1.Head))
-		return nil
-	})
-	return heads, err
 }
 
 // whileUnadmitted is the state after a write to a head that was created without passing admission. Such a head must

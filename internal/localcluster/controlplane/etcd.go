@@ -17,12 +17,10 @@ type member struct {
 
 // startEtcd starts every member before it waits for any, since none is healthy without a quorum.
 func (c *ControlPlane) startEtcd(ctx context.Context) error {
-	c.etcd = make([]*member, max(1, c.options.EtcdMembers))
-	cluster := make([]string, len(c.etcd))
-	for i := range c.etcd {
-		c.etcd[i] = &member{name: fmt.Sprintf("etcd-%d", i)}
-	}
-	for i, m := range c.etcd {
+	c.etcd = nil
+	var cluster []string
+	for i := range max(1, c.options.EtcdMembers) {
+		m := &member{name: fmt.Sprintf("etcd-%d", i)}
 		var err error
 		if m.client, err = FreeAddress(ctx); err != nil {
 			return err
@@ -30,7 +28,7 @@ func (c *ControlPlane) startEtcd(ctx context.Context) error {
 		if m.peer, err = FreeAddress(ctx); err != nil {
 			return err
 		}
-		cluster[i] = m.name + "=https://" + m.peer
+		c.etcd, cluster = append(c.etcd, m), append(cluster, m.name+"=https://"+m.peer)
 	}
 	for _, m := range c.etcd {
 		m.server = server{path: c.Binary("etcd"), args: c.etcdArgs(m, cluster), log: c.LogFile(m.name)}

@@ -6,10 +6,8 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/apimachinery/pkg/runtime"
 	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
@@ -84,38 +82,32 @@ func (*entities) Describe(out chan<- *prometheus.Desc) {
 
 // Collect implements prometheus.Collector.
 func (e *entities) Collect(out chan<- prometheus.Metric) {
-	e.collect(out, v1alpha1.KindMemories, &v1alpha1.MemoriesList{})
-	e.collect(out, v1alpha1.KindTranscript, &v1alpha1.TranscriptList{})
+	e.collect(out, v1alpha1.KindMemories)
+	e.collect(out, v1alpha1.KindTranscript)
 }
 
-func (e *entities) collect(out chan<- prometheus.Metric, kind v1alpha1.EntityKind, list client.ObjectList) {
-	gauges := map[*prometheus.Desc]float64{}
-	raise := func(desc *prometheus.Desc, to float64) { gauges[desc] = max(gauges[desc], to) }
-	falseOn := map[string]float64{}
-	err := e.cache.List(context.Background(), list, client.UnsafeDisableDeepCopy)
-	if err == nil {
-		err = meta.EachListItem(list, func(item runtime.Object) error {
-			head := item.(v1alpha1.Head)
-			state := head.GetState()
-			gauges[entityCount]++
-			gauges[storedBytes] += float64(state.Bytes)
-			raise(largestEntity, float64(state.Bytes))
-			raise(largestJournal, float64(journal.Size(state.Journal)))
-			since, due := journal.FoldDueSince(state, records.Limit(head.GetSettings()))
-			if due && !state.Restoring && head.GetDeletionTimestamp() == nil {
-				raise(foldLag, time.Since(since).Seconds())
-			}
-			for _, condition := range conditions {
-				if meta.IsStatusConditionFalse(head.GetStatus().Conditions, condition) {
-					falseOn[condition]++
-				}
-			}
-			return nil
-		})
-	}
+func (e *entities) collect(out chan<- prometheus.Metric, kind v1alpha1.EntityKind) {
+	heads, err := storage.CachedHeads(context.Background(), e.cache, kind, "")
 	if err != nil {
 		out <- prometheus.NewInvalidMetric(entityCount, err)
 		return
+	}
+	gauges, falseOn := map[*prometheus.Desc]float64{entityCount: float64(len(heads))}, map[string]float64{}
+	raise := func(desc *prometheus.Desc, to float64) { gauges[desc] = max(gauges[desc], to) }
+	for _, head := range heads {
+		state := head.GetState()
+		gauges[storedBytes] += float64(state.Bytes)
+		raise(largestEntity, float64(state.Bytes))
+		raise(largestJournal, float64(journal.Size(state.Journal)))
+		since, due := journal.FoldDueSince(state, records.Limit(head.GetSettings()))
+		if due && !state.Restoring && head.GetDeletionTimestamp() == nil {
+			raise(foldLag, time.Since(since).Seconds())
+		}
+		for _, condition := range conditions {
+			if meta.IsStatusConditionFalse(head.GetStatus().Conditions, condition) {
+				falseOn[condition]++
+			}
+		}
 	}
 	for _, desc := range byKind {
 		out <- sample(desc, gauges[desc], string(kind))

@@ -1,8 +1,10 @@
 package view
 
 import (
+	"encoding/json"
 	"time"
 
+	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
 )
@@ -19,8 +21,11 @@ func CheckSpecBytes(size int) error {
 	return nil
 }
 
-// Room is how many bytes of entries a stored View can hold, beside metadata and a spec of this size.
-func Room(rest int) int { return max(min(MaxEntryBytes, journal.MaxHeadBytes-rest), 1) }
+// Room is how many bytes of entries a stored View can hold, beside its metadata and its spec.
+func Room(v *v1alpha1.View) int {
+	rest, _ := json.Marshal(v1alpha1.View{ObjectMeta: v.ObjectMeta, Spec: v.Spec}) // What was decoded encodes.
+	return max(min(MaxEntryBytes, journal.MaxHeadBytes-len(rest)), 1)
+}
 
 // How often a stored View is written. etcd keeps every write for minutes, so a larger View waits longer.
 const (

@@ -140,15 +140,11 @@ func CheckRestored(v *v1alpha1.View, c v1alpha1.Capture) error {
 			return refusal.At("entries", i, err)
 		}
 	}
-	rest, err := json.Marshal(v1alpha1.View{ObjectMeta: v.ObjectMeta, Spec: v.Spec})
-	if err != nil {
-		return err
-	}
 	entries, err := json.Marshal(c.Entries)
 	if err != nil {
 		return err
 	}
-	if limit := Room(len(rest)) + restoreSlack; len(entries) > limit {
+	if limit := Room(v) + restoreSlack; len(entries) > limit {
 		return refusal.TooLarge("entries", "are %d bytes; the limit is %d", len(entries), limit)
 	}
 	return nil
