@@ -20,7 +20,7 @@ import (
 // recordsPerList bounds memory, since one Record can be as large as a write.
 const recordsPerList = 50
 
-// recordEraser takes deleted text out of one entity's Records, and keeps their catalog fit for pruning.
+// recordEraser takes deleted text out of one entity's Records, and keeps their records.Catalog fit for pruning.
 type recordEraser struct {
 	// inDoubt is set while the stored Records may differ from the catalog. A list that succeeds clears it.
 	inDoubt bool

@@ -22,13 +22,13 @@
 //
 // # Where a delete is erased
 //
-// A delete commits like any write, and leaves the item's text in four places. One function clears each:
+// A delete commits like any write, and leaves the item's text in four places:
 //
-//  1. The journal and the Pages in use: folder.fold (journal_fold.go) starts a fold at once. In that fold,
-//     folding.apply (storage/archive/write.go) writes new Pages without any version of the item.
-//  2. The Pages that are unused from then on: pageSweeper.sweep (cleanup_sweep_pages.go) deletes them, with no grace.
-//  3. The Records of the item's commits: recordEraser.erase (cleanup_erase_records.go) rewrites them without the text.
-//  4. Stored Views: their next capture drops it. If none comes in time, viewEraser.check (view_erase.go) takes it out.
+//  1. The journal and the Pages in use. journal_fold.go folds at once: folding.apply (../storage/archive/write.go)
+//     writes new Pages without the item, and ApplyFold (../memorycore/journal/fold.go) drops the folded commits.
+//  2. The Pages that are unused from then on. pageSweeper.sweep (cleanup_sweep_pages.go) deletes them, with no grace.
+//  3. The Records of the item's commits. recordEraser.erase (cleanup_erase_records.go) rewrites them without the text.
+//  4. Stored Views. Their next capture drops it. Without one in 5 seconds, viewEraser.check (view_erase.go) steps in.
 package controller
 
 import (

@@ -73,7 +73,7 @@ func IsCurrent(v *v1alpha1.View) bool {
 	return v.Status.Basis != nil && v.Status.Basis.ViewRevision == v.Generation
 }
 
-// IsKept reports whether a View has made the one capture that its spec asks for.
+// IsKept reports whether a View is in the mode Once and has made its one capture.
 func IsKept(v *v1alpha1.View) bool { return v.Spec.Mode == v1alpha1.ViewOnce && IsCurrent(v) }
 
 // HasText reports whether a capture has an entry of a source that is not erased.

@@ -2,8 +2,8 @@
 //
 //  1. Add it to Select in api/v1alpha1/view.go, and run `make generate`.
 //     validateSelect compares a Select with ==, so a list or a map must be behind a pointer, as range is.
-//  2. Check it in validateSelect, below.
-//  3. Evaluate it below, and searches and budgets respect it too. If it narrows the positions, as range does, that
+//  2. Check it in validateSelect, below. Name it in the message for an empty select, and in Select's comment.
+//  3. Evaluate it below; searches and budgets need no change. If it narrows the positions, as range does, that
 //     is in startSelect. If it tests each item, extend newFilter and filter.passes, which assume that where is set.
 //  4. Describe it under "Select" in docs/view.md.
 
