@@ -129,8 +129,7 @@ reference: ## Regenerate docs/api.md
 
 .PHONY: verify
 verify: generate ## Fail if a generated file or a module file is out of date
-	go mod tidy
-	go -C hack/tools mod tidy
+	set -e; for dir in . hack/tools $(EXAMPLES); do go -C $$dir mod tidy; done
 	@test -z "$$(git status --porcelain)" || { git status --short; git diff; echo 'Run `make verify` and commit the changes above.'; exit 1; }
 
 IMAGE      ?= mnemo:$(VERSION)
