@@ -40,10 +40,12 @@ demo: build ## Show the samples on a throwaway cluster
 control-plane: ## Build etcd, kube-apiserver and kubectl if need be, and print their folder
 	@go run ./hack/controlplane
 
+PACKAGES ?= ./...
+
 # A lazier garbage collector saves the linker and the tests about a fifth of their time.
 .PHONY: test
-test: control-plane ## Run the tests
-	GOGC=400 go test -parallel 4 ./...
+test: control-plane ## Run the tests; PACKAGES chooses among them
+	GOGC=400 go test -parallel 4 $(PACKAGES)
 
 .PHONY: test-examples
 test-examples: control-plane ## Vet and test the example modules

@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
+	mnemo "github.com/mnemo-operator/mnemo/pkg/client"
+	"github.com/mnemo-operator/mnemo/pkg/mnemotest"
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -21,9 +23,6 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
-
-	mnemo "github.com/mnemo-operator/mnemo/pkg/client"
-	"github.com/mnemo-operator/mnemo/pkg/mnemotest"
 )
 
 const (

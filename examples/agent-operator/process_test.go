@@ -11,9 +11,8 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"k8s.io/client-go/rest"
-
 	mnemo "github.com/mnemo-operator/mnemo/pkg/client"
+	"k8s.io/client-go/rest"
 )
 
 // operatorVariable makes the test binary run as the operator, with the orders that it holds.

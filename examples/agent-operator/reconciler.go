@@ -4,13 +4,12 @@ import (
 	"context"
 	"errors"
 
+	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+	mnemo "github.com/mnemo-operator/mnemo/pkg/client"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-
-	"github.com/mnemo-operator/mnemo/api/v1alpha1"
-	mnemo "github.com/mnemo-operator/mnemo/pkg/client"
 )
 
 const conditionReady = "Ready"

@@ -3,11 +3,10 @@ package main
 import (
 	"slices"
 
+	mnemo "github.com/mnemo-operator/mnemo/pkg/client"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-
-	mnemo "github.com/mnemo-operator/mnemo/pkg/client"
 )
 
 // A Turn is one thing said to an agent. Its schema is config/crd.yaml.
