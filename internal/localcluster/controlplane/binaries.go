@@ -23,6 +23,10 @@ const KubernetesVersion = "v1.37.2"
 // compilerFlags are those of the Makefile. They save time, and any difference would compile shared packages twice.
 const compilerFlags = "-gcflags=all=-dwarf=false -c=1"
 
+// unoptimized are large packages that compile faster without optimisation, and that a request for a custom resource
+// hardly runs through: fake clients, the code for built-in kinds, and kubectl.
+var unoptimized = []string{"k8s.io/client-go/.../fake", "k8s.io/kubernetes/pkg/...", "k8s.io/kubectl/..."}
+
 var (
 	//go:embed binaries.mod
 	moduleFile []byte
@@ -86,7 +90,7 @@ func buildOnce(ctx context.Context, dir string, progress io.Writer) error {
 	}
 
 	fmt.Fprintf(progress, "Building etcd, kube-apiserver and kubectl %s from Go modules into %s.\n"+
-		"This happens once and takes about 4 minutes on 2 cores. "+
+		"This happens once and takes about 3 minutes on 2 cores. "+
 		"Set KUBEBUILDER_ASSETS to use binaries you already have.\n", KubernetesVersion, dir)
 	started := time.Now()
 	work := dir + ".partial"
@@ -124,8 +128,11 @@ func compile(ctx context.Context, work string, progress io.Writer) error {
 	}
 
 	var output bytes.Buffer
-	//nolint:noctx // It is killed below, with its children.
-	cmd := exec.Command("go", "build", compilerFlags, "-ldflags", linkerFlags(), "-o", "bin/", "tool")
+	args := []string{"build", "-ldflags", linkerFlags(), "-o", "bin/", compilerFlags}
+	for _, pattern := range unoptimized {
+		args = append(args, strings.Replace(compilerFlags, "all", pattern, 1)+" -N -l")
+	}
+	cmd := exec.Command("go", append(args, "tool")...) //nolint:noctx // It is killed below, with its children.
 	cmd.Dir, cmd.Stdout, cmd.Stderr = work, &output, &output
 	// The compiler collects garbage only near 1 GiB. That changes no output, so Go's cache is still shared.
 	cmd.Env = append(os.Environ(), "GOGC=off", "GOMEMLIMIT=1GiB",
