@@ -37,6 +37,9 @@ const (
 //	                 C is next, and will conflict. It is answered, and the turn is reserved for it.
 //	C returns on 3   It is answered. The API server stores version 4.
 //
+// The API server takes longer to store a large write, so B may overtake A although A was answered first. When A
+// returns, it gets a head start: after its next turn, the others are held for as long as its last attempt took.
+//
 // Invariants: whenever mu is free, attempts are waiting only if the turn is reserved. Every attempt is answered
 // exactly once: in the order of places, or out of turn when maxHold has passed or its call has ended.
 type contentionQueue struct {
@@ -47,7 +50,7 @@ type contentionQueue struct {
 	// waiting is sorted by place; answered is oldest first.
 	waiting, answered []*attempt
 
-	// reserved is the attempt whose retry everyone waits for, if any.
+	// reserved is the attempt whose retry or head start everyone waits for, if any.
 	reserved *attempt
 	// retryTime is how long the last retry took to arrive.
 	retryTime time.Duration
@@ -62,8 +65,11 @@ type attempt struct {
 	version string
 	// turn is closed to let the answer go.
 	turn chan struct{}
-	// reservedAt is when the turn was reserved for its retry, if it was.
-	reservedAt time.Time
+	// answeredAt is when it did, and first says that no other attempt had built on that version.
+	answeredAt time.Time
+	first      bool
+	// headStart is zero unless the write has been overtaken.
+	headStart time.Duration
 }
 
 // await returns when an attempt that changes the head should get its answer.
@@ -89,14 +95,20 @@ func (q *contentionQueue) join(write, version string) *attempt {
 	q.arrivals++
 	a := &attempt{write: write, version: version, place: q.arrivals, turn: make(chan struct{})}
 	if at := slices.IndexFunc(q.answered, func(earlier *attempt) bool { return earlier.write == write }); at >= 0 {
-		a.place = q.answered[at].place
-		if since := q.answered[at].reservedAt; !since.IsZero() {
-			q.retryTime = time.Since(since)
+		earlier := q.answered[at]
+		a.place, a.headStart = earlier.place, earlier.headStart
+		if took := time.Since(earlier.answeredAt); !earlier.first {
+			q.retryTime = took
+		} else if took < maxHold { // any later, it is an equal write and no retry
+			a.headStart = took
 		}
 		q.answered = slices.Delete(q.answered, at, at+1)
 	}
 	ahead, _ := slices.BinarySearchFunc(q.waiting, a, func(a, b *attempt) int { return cmp.Compare(a.place, b.place) })
 	q.waiting = slices.Insert(q.waiting, ahead, a)
+	if q.reserved != nil && q.reserved.first && q.isUntaken(version) {
+		q.reserved = nil // The head has moved on, so the head start is over.
+	}
 	q.endReservation(write)
 	return a
 }
@@ -121,26 +133,33 @@ func (q *contentionQueue) endReservation(write string) {
 func (q *contentionQueue) answerWaiting() {
 	for q.reserved == nil && len(q.waiting) > 0 {
 		a := q.answer(0)
-		// The comparison fails while no version is taken.
-		if order, err := resourceversion.CompareResourceVersion(a.version, q.taken); err != nil || order > 0 {
-			q.taken = a.version
-		} else {
-			q.reserve(a)
+		if a.first = q.isUntaken(a.version); !a.first {
+			q.reserve(a, max(3*q.retryTime, minReservation))
+			continue
+		}
+		if q.taken = a.version; a.headStart > 0 {
+			q.reserve(a, a.headStart)
 		}
 	}
+}
+
+func (q *contentionQueue) isUntaken(version string) bool {
+	order, err := resourceversion.CompareResourceVersion(version, q.taken)
+	return err != nil || order > 0 // The comparison fails while no version is taken.
 }
 
 func (q *contentionQueue) answer(at int) *attempt {
 	a := q.waiting[at]
 	close(a.turn)
+	a.answeredAt = time.Now()
 	q.waiting = slices.Delete(q.waiting, at, at+1)
 	q.answered = append(q.answered[max(0, len(q.answered)-maxRemembered):], a)
 	return a
 }
 
-func (q *contentionQueue) reserve(a *attempt) {
-	q.reserved, a.reservedAt = a, time.Now()
-	time.AfterFunc(min(max(3*q.retryTime, minReservation), maxReservation), func() {
+func (q *contentionQueue) reserve(a *attempt, period time.Duration) {
+	q.reserved = a
+	time.AfterFunc(min(period, maxReservation), func() {
 		q.mu.Lock()
 		defer q.mu.Unlock()
 		if q.reserved == a {

@@ -49,3 +49,20 @@ func TestNobodyWaitsLongForARetryThatNeverComes(t *testing.T) {
 		}
 	})
 }
+
+func TestAWriteThatWasOvertakenGetsAHeadStart(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const slowness = 300 * time.Millisecond
+		var queue contentionQueue
+		queue.join("large", "1")
+		queue.join("small", "1")
+		time.Sleep(slowness)
+		retried, next := queue.join("large", "2"), queue.join("next", "2")
+		time.Sleep(slowness - time.Millisecond)
+		wantAnswered(t, []bool{true, false}, retried, next)
+
+		// A write on a later version shows that the large one is stored.
+		queue.join("later", "3")
+		wantAnswered(t, []bool{true}, next)
+	})
+}
