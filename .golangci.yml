@@ -84,6 +84,7 @@ linters:
           - k8s.io/apimachinery/pkg/apis/meta/v1$
           - k8s.io/apimachinery/pkg/util/sets$
           - k8s.io/apimachinery/pkg/util/validation
+          - k8s.io/utils/ptr$
         # Imports go one way. Each folder below may use the API types, the core and what its rule allows, and no other
         # package of this module. docs/architecture.md draws the same map.
         storage:

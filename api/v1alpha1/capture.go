@@ -1,5 +1,7 @@
 package v1alpha1
 
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 // ReasonErased is the reason of the Ready condition of a Once View that has an erased entry.
 const ReasonErased = "Erased"
 
@@ -104,12 +106,34 @@ type Entry struct {
 	// +kubebuilder:validation:MaxLength=1048576
 	Content string `json:"content,omitempty"`
 
-	// metadata is a memory's, unless json holds it.
+	// metadata is a memory's, unless json holds it, or a message's, unless metadataJSON holds it.
 	// +optional
 	// +nullable
 	// +kubebuilder:validation:Schemaless
 	// +kubebuilder:pruning:PreserveUnknownFields
 	Metadata JSON `json:"metadata,omitempty"`
+
+	// metadataJSON is the text of a message's metadata, which Kubernetes tools would have altered as a plain field.
+	// +optional
+	// +kubebuilder:validation:MaxLength=1048576
+	MetadataJSON string `json:"metadataJSON,omitempty"`
+
+	// at is when a memory or a message happened.
+	// +optional
+	At *metav1.Time `json:"at,omitempty"`
+
+	// expiresAt is when a memory is deleted.
+	// +optional
+	ExpiresAt *metav1.Time `json:"expiresAt,omitempty"`
+
+	// etag is a memory's, for a change's ifMatch.
+	// +optional
+	// +kubebuilder:validation:MaxLength=64
+	ETag string `json:"etag,omitempty"`
+
+	// redacted marks what a redaction has left of a message.
+	// +optional
+	Redacted bool `json:"redacted,omitempty"`
 
 	// format is the provider API that json is written for.
 	// +optional
@@ -126,7 +150,8 @@ type Entry struct {
 	// +kubebuilder:validation:MaxLength=32
 	Score string `json:"score,omitempty"`
 
-	// erased is true if the entry was deleted from its source after a Once View captured it. It then has no value.
+	// erased is true if the entry was deleted, redacted or retracted after a Once View captured it.
+	// It then has no value.
 	// +optional
 	Erased bool `json:"erased,omitempty"`
 }

@@ -86,6 +86,10 @@ type CommandStatus struct {
 	// +optional
 	Receipt *Receipt `json:"receipt,omitempty"`
 
+	// replayed is true if the target had that receipt already, so that this sending stored nothing.
+	// +optional
+	Replayed bool `json:"replayed,omitempty"`
+
 	// order is the resourceVersion at which the command was created. A target's commands run in this order.
 	// +optional
 	// +kubebuilder:validation:MaxLength=64

@@ -52,6 +52,12 @@ type Settings struct {
 	// deletionProtection refuses DELETE while it is true, so that a GitOps prune cannot erase what agents wrote.
 	// +optional
 	DeletionProtection bool `json:"deletionProtection,omitempty"`
+
+	// ttlSecondsAfterLastWrite deletes the entity that long after its last commit, unless it has deletionProtection.
+	// Whoever sets it needs the verb delete on the entity.
+	// +optional
+	// +kubebuilder:validation:Minimum=1
+	TTLSecondsAfterLastWrite *int32 `json:"ttlSecondsAfterLastWrite,omitempty"`
 }
 
 // History says which Records an entity keeps.
@@ -65,16 +71,22 @@ type History struct {
 	Limit *int32 `json:"limit,omitempty"`
 
 	// metadataFields names the members of an item's metadata that its Records show. By default they show none.
+	// With "*" they keep whole values.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=32
 	// +kubebuilder:validation:items:MaxLength=253
 	MetadataFields []string `json:"metadataFields,omitempty"`
+
+	// ttlSeconds deletes each Record that long after its commit.
+	// +optional
+	// +kubebuilder:validation:Minimum=1
+	TTLSeconds *int32 `json:"ttlSeconds,omitempty"`
 }
 
 // HeadStatus reports on a head's upkeep. It has no observedGeneration, which every commit would outdate.
 type HeadStatus struct {
-	// conditions are Ready, Folded, Recorded and, for Memories, ContractSatisfied and Erased;
+	// conditions are Ready, Folded, Recorded, Erased and, for Memories, ContractSatisfied;
 	// Reconciling and Stalled appear while they are true.
 	// +optional
 	// +listType=map
@@ -102,6 +114,14 @@ type Settled struct {
 	// historyLimit is the limit to which the Records were pruned.
 	// +required
 	HistoryLimit int32 `json:"historyLimit"`
+
+	// historyTTLSeconds is the age to which they were pruned.
+	// +optional
+	HistoryTTLSeconds int32 `json:"historyTTLSeconds,omitempty"`
+
+	// oldestRecord is the time of the oldest Record that is left, if they are pruned by age.
+	// +optional
+	OldestRecord metav1.Time `json:"oldestRecord,omitzero"`
 
 	// pages is the number of Pages, all of them in use.
 	// +required

@@ -28,6 +28,8 @@ const (
 	VerbApply = "apply"
 	// VerbRestore allows creating the entity with a state, and its Pages and Records.
 	VerbRestore = "restore"
+	// VerbRedact allows redacting and retracting the messages of a Transcript.
+	VerbRedact = "redact"
 )
 
 // Condition types.
@@ -44,7 +46,7 @@ const (
 	ConditionFolded = "Folded"
 	// ConditionRecorded is false when commits are without their Records.
 	ConditionRecorded = "Recorded"
-	// ConditionErased is false while something keeps the text of a deleted item from being erased.
+	// ConditionErased is false while something keeps deleted, redacted or retracted text from being erased.
 	// It stays true during the moment that an ordinary erasure takes.
 	ConditionErased = "Erased"
 )
@@ -54,7 +56,7 @@ type Reason string
 
 // The reasons of refusals.
 const (
-	// ReasonBasisConflict means that expected does not match the entity.
+	// ReasonBasisConflict means that expected does not match the entity, or ifMatch its item.
 	ReasonBasisConflict Reason = "BasisConflict"
 	// ReasonOperationConflict means that the operation was used for a different request.
 	ReasonOperationConflict Reason = "OperationConflict"
@@ -64,7 +66,7 @@ const (
 	ReasonContractViolation Reason = "ContractViolation"
 	// ReasonTargetNotFound means that something the input names does not exist.
 	ReasonTargetNotFound Reason = "TargetNotFound"
-	// ReasonDeclared means that a request touches an item that the manifest owns.
+	// ReasonDeclared means that a request touches an item or a message that the manifest owns.
 	ReasonDeclared Reason = "Declared"
 	// ReasonTooLarge means that the input passes a size limit.
 	ReasonTooLarge Reason = "TooLarge"

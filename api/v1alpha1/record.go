@@ -4,15 +4,17 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 // RecordType says what a Record is about.
 //
-// +kubebuilder:validation:Enum=MemoriesChanged;MessagesAppended;SegmentStarted;Custom
+// +kubebuilder:validation:Enum=MemoriesChanged;MessagesAppended;SegmentStarted;MessagesRedacted;MessagesRetracted;Custom
 type RecordType string
 
 // The types of Records. Users create only Custom ones.
 const (
-	RecordMemoriesChanged  RecordType = "MemoriesChanged"
-	RecordMessagesAppended RecordType = "MessagesAppended"
-	RecordSegmentStarted   RecordType = "SegmentStarted"
-	RecordCustom           RecordType = "Custom"
+	RecordMemoriesChanged   RecordType = "MemoriesChanged"
+	RecordMessagesAppended  RecordType = "MessagesAppended"
+	RecordSegmentStarted    RecordType = "SegmentStarted"
+	RecordMessagesRedacted  RecordType = "MessagesRedacted"
+	RecordMessagesRetracted RecordType = "MessagesRetracted"
+	RecordCustom            RecordType = "Custom"
 )
 
 // Record says who changed what in one commit, or is a node of a host's own call tree.
@@ -82,6 +84,16 @@ type RecordSpec struct {
 	// +optional
 	Range *Range `json:"range,omitempty"`
 
+	// indexes lists the redacted messages.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=4096
+	Indexes []int64 `json:"indexes,omitempty"`
+
+	// retracted is the indexes whose messages a retraction erased.
+	// +optional
+	Retracted *Range `json:"retracted,omitempty"`
+
 	// custom is the content of a Custom Record, and the only part of its spec that may change.
 	// +optional
 	Custom *Custom `json:"custom,omitempty"`
@@ -127,6 +139,18 @@ type RecordedChange struct {
 
 	// The new content, with the metadata that history.metadataFields names.
 	Value `json:",inline"`
+
+	// whole is true if that is the whole value, because history.metadataFields had "*".
+	// +optional
+	Whole bool `json:"whole,omitempty"`
+
+	// at is when the value happened, unless that is the commit's time.
+	// +optional
+	At *metav1.Time `json:"at,omitempty"`
+
+	// expiresAt is the item's expiry after the change.
+	// +optional
+	ExpiresAt *metav1.Time `json:"expiresAt,omitempty"`
 
 	// reason is the writer's.
 	// +optional

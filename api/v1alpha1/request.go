@@ -1,9 +1,12 @@
 package v1alpha1
 
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 // The types that a request is made of keep unknown fields, so that the webhook can refuse a
 // misspelt one. Pruned, it would turn a guarded write into an unguarded one.
 
-// Request is one command for a head. It has changes (Memories), or messages or startSegment (Transcript).
+// Request is one command for a head. It has changes (Memories), or one of messages, startSegment, redact and
+// retract (Transcript).
 //
 // +kubebuilder:pruning:PreserveUnknownFields
 type Request struct {
@@ -28,6 +31,16 @@ type Request struct {
 	// +optional
 	StartSegment *StartSegment `json:"startSegment,omitempty"`
 
+	// redact erases the text of messages of a Transcript, all or none. It needs the verb redact.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=4096
+	Redact []Redaction `json:"redact,omitempty"`
+
+	// retract erases the end of a Transcript. It needs the verb redact.
+	// +optional
+	Retract *Retraction `json:"retract,omitempty"`
+
 	// expected refuses the request unless the entity is at this basis.
 	// +optional
 	Expected *Expected `json:"expected,omitempty"`
@@ -51,7 +64,7 @@ type Request struct {
 
 // Action is what a change does to an item.
 //
-// +kubebuilder:validation:Enum=create;update;delete
+// +kubebuilder:validation:Enum=create;update;delete;put
 type Action string
 
 // The actions of changes.
@@ -59,13 +72,15 @@ const (
 	ActionCreate Action = "create"
 	ActionUpdate Action = "update"
 	ActionDelete Action = "delete"
+	// ActionPut is committed as a create or an update, depending on whether an item has its key.
+	ActionPut Action = "put"
 )
 
 // Change creates, updates or deletes one item.
 //
 // +kubebuilder:pruning:PreserveUnknownFields
 type Change struct {
-	// action is create, update or delete.
+	// action is create, update, delete, or put, which creates or updates the item with a key.
 	// +required
 	Action Action `json:"action"`
 
@@ -74,7 +89,7 @@ type Change struct {
 	// +kubebuilder:validation:MaxLength=36
 	MemoryID string `json:"memoryId,omitempty"`
 
-	// key names the item to update or delete in place of memoryId, or gives a new item its key.
+	// key names the item to update, delete or put in place of memoryId, or gives a new item its key.
 	// +optional
 	// +kubebuilder:validation:MaxLength=253
 	Key string `json:"key,omitempty"`
@@ -87,6 +102,50 @@ type Change struct {
 	// +optional
 	// +kubebuilder:validation:MaxLength=4096
 	Reason string `json:"reason,omitempty"`
+
+	// ifMatch refuses the request unless the item still has this etag, which a read gave.
+	// +optional
+	// +kubebuilder:validation:MaxLength=64
+	IfMatch string `json:"ifMatch,omitempty"`
+
+	// ttlSeconds deletes the item that long after this change. 0 removes its expiry. By default it keeps what it has.
+	// +optional
+	// +kubebuilder:validation:Minimum=0
+	TTLSeconds *int32 `json:"ttlSeconds,omitempty"`
+
+	// at is when what the value says happened, to the second. By default it is the commit's time.
+	// +optional
+	At *metav1.Time `json:"at,omitempty"`
+}
+
+// Redaction erases the text of one message. The message keeps its index, role and tool-call ids.
+//
+// +kubebuilder:pruning:PreserveUnknownFields
+type Redaction struct {
+	// index is the message's.
+	// +required
+	// +kubebuilder:validation:Minimum=0
+	Index *int64 `json:"index"`
+
+	// message takes its place, and must have the same role and tool-call ids. By default it says "[redacted]".
+	// +optional
+	Message *Message `json:"message,omitempty"`
+
+	// ifMatch refuses the request unless the message still has this etag. Without it, a replacement
+	// could bring back text that another redaction has removed since the message was read.
+	// +optional
+	// +kubebuilder:validation:MaxLength=64
+	IfMatch string `json:"ifMatch,omitempty"`
+}
+
+// Retraction erases the end of a transcript. The indexes of those messages are never used again.
+//
+// +kubebuilder:pruning:PreserveUnknownFields
+type Retraction struct {
+	// from is the first index to erase.
+	// +required
+	// +kubebuilder:validation:Minimum=0
+	From *int64 `json:"from"`
 }
 
 // StartSegment says where a new segment starts.
@@ -156,54 +215,6 @@ type ContractReference struct {
 	// +required
 	// +kubebuilder:validation:Minimum=1
 	Version int32 `json:"version"`
-}
-
-// ManagerRequest is the part of a request that is refused from anyone but Mnemo's manager.
-type ManagerRequest struct {
-	// user is the creator of the command object that the request comes from.
-	// +optional
-	// +kubebuilder:validation:MaxLength=4096
-	User string `json:"user,omitempty"`
-
-	// uid is the metadata.uid of the head that fold, verified or switchContract was worked out for.
-	// A head restored since then has the same id and may have the same root, but not the same content.
-	// +optional
-	// +kubebuilder:validation:MaxLength=128
-	UID string `json:"uid,omitempty"`
-
-	// fold swaps the archive's root and trims the journal.
-	// +optional
-	Fold *Fold `json:"fold,omitempty"`
-
-	// verified ends a restore.
-	// +optional
-	Verified bool `json:"verified,omitempty"`
-
-	// switchContract makes the pending contract, which every item has passed, the contract.
-	// +optional
-	SwitchContract *PendingContract `json:"switchContract,omitempty"`
-}
-
-// Fold moves the oldest commits of the journal into the archive.
-type Fold struct {
-	// from is the root that the fold started from. The fold is refused if the root has changed.
-	// +optional
-	// +kubebuilder:validation:MaxLength=253
-	From string `json:"from,omitempty"`
-
-	// root is the new root Page.
-	// +required
-	// +kubebuilder:validation:MaxLength=253
-	Root string `json:"root"`
-
-	// commits is the number of commits that the new root adds.
-	// +required
-	// +kubebuilder:validation:Minimum=1
-	Commits int32 `json:"commits"`
-
-	// unrecorded is the last sequence among them that has no Record although it should.
-	// +optional
-	Unrecorded int64 `json:"unrecorded,omitempty"`
 }
 
 // Receipt is the lasting result of a fixed request.

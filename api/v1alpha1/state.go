@@ -7,7 +7,7 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 //
 // +structType=atomic
 type State struct {
-	// format is the version of the stored layout.
+	// format is the oldest version of the stored layout that can hold what the entity has used. It never falls.
 	// +required
 	Format int32 `json:"format"`
 
@@ -21,13 +21,17 @@ type State struct {
 	// +kubebuilder:validation:MaxLength=253
 	Name string `json:"name"`
 
-	// sequence rises by one for each changed item, appended batch or new segment.
+	// sequence rises by one for each changed item, and for each request that changes a Transcript.
 	// +required
 	Sequence int64 `json:"sequence"`
 
-	// count is the number of items or messages.
+	// count is the number of items, or the next message's index, which counts retracted messages too.
 	// +required
 	Count int64 `json:"count"`
+
+	// retracted is the number of retracted messages. It and bytes take in a retraction when that is folded.
+	// +optional
+	Retracted int64 `json:"retracted,omitempty"`
 
 	// bytes is the size of the entity's items, messages and receipts as Pages hold them.
 	// +optional
@@ -65,7 +69,15 @@ type State struct {
 	// +optional
 	SegmentStart int64 `json:"segmentStart,omitempty"`
 
-	// erasedByFold is the number of the last fold that took in a delete.
+	// firstExpiry is the earliest expiry of an item in the archive.
+	// +optional
+	FirstExpiry *metav1.Time `json:"firstExpiry,omitempty"`
+
+	// lastWriteAt is what spec.ttlSecondsAfterLastWrite counts from. It is kept only while that is set.
+	// +optional
+	LastWriteAt *metav1.Time `json:"lastWriteAt,omitempty"`
+
+	// erasedByFold is the number of the last fold that took in a delete, a redaction or a retraction.
 	// Pages that were unused after that fold may hold deleted text, and are removed at once.
 	// +optional
 	ErasedByFold int64 `json:"erasedByFold,omitempty"`
@@ -140,6 +152,35 @@ type Commit struct {
 	// startSegment is the segment that the commit started.
 	// +optional
 	StartSegment *StartSegment `json:"startSegment,omitempty"`
+
+	// redactions lists the messages that a redaction really changed.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=4096
+	Redactions []CommittedRedaction `json:"redactions,omitempty"`
+
+	// retracted is the indexes whose messages the commit erased.
+	// +optional
+	Retracted *Range `json:"retracted,omitempty"`
+}
+
+// CommittedRedaction is a message as a redaction left it.
+type CommittedRedaction struct {
+	// index is the message's.
+	// +required
+	Index int64 `json:"index"`
+
+	// message is what is left.
+	// +required
+	Message Message `json:"message"`
+
+	// time is when the original was appended.
+	// +required
+	Time metav1.Time `json:"time"`
+
+	// replaced is true if the writer gave the message.
+	// +optional
+	Replaced bool `json:"replaced,omitempty"`
 }
 
 // CommittedChange is a change that had an effect.
@@ -178,6 +219,18 @@ type CommittedChange struct {
 	// createdAt is when an updated item was created.
 	// +optional
 	CreatedAt *metav1.Time `json:"createdAt,omitempty"`
+
+	// at is when the value happened, unless that is the commit's time.
+	// +optional
+	At *metav1.Time `json:"at,omitempty"`
+
+	// expiresAt is the item's expiry after the change.
+	// +optional
+	ExpiresAt *metav1.Time `json:"expiresAt,omitempty"`
+
+	// previousExpiresAt is its expiry before the change.
+	// +optional
+	PreviousExpiresAt *metav1.Time `json:"previousExpiresAt,omitempty"`
 }
 
 // PinnedContract is a contract with the digest of its checks.

@@ -2,7 +2,7 @@ package v1alpha1
 
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-// Transcript is the append-only record of a conversation.
+// Transcript is the record of a conversation. Its messages keep their indexes for ever.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:subresource:status
@@ -11,6 +11,7 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 // +kubebuilder:printcolumn:name="Sequence",type=integer,JSONPath=".state.sequence"
 // +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=".status.conditions[?(@.type=='Ready')].status"
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=".metadata.creationTimestamp"
+// +kubebuilder:printcolumn:name="Retracted",type=integer,JSONPath=".state.retracted",priority=1
 // +kubebuilder:printcolumn:name="Bytes",type=integer,JSONPath=".state.bytes",priority=1
 // +kubebuilder:printcolumn:name="ID",type=string,JSONPath=".state.id",priority=1
 // +kubebuilder:validation:XValidation:rule="has(self.state) && !has(self.requests)",message="Mnemo's webhook did not handle this write; check that the manager and its webhook configuration are installed"

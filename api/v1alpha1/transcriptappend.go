@@ -42,7 +42,7 @@ func (c *TranscriptAppend) Target() (EntityKind, string) { return KindTranscript
 func (c *TranscriptAppend) GetRequest() Request {
 	s := c.Spec
 	return Request{
-		Messages: s.Messages, StartSegment: s.StartSegment,
+		Messages: s.Messages, StartSegment: s.StartSegment, Redact: s.Redact, Retract: s.Retract,
 		Expected: s.Expected, Operation: s.Operation, Origin: s.Origin,
 	}
 }
@@ -74,6 +74,16 @@ type TranscriptAppendSpec struct {
 	// startSegment starts a new active segment, in place of appending messages.
 	// +optional
 	StartSegment *StartSegment `json:"startSegment,omitempty"`
+
+	// redact erases the text of messages, in place of appending. The creator also needs the verb redact.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=4096
+	Redact []Redaction `json:"redact,omitempty"`
+
+	// retract erases the end of the transcript, in place of appending. The creator also needs the verb redact.
+	// +optional
+	Retract *Retraction `json:"retract,omitempty"`
 
 	CommandSettings `json:",inline"`
 }

@@ -1,6 +1,10 @@
 package v1alpha1
 
-import "bytes"
+import (
+	"bytes"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
 
 // JSON is any JSON value, as text. Empty means absent, which differs from null.
 type JSON []byte
@@ -16,6 +20,18 @@ func (j JSON) MarshalJSON() ([]byte, error) {
 // UnmarshalJSON keeps a copy of the text, null included.
 func (j *JSON) UnmarshalJSON(text []byte) error {
 	*j = bytes.Clone(text)
+	return nil
+}
+
+// JSONText is JSON in a string, so that a struct which holds it can be compared with ==.
+type JSONText string
+
+// MarshalJSON returns the text as it is.
+func (j JSONText) MarshalJSON() ([]byte, error) { return JSON(j).MarshalJSON() }
+
+// UnmarshalJSON keeps the text, null included.
+func (j *JSONText) UnmarshalJSON(text []byte) error {
+	*j = JSONText(text)
 	return nil
 }
 
@@ -93,4 +109,25 @@ type Message struct {
 	// +optional
 	// +kubebuilder:validation:MaxLength=1310720
 	JSON string `json:"json,omitempty"`
+
+	// at is when it was said, to the second. By default it is the commit's time.
+	// +optional
+	At *metav1.Time `json:"at,omitempty"`
+
+	// metadata is any JSON value. No provider sees it.
+	// +optional
+	// +nullable
+	// +kubebuilder:validation:Schemaless
+	// +kubebuilder:pruning:PreserveUnknownFields
+	Metadata JSONText `json:"metadata,omitzero"`
+
+	// metadataJSON replaces metadata with its text. It carries what Kubernetes tools would alter:
+	// nulls, long numbers, -0 and control characters.
+	// +optional
+	// +kubebuilder:validation:MaxLength=1310720
+	MetadataJSON string `json:"metadataJSON,omitempty"`
+
+	// redacted marks what a redaction has left. A copy of such a message may keep the mark.
+	// +optional
+	Redacted bool `json:"redacted,omitempty"`
 }

@@ -72,7 +72,8 @@ type ViewSpec struct {
 	// +kubebuilder:validation:MaxItems=32
 	Sources []ViewSource `json:"sources"`
 
-	// members are entries chosen one by one, in order. A budget never drops them, and a missing one is an error.
+	// members are entries chosen one by one, in order. A budget never drops them, and a missing one is an error
+	// unless it is optional.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=4096
@@ -167,7 +168,7 @@ type Select struct {
 	// +optional
 	Range *SelectRange `json:"range,omitempty"`
 
-	// where is a CEL expression over self, which has key and content, and metadata or role and index.
+	// where is a CEL expression over self, which has key, content, metadata and at, and a message's role and index.
 	// An entry for which it fails, such as on a missing field, is not selected.
 	// +optional
 	// +kubebuilder:validation:MaxLength=4096
@@ -227,6 +228,10 @@ type Member struct {
 	// +required
 	// +kubebuilder:validation:MaxLength=253
 	Key string `json:"key"`
+
+	// optional leaves a member out while its source has no such entry. The source itself must exist.
+	// +optional
+	Optional bool `json:"optional,omitempty"`
 }
 
 // Budget bounds the size of a capture.

@@ -66,8 +66,9 @@ spec:
             description: requests are commands, added with a JSON Patch. They run
               in order, all or none, and are never stored.
             items:
-              description: Request is one command for a head. It has changes (Memories),
-                or messages or startSegment (Transcript).
+              description: |-
+                Request is one command for a head. It has changes (Memories), or one of messages, startSegment, redact and
+                retract (Transcript).
               properties:
                 changes:
                   description: changes are applied to a Memories, all or none.
@@ -75,15 +76,27 @@ spec:
                     description: Change creates, updates or deletes one item.
                     properties:
                       action:
-                        description: action is create, update or delete.
+                        description: action is create, update, delete, or put, which
+                          creates or updates the item with a key.
                         enum:
                         - create
                         - update
                         - delete
+                        - put
+                        type: string
+                      at:
+                        description: at is when what the value says happened, to the
+                          second. By default it is the commit's time.
+                        format: date-time
+                        type: string
+                      ifMatch:
+                        description: ifMatch refuses the request unless the item still
+                          has this etag, which a read gave.
+                        maxLength: 64
                         type: string
                       key:
-                        description: key names the item to update or delete in place
-                          of memoryId, or gives a new item its key.
+                        description: key names the item to update, delete or put in
+                          place of memoryId, or gives a new item its key.
                         maxLength: 253
                         type: string
                       memoryId:
@@ -95,6 +108,13 @@ spec:
                           the item is deleted.
                         maxLength: 4096
                         type: string
+                      ttlSeconds:
+                        description: ttlSeconds deletes the item that long after this
+                          change. 0 removes its expiry. By default it keeps what it
+                          has.
+                        format: int32
+                        minimum: 0
+                        type: integer
                       value:
                         description: value is the item's whole new value. A delete
                           has none.
@@ -162,6 +182,26 @@ spec:
                 manager:
                   description: manager holds what only Mnemo's manager may ask.
                   properties:
+                    expire:
+                      description: expire deletes items whose time is up, in an ordinary
+                        commit.
+                      properties:
+                        at:
+                          description: at is when the manager looked.
+                          format: date-time
+                          type: string
+                        memoryIds:
+                          description: memoryIds are the items' ids.
+                          items:
+                            maxLength: 36
+                            type: string
+                          maxItems: 4096
+                          type: array
+                          x-kubernetes-list-type: atomic
+                      required:
+                      - at
+                      - memoryIds
+                      type: object
                     fold:
                       description: fold swaps the archive's root and trims the journal.
                       properties:
@@ -171,11 +211,25 @@ spec:
                           format: int32
                           minimum: 1
                           type: integer
+                        firstExpiry:
+                          description: firstExpiry is the earliest expiry of an item
+                            under the new root.
+                          format: date-time
+                          type: string
                         from:
                           description: from is the root that the fold started from.
                             The fold is refused if the root has changed.
                           maxLength: 253
                           type: string
+                        retracted:
+                          description: retracted is the number of messages that their
+                            retractions take out of the archive.
+                          format: int64
+                          type: integer
+                        retractedBytes:
+                          description: retractedBytes is the size of those messages.
+                          format: int64
+                          type: integer
                         root:
                           description: root is the new root Page.
                           maxLength: 253
@@ -237,6 +291,11 @@ spec:
                     description: 'Message is one entry of a transcript: role and content,
                       or a provider''s format and json.'
                     properties:
+                      at:
+                        description: at is when it was said, to the second. By default
+                          it is the commit's time.
+                        format: date-time
+                        type: string
                       content:
                         description: content is the text of a plain message. It must
                           not be blank.
@@ -256,6 +315,21 @@ spec:
                           content of a plain message whose control characters Kubernetes tools would alter.
                         maxLength: 1310720
                         type: string
+                      metadata:
+                        description: metadata is any JSON value. No provider sees
+                          it.
+                        nullable: true
+                        x-kubernetes-preserve-unknown-fields: true
+                      metadataJSON:
+                        description: |-
+                          metadataJSON replaces metadata with its text. It carries what Kubernetes tools would alter:
+                          nulls, long numbers, -0 and control characters.
+                        maxLength: 1310720
+                        type: string
+                      redacted:
+                        description: redacted marks what a redaction has left. A copy
+                          of such a message may keep the mark.
+                        type: boolean
                       role:
                         description: role is the speaker of a plain message.
                         enum:
@@ -302,11 +376,103 @@ spec:
                       type: string
                   type: object
                   x-kubernetes-preserve-unknown-fields: true
+                redact:
+                  description: redact erases the text of messages of a Transcript,
+                    all or none. It needs the verb redact.
+                  items:
+                    description: Redaction erases the text of one message. The message
+                      keeps its index, role and tool-call ids.
+                    properties:
+                      ifMatch:
+                        description: |-
+                          ifMatch refuses the request unless the message still has this etag. Without it, a replacement
+                          could bring back text that another redaction has removed since the message was read.
+                        maxLength: 64
+                        type: string
+                      index:
+                        description: index is the message's.
+                        format: int64
+                        minimum: 0
+                        type: integer
+                      message:
+                        description: message takes its place, and must have the same
+                          role and tool-call ids. By default it says "[redacted]".
+                        properties:
+                          at:
+                            description: at is when it was said, to the second. By
+                              default it is the commit's time.
+                            format: date-time
+                            type: string
+                          content:
+                            description: content is the text of a plain message. It
+                              must not be blank.
+                            maxLength: 524288
+                            type: string
+                          format:
+                            description: format is the provider API that json is written
+                              for.
+                            enum:
+                            - openai-chat
+                            - openai-responses
+                            - anthropic
+                            type: string
+                          json:
+                            description: |-
+                              json is the provider's message as exact JSON text. Without a format it holds the role and
+                              content of a plain message whose control characters Kubernetes tools would alter.
+                            maxLength: 1310720
+                            type: string
+                          metadata:
+                            description: metadata is any JSON value. No provider sees
+                              it.
+                            nullable: true
+                            x-kubernetes-preserve-unknown-fields: true
+                          metadataJSON:
+                            description: |-
+                              metadataJSON replaces metadata with its text. It carries what Kubernetes tools would alter:
+                              nulls, long numbers, -0 and control characters.
+                            maxLength: 1310720
+                            type: string
+                          redacted:
+                            description: redacted marks what a redaction has left.
+                              A copy of such a message may keep the mark.
+                            type: boolean
+                          role:
+                            description: role is the speaker of a plain message.
+                            enum:
+                            - user
+                            - assistant
+                            - system
+                            - developer
+                            - tool
+                            type: string
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                    required:
+                    - index
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  maxItems: 4096
+                  type: array
+                  x-kubernetes-list-type: atomic
                 requestId:
                   description: requestId is echoed by the commit, so that a writer
                     finds its own in state.journal.
                   maxLength: 253
                   type: string
+                retract:
+                  description: retract erases the end of a Transcript. It needs the
+                    verb redact.
+                  properties:
+                    from:
+                      description: from is the first index to erase.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                  required:
+                  - from
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
                 startSegment:
                   description: startSegment starts a new active segment of a Transcript.
                   properties:
@@ -361,14 +527,21 @@ spec:
                     minimum: 0
                     type: integer
                   metadataFields:
-                    description: metadataFields names the members of an item's metadata
-                      that its Records show. By default they show none.
+                    description: |-
+                      metadataFields names the members of an item's metadata that its Records show. By default they show none.
+                      With "*" they keep whole values.
                     items:
                       maxLength: 253
                       type: string
                     maxItems: 32
                     type: array
                     x-kubernetes-list-type: atomic
+                  ttlSeconds:
+                    description: ttlSeconds deletes each Record that long after its
+                      commit.
+                    format: int32
+                    minimum: 1
+                    type: integer
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               items:
@@ -404,6 +577,13 @@ spec:
                 maxItems: 4096
                 type: array
                 x-kubernetes-list-type: atomic
+              ttlSecondsAfterLastWrite:
+                description: |-
+                  ttlSecondsAfterLastWrite deletes the entity that long after its last commit, unless it has deletionProtection.
+                  Whoever sets it needs the verb delete on the entity.
+                format: int32
+                minimum: 1
+                type: integer
             type: object
             x-kubernetes-preserve-unknown-fields: true
           state:
@@ -437,7 +617,8 @@ spec:
                 - version
                 type: object
               count:
-                description: count is the number of items or messages.
+                description: count is the number of items, or the next message's index,
+                  which counts retracted messages too.
                 format: int64
                 type: integer
               declaredItems:
@@ -465,12 +646,18 @@ spec:
                 type: object
               erasedByFold:
                 description: |-
-                  erasedByFold is the number of the last fold that took in a delete.
+                  erasedByFold is the number of the last fold that took in a delete, a redaction or a retraction.
                   Pages that were unused after that fold may hold deleted text, and are removed at once.
                 format: int64
                 type: integer
+              firstExpiry:
+                description: firstExpiry is the earliest expiry of an item in the
+                  archive.
+                format: date-time
+                type: string
               format:
-                description: format is the version of the stored layout.
+                description: format is the oldest version of the stored layout that
+                  can hold what the entity has used. It never falls.
                 format: int32
                 type: integer
               id:
@@ -498,6 +685,12 @@ spec:
                             - create
                             - update
                             - delete
+                            - put
+                            type: string
+                          at:
+                            description: at is when the value happened, unless that
+                              is the commit's time.
+                            format: date-time
                             type: string
                           commandIndex:
                             description: commandIndex is the change's index in its
@@ -513,6 +706,11 @@ spec:
                               an updated item was created.
                             format: int64
                             type: integer
+                          expiresAt:
+                            description: expiresAt is the item's expiry after the
+                              change.
+                            format: date-time
+                            type: string
                           key:
                             description: key is the item's key, if it has one.
                             maxLength: 253
@@ -520,6 +718,11 @@ spec:
                           memoryId:
                             description: memoryId is the item's id.
                             maxLength: 36
+                            type: string
+                          previousExpiresAt:
+                            description: previousExpiresAt is its expiry before the
+                              change.
+                            format: date-time
                             type: string
                           reason:
                             description: reason is the writer's.
@@ -565,6 +768,11 @@ spec:
                         description: 'Message is one entry of a transcript: role and
                           content, or a provider''s format and json.'
                         properties:
+                          at:
+                            description: at is when it was said, to the second. By
+                              default it is the commit's time.
+                            format: date-time
+                            type: string
                           content:
                             description: content is the text of a plain message. It
                               must not be blank.
@@ -584,6 +792,21 @@ spec:
                               content of a plain message whose control characters Kubernetes tools would alter.
                             maxLength: 1310720
                             type: string
+                          metadata:
+                            description: metadata is any JSON value. No provider sees
+                              it.
+                            nullable: true
+                            x-kubernetes-preserve-unknown-fields: true
+                          metadataJSON:
+                            description: |-
+                              metadataJSON replaces metadata with its text. It carries what Kubernetes tools would alter:
+                              nulls, long numbers, -0 and control characters.
+                            maxLength: 1310720
+                            type: string
+                          redacted:
+                            description: redacted marks what a redaction has left.
+                              A copy of such a message may keep the mark.
+                            type: boolean
                           role:
                             description: role is the speaker of a plain message.
                             enum:
@@ -629,10 +852,107 @@ spec:
                           type: string
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
+                    redactions:
+                      description: redactions lists the messages that a redaction
+                        really changed.
+                      items:
+                        description: CommittedRedaction is a message as a redaction
+                          left it.
+                        properties:
+                          index:
+                            description: index is the message's.
+                            format: int64
+                            type: integer
+                          message:
+                            description: message is what is left.
+                            properties:
+                              at:
+                                description: at is when it was said, to the second.
+                                  By default it is the commit's time.
+                                format: date-time
+                                type: string
+                              content:
+                                description: content is the text of a plain message.
+                                  It must not be blank.
+                                maxLength: 524288
+                                type: string
+                              format:
+                                description: format is the provider API that json
+                                  is written for.
+                                enum:
+                                - openai-chat
+                                - openai-responses
+                                - anthropic
+                                type: string
+                              json:
+                                description: |-
+                                  json is the provider's message as exact JSON text. Without a format it holds the role and
+                                  content of a plain message whose control characters Kubernetes tools would alter.
+                                maxLength: 1310720
+                                type: string
+                              metadata:
+                                description: metadata is any JSON value. No provider
+                                  sees it.
+                                nullable: true
+                                x-kubernetes-preserve-unknown-fields: true
+                              metadataJSON:
+                                description: |-
+                                  metadataJSON replaces metadata with its text. It carries what Kubernetes tools would alter:
+                                  nulls, long numbers, -0 and control characters.
+                                maxLength: 1310720
+                                type: string
+                              redacted:
+                                description: redacted marks what a redaction has left.
+                                  A copy of such a message may keep the mark.
+                                type: boolean
+                              role:
+                                description: role is the speaker of a plain message.
+                                enum:
+                                - user
+                                - assistant
+                                - system
+                                - developer
+                                - tool
+                                type: string
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                          replaced:
+                            description: replaced is true if the writer gave the message.
+                            type: boolean
+                          time:
+                            description: time is when the original was appended.
+                            format: date-time
+                            type: string
+                        required:
+                        - index
+                        - message
+                        - time
+                        type: object
+                      maxItems: 4096
+                      type: array
+                      x-kubernetes-list-type: atomic
                     requestId:
                       description: requestId is the request's.
                       maxLength: 253
                       type: string
+                    retracted:
+                      description: retracted is the indexes whose messages the commit
+                        erased.
+                      properties:
+                        count:
+                          description: count is the number of messages.
+                          format: int64
+                          minimum: 0
+                          type: integer
+                        start:
+                          description: start is the index of the first message.
+                          format: int64
+                          minimum: 0
+                          type: integer
+                      required:
+                      - count
+                      - start
+                      type: object
                     sequence:
                       description: sequence is the entity's sequence after it.
                       format: int64
@@ -676,6 +996,11 @@ spec:
                 maxItems: 16384
                 type: array
                 x-kubernetes-list-type: atomic
+              lastWriteAt:
+                description: lastWriteAt is what spec.ttlSecondsAfterLastWrite counts
+                  from. It is kept only while that is set.
+                format: date-time
+                type: string
               name:
                 description: name is the name under which the entity's Pages and Records
                   are stored.
@@ -717,6 +1042,11 @@ spec:
                 description: restoring is true until the Pages and contract of a restored
                   entity have arrived and verify.
                 type: boolean
+              retracted:
+                description: retracted is the number of retracted messages. It and
+                  bytes take in a retraction when that is folded.
+                format: int64
+                type: integer
               root:
                 description: root is the name of the archive's root Page. It is empty
                   until the first fold.
@@ -728,8 +1058,8 @@ spec:
                 format: int64
                 type: integer
               sequence:
-                description: sequence rises by one for each changed item, appended
-                  batch or new segment.
+                description: sequence rises by one for each changed item, and for
+                  each request that changes a Transcript.
                 format: int64
                 type: integer
               unrecorded:
@@ -750,7 +1080,7 @@ spec:
             properties:
               conditions:
                 description: |-
-                  conditions are Ready, Folded, Recorded and, for Memories, ContractSatisfied and Erased;
+                  conditions are Ready, Folded, Recorded, Erased and, for Memories, ContractSatisfied;
                   Reconciling and Stalled appear while they are true.
                 items:
                   description: Condition contains details for one aspect of the current
@@ -826,6 +1156,15 @@ spec:
                       pruned.
                     format: int32
                     type: integer
+                  historyTTLSeconds:
+                    description: historyTTLSeconds is the age to which they were pruned.
+                    format: int32
+                    type: integer
+                  oldestRecord:
+                    description: oldestRecord is the time of the oldest Record that
+                      is left, if they are pruned by age.
+                    format: date-time
+                    type: string
                   pages:
                     description: pages is the number of Pages, all of them in use.
                     format: int32

@@ -113,15 +113,27 @@ spec:
                   description: Change creates, updates or deletes one item.
                   properties:
                     action:
-                      description: action is create, update or delete.
+                      description: action is create, update, delete, or put, which
+                        creates or updates the item with a key.
                       enum:
                       - create
                       - update
                       - delete
+                      - put
+                      type: string
+                    at:
+                      description: at is when what the value says happened, to the
+                        second. By default it is the commit's time.
+                      format: date-time
+                      type: string
+                    ifMatch:
+                      description: ifMatch refuses the request unless the item still
+                        has this etag, which a read gave.
+                      maxLength: 64
                       type: string
                     key:
-                      description: key names the item to update or delete in place
-                        of memoryId, or gives a new item its key.
+                      description: key names the item to update, delete or put in
+                        place of memoryId, or gives a new item its key.
                       maxLength: 253
                       type: string
                     memoryId:
@@ -133,6 +145,13 @@ spec:
                         item is deleted.
                       maxLength: 4096
                       type: string
+                    ttlSeconds:
+                      description: ttlSeconds deletes the item that long after this
+                        change. 0 removes its expiry. By default it keeps what it
+                        has.
+                      format: int32
+                      minimum: 0
+                      type: integer
                     value:
                       description: value is the item's whole new value. A delete has
                         none.
@@ -378,6 +397,10 @@ spec:
                 - sequence
                 - startSequence
                 type: object
+              replayed:
+                description: replayed is true if the target had that receipt already,
+                  so that this sending stored nothing.
+                type: boolean
               targetId:
                 description: targetId is the id of the entity that the command is
                   sent to. It never goes to another of that name.

@@ -42,8 +42,6 @@ rules:
   - mnemo.dev
   resources:
   - contentcontracts
-  - memories
-  - transcripts
   - views
   verbs:
   - get
@@ -63,8 +61,10 @@ rules:
 - apiGroups:
   - mnemo.dev
   resources:
+  - memories
   - memoryapplies
   - transcriptappends
+  - transcripts
   verbs:
   - delete
   - get

@@ -3,6 +3,7 @@ package controller
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -12,6 +13,7 @@ import (
 	"github.com/mnemo-operator/mnemo/internal/memorycore/conditions"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/naming"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/records"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/upkeep"
 )
 
@@ -27,9 +29,15 @@ const cleanupDelay = 500 * time.Millisecond
 //  3. Records are pruned last, by the catalog that the record eraser has brought up to date.
 func reconcileCleanup(ctx context.Context, p *pass) (ctrl.Result, error) {
 	state, logger := p.head.GetState(), log.FromContext(ctx)
+	if upkeep.AwaitsBacklog(state, &p.records, p.found(), p.Clock.Now()) {
+		return ctrl.Result{RequeueAfter: cleanupDelay}, nil
+	}
 	plan, inspecting := planCleanup(p)
 	if upkeep.IsSettled(p.head) && !inspecting && !p.pageSweeper.hasWork(state) {
-		return ctrl.Result{}, nil
+		deadline := records.Deadline(upkeep.LastMark(p.head).OldestRecord.Time, p.head.GetSettings())
+		if deadline.IsZero() || deadline.After(p.Clock.Now()) {
+			return cleanUpAt(p, deadline), nil
+		}
 	}
 	logger.V(1).Info("Planned a cleanup", "plan", plan,
 		"pagesInDoubt", p.pageSweeper.inDoubt, "recordsInDoubt", p.recordEraser.inDoubt)
@@ -48,20 +56,29 @@ func reconcileCleanup(ctx context.Context, p *pass) (ctrl.Result, error) {
 	}
 
 	// The entity is tidy when nothing failed, nothing is left for later, and every commit is folded and erased.
-	next := nextCleanup(p, plan)
+	next, oldest := nextCleanup(p, plan), p.records.Oldest()
 	tidy := err == nil && next.IsZero() && len(state.Journal) == 0 && state.ErasedByFold <= p.erasure.Fold
 	logger.V(1).Info("Ended a cleanup", "tidy", tidy, "next", next)
 	p.noteAndReport(func(f *conditions.Findings) {
 		f.NoteCleanup(plan.Erase, erasureErr)
 		// An inspection always renews status.settled, since the census compares that with the stored objects.
-		if tidy && (inspecting || !upkeep.Describes(f.Tidy, p.head)) {
-			f.Tidy = upkeep.Mark(p.head, p.pageSweeper.used, p.Clock.Now())
+		mark := upkeep.Mark(p.head, p.pageSweeper.used, oldest, p.Clock.Now())
+		if tidy && (inspecting || !upkeep.Describes(f.Tidy, p.head) || !mark.OldestRecord.Equal(&f.Tidy.OldestRecord)) {
+			f.Tidy = mark
 		}
 	})
-	if err != nil || next.IsZero() {
+	if err != nil {
 		return ctrl.Result{}, err
 	}
-	return ctrl.Result{RequeueAfter: max(next.Sub(p.Clock.Now()), cleanupDelay)}, nil
+	return cleanUpAt(p, next, records.Deadline(oldest, p.head.GetSettings())), nil
+}
+
+// cleanUpAt queues the head for the earliest of some times. A zero time stands for never.
+func cleanUpAt(p *pass, times ...time.Time) ctrl.Result {
+	if times = slices.DeleteFunc(times, time.Time.IsZero); len(times) == 0 {
+		return ctrl.Result{}
+	}
+	return ctrl.Result{RequeueAfter: max(slices.MinFunc(times, time.Time.Compare).Sub(p.Clock.Now()), cleanupDelay)}
 }
 
 // planCleanup also reports whether this pass must inspect what is stored, because its memory is in doubt.
@@ -83,7 +100,7 @@ func planCleanup(p *pass) (plan upkeep.Cleanup, inspecting bool) {
 func noteErasure(ctx context.Context, p *pass, plan upkeep.Cleanup) {
 	state, logger := p.head.GetState(), log.FromContext(ctx)
 	if plan.EraseUnfolded {
-		p.erasure.Unfolded = journal.LastDelete(state.Journal)
+		p.erasure.Unfolded = journal.LastErasure(state.Journal)
 		logger.Info("Erased deleted text where that needs no fold", "sequence", p.erasure.Unfolded)
 	}
 	if !plan.Erase {

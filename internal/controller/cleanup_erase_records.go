@@ -30,11 +30,12 @@ type recordEraser struct {
 func (r *recordEraser) erase(ctx context.Context, p *pass, plan upkeep.Cleanup) (err error) {
 	state := p.head.GetState()
 	// Each Record takes at least one step of the sequence, so below the limit there is nothing to prune.
-	needsCatalog := plan.Erase || state.Sequence > int64(records.Limit(p.head.GetSettings()))
+	settings := p.head.GetSettings()
+	needsCatalog := plan.Erase || state.Sequence > int64(records.Limit(settings)) || records.TTLSeconds(settings) > 0
 	switch {
 	case r.inDoubt, plan.EraseUnfolded, needsCatalog && !p.records.Covers(state):
 		// Records that the catalog did not know may hold the text of any earlier delete.
-		erasing := plan.Erase || r.inDoubt && state.ErasedByFold > 0 || journal.HasDelete(state.Journal)
+		erasing := plan.Erase || r.inDoubt && state.ErasedByFold > 0 || journal.HasErasure(state.Journal)
 		err = loadRecords(ctx, p, erasing)
 	case plan.Erase:
 		err = eraseByName(ctx, p, p.records.ToErase(journal.ArchivedSequence(state)))
@@ -49,7 +50,7 @@ func (r *recordEraser) erase(ctx context.Context, p *pass, plan upkeep.Cleanup) 
 
 // loadRecords reads all of an entity's Records into its catalog, and erases from them on the way if asked to.
 func loadRecords(ctx context.Context, p *pass, erasing bool) error {
-	stored := map[int64]records.Items{}
+	stored := map[int64]records.Summary{}
 	for next := ""; ; {
 		var list v1alpha1.RecordList
 		options := append(ownerOf(p.head).selector(), client.Limit(recordsPerList), client.Continue(next))
@@ -62,7 +63,7 @@ func loadRecords(ctx context.Context, p *pass, erasing bool) error {
 			}
 		}
 		for _, record := range list.Items {
-			stored[record.Spec.Sequence] = records.Shown(record.Spec)
+			stored[record.Spec.Sequence] = records.Summarize(record.Spec)
 		}
 		if next = list.Continue; next == "" {
 			break
@@ -73,15 +74,31 @@ func loadRecords(ctx context.Context, p *pass, erasing bool) error {
 	return nil
 }
 
+// eraseByName looks up only the items that were deleted, once for all the Records. One that exists is a new item
+// with the same key.
 func eraseByName(ctx context.Context, p *pass, sequences []int64) error {
 	log.FromContext(ctx).V(1).Info("Erasing from the Records that the catalog names", "count", len(sequences))
+	snapshot, deleted := p.Store.Snapshot(p.head), p.records.Deleted()
+	existing, err := snapshot.ItemsOf(ctx, deleted.UnsortedList())
+	if err != nil {
+		return err
+	}
 	return storage.InParallel(ctx, sequences, func(ctx context.Context, sequence int64) error {
 		var record v1alpha1.Record
 		name := naming.RecordName(naming.Subject(p.head), sequence)
 		if err := p.live.Get(ctx, client.ObjectKey{Namespace: p.key.Namespace, Name: name}, &record); err != nil {
 			return client.IgnoreNotFound(err)
 		}
-		return p.eraseFrom(ctx, p.head, []v1alpha1.Record{record})
+		if sequence > snapshot.State.Sequence {
+			return p.eraseFrom(ctx, p.head, []v1alpha1.Record{record})
+		}
+		created := map[string]int64{}
+		for _, change := range record.Spec.Changes {
+			if item, exists := existing[change.MemoryID]; exists || !deleted.Has(change.MemoryID) {
+				created[change.MemoryID] = item.CreatedSequence
+			}
+		}
+		return p.rewrite(ctx, &record, created)
 	})
 }
 
@@ -96,20 +113,24 @@ func (d deps) eraseFrom(ctx context.Context, head v1alpha1.Head, stored []v1alph
 	}
 	snapshot := d.Store.Snapshot(head)
 	for i := range stored {
-		record := &stored[i]
-		created, err := creationsOf(ctx, snapshot, record)
+		created, err := creationsOf(ctx, snapshot, &stored[i])
+		if err == nil {
+			err = d.rewrite(ctx, &stored[i], created)
+		}
 		if err != nil {
-			return err
-		}
-		if !records.Erase(&record.Spec, created) {
-			continue
-		}
-		delete(record.Annotations, manifest.Annotation) // a restore with kubectl apply leaves a copy of the text there
-		if err := d.client.Update(ctx, record); client.IgnoreNotFound(err) != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// rewrite stores a Record without the text of deleted items, if it has any. Created is as for records.Erase.
+func (d deps) rewrite(ctx context.Context, record *v1alpha1.Record, created map[string]int64) error {
+	if !records.Erase(&record.Spec, created) {
+		return nil
+	}
+	delete(record.Annotations, manifest.Annotation) // a restore with kubectl apply leaves a copy of the text there
+	return client.IgnoreNotFound(d.client.Update(ctx, record))
 }
 
 // creationsOf returns the creation sequence of each item of a Record that exists.

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/metadata/metadatainformer"
 	toolscache "k8s.io/client-go/tools/cache"
@@ -28,19 +29,29 @@ const (
 	byParentOwner  = "parentOwner"
 )
 
-// pruneRecords deletes the Records beyond history.limit, except those that a retained one descends from.
+// pruneRecords deletes the Records beyond history.limit, except those that a retained one descends from,
+// and all that are older than history.ttlSeconds.
 func pruneRecords(ctx context.Context, p *pass) error {
-	state, subject, limit := p.head.GetState(), naming.Subject(p.head), records.Limit(p.head.GetSettings())
-	surplus := records.Surplus(p.records.Sequences(), limit, journal.ArchivedSequence(state))
-	if len(surplus) == 0 {
+	state, settings, subject := p.head.GetState(), p.head.GetSettings(), naming.Subject(p.head)
+	folded := journal.ArchivedSequence(state)
+	surplus := records.Surplus(p.records.Sequences(), records.Limit(settings), folded)
+	if len(surplus) > 0 {
+		children, err := p.children.of(ctx, ownerOf(p.head))
+		if err != nil {
+			return fmt.Errorf("finding the children of Records: %w", err)
+		}
+		surplus = records.WithoutAncestors(subject, surplus, children, state.Journal)
+	}
+	for _, sequence := range p.records.Expired(settings, p.Clock.Now()) {
+		if sequence <= folded {
+			surplus = append(surplus, sequence)
+		} else if !p.foldWanted.Swap(true) { // While its commit is in the journal, a Record would be written again.
+			p.wakeJournal(p.key, 0)
+		}
+	}
+	if surplus = sets.List(sets.New(surplus...)); len(surplus) == 0 {
 		return nil
 	}
-	children, err := p.children.of(ctx, ownerOf(p.head))
-	if err != nil {
-		return fmt.Errorf("finding the children of Records: %w", err)
-	}
-	surplus = records.WithoutAncestors(subject, surplus, children, state.Journal)
-
 	objects := make([]objectMetadata, len(surplus))
 	for i, sequence := range surplus {
 		objects[i].SetGroupVersionKind(v1alpha1.GroupVersion.WithKind("Record"))

@@ -161,7 +161,7 @@ func (s commandSender) settle(ctx context.Context, head v1alpha1.Head, batch []c
 		if err != nil {
 			return err
 		}
-		_, err = s.setStatus(ctx, c, commands.Settle(c, stored, s.Clock.Now()))
+		_, err = s.setStatus(ctx, c, commands.Settle(c, head.GetState(), stored, s.Clock.Now()))
 		return client.IgnoreNotFound(err)
 	})
 }

@@ -9,6 +9,8 @@
 //	finalizer       finalize.go       deletes the Pages and Records of a deleted head
 //	readmission     readmit.go        has the webhook look at a head that it never saw
 //	upgrade         upgrade.go        for Memories only, checks every item against a new contract
+//	item-expiry     expiry.go         for Memories only, deletes the items whose time is up
+//	expiry          expiry.go         deletes a head that has had no write for its TTL
 //	command-sender  command_send.go   sends a head's pending commands to it, in order
 //	command-expiry  commands.go       deletes finished commands after their TTL
 //
@@ -22,7 +24,8 @@
 //
 // # Where a delete is erased
 //
-// A delete commits like any write, and leaves the item's text in four places:
+// A delete commits like any write, and leaves the item's text in four places. An expiry is a delete, and a redaction
+// or a retraction goes the same way, except that no Record has a message's text.
 //
 //  1. The journal and the Pages in use. journal_fold.go folds at once: folding.apply (../storage/archive/write.go)
 //     writes new Pages without the item, and ApplyFold (../memorycore/journal/fold.go) drops the folded commits.
@@ -108,7 +111,7 @@ func slim(object any) (any, error) {
 	case *v1alpha1.MemoryApply:
 		o.Spec.Changes, o.Status.Receipt, o.Annotations = nil, nil, nil
 	case *v1alpha1.TranscriptAppend:
-		o.Spec.Messages, o.Status.Receipt, o.Annotations = nil, nil, nil
+		o.Spec.Messages, o.Spec.Redact, o.Status.Receipt, o.Annotations = nil, nil, nil, nil
 	}
 	// Until a command has a status, its managedFields may be all that shows it to be a copy.
 	if c, ok := object.(command); ok && c.GetStatus().Order != "" {

@@ -24,7 +24,7 @@ import (
 	"github.com/mnemo-operator/mnemo/internal/storage"
 )
 
-// +kubebuilder:rbac:groups=mnemo.dev,resources=memories;transcripts,verbs=get;list;watch;patch
+// +kubebuilder:rbac:groups=mnemo.dev,resources=memories;transcripts,verbs=get;list;watch;patch;delete
 // +kubebuilder:rbac:groups=mnemo.dev,resources=memories/status;transcripts/status,verbs=patch
 // +kubebuilder:rbac:groups=mnemo.dev,resources=pages,verbs=get;list;create;delete
 // +kubebuilder:rbac:groups=mnemo.dev,resources=records,verbs=get;list;create;update;delete
@@ -63,6 +63,8 @@ type entity struct {
 	recordEraser recordEraser
 	// Only the upgrade reconciler uses this.
 	scan contractScan
+	// Only the item-expiry reconciler uses this: the sequence that its last commit reached.
+	expiredAt int64
 
 	// creating is held while Pages and Records are created, and by whoever must know that none is.
 	creating sync.Mutex
@@ -132,9 +134,13 @@ func (t *headTracker) setup(mgr ctrl.Manager) error {
 		watch("verifier", pool{workers: 4}, isRestoring, verifyRestore),
 		watch("finalizer", pool{workers: 8, longestBackoff: 30 * time.Second}, isFinalizing, finalize),
 		watch("readmission", pool{workers: 4}, mayNeedAdmission, readmit),
+		watch("expiry", pool{workers: 4}, mayExpire, expireEntity),
 	)
 	if t.kind == v1alpha1.KindMemories {
-		err = errors.Join(err, watch("upgrade", pool{workers: 4}, awaitsUpgrade, upgradeContract))
+		err = errors.Join(err,
+			watch("upgrade", pool{workers: 4}, awaitsUpgrade, upgradeContract),
+			watch("item-expiry", pool{workers: 8}, hasExpiringItems, expireItems),
+		)
 	}
 	return err
 }

@@ -53,7 +53,7 @@ func (f *folder) fold(ctx context.Context, p *pass, unrecorded int64) error {
 	}
 	f.folded = naming.FoldNumber(state.Root) + 1
 	p.foldWanted.Store(false)
-	if journal.HasDelete(state.Journal) {
+	if journal.HasErasure(state.Journal) {
 		f.erasedAt = p.Clock.Now()
 		p.erasingRoot.Store(new(folded.GetState().Root))
 	}

@@ -37,7 +37,7 @@ func (c *Capturer) Check(ctx context.Context, v *v1alpha1.View, expected v1alpha
 	return view.CheckBasis(expected, view.CurrentBasis(v, sources))
 }
 
-// CheckAdded refuses a member that v adds to old, if its source does not have it. It reads no other entry, and
+// CheckAdded refuses a required member that v adds to old, if its source lacks it. It reads no other entry, and
 // none from a source for whose kind reads is false. Unchecked says which sources could not be checked: those that
 // are missing, replaced, unknown or being restored, and those that a shared Capturer left unread after checkedBytes.
 func (c *Capturer) CheckAdded(
@@ -92,7 +92,7 @@ func (m *memberCheck) read(scope *view.Scope, places []int) (unread, err error) 
 			const message = "those before spec.members[%d] are more than %d bytes, so only Go can capture the View"
 			return refusal.New(v1alpha1.ReasonTooLarge, "", message, i, checkedBytes), nil
 		}
-		item, err := scope.Read(m.members[i].Key)
+		item, _, err := scope.ReadMember(m.members[i])
 		if err != nil {
 			return nil, refusal.At("spec.members", i, err)
 		}

@@ -84,10 +84,34 @@ func (t transcriptSource) Messages(from, to int64) iter.Seq2[transcript.Message,
 }
 
 func (t transcriptSource) IDs(from, to int64) (ids []string, _ error) {
-	for index := from; index < to; index++ {
-		ids = append(ids, strconv.FormatInt(index, 10))
+	if !t.snapshot.HasGaps() {
+		for index := from; index < to; index++ {
+			ids = append(ids, strconv.FormatInt(index, 10))
+		}
+		return ids, nil
+	}
+	for m, err := range t.Messages(from, to) {
+		if err != nil {
+			return nil, err
+		}
+		ids = append(ids, strconv.FormatInt(m.Index, 10))
 	}
 	return ids, nil
+}
+
+func (t transcriptSource) End(below int64) (int64, error) {
+	if !t.snapshot.HasGaps() {
+		return below, nil
+	}
+	for m, err := range t.snapshot.MessagesBackward(t.ctx, 0, below) {
+		return m.Index + 1, err
+	}
+	return 0, nil
+}
+
+func (t transcriptSource) Retracted() (int64, error) {
+	unfolded, _, err := t.snapshot.Retracting(t.ctx)
+	return t.snapshot.State.Retracted + unfolded, err
 }
 
 func (t transcriptSource) IDOf(key string) string { return key }

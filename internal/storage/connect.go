@@ -3,12 +3,15 @@ package storage
 import (
 	"fmt"
 	"net/http"
+	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/serializer"
 	"k8s.io/client-go/rest"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
 )
 
 // Connect returns a client of the mnemo.dev API that never sends a patch twice. It sends nothing yet.
@@ -39,6 +42,11 @@ func (t patchOnce) RoundTrip(request *http.Request) (*http.Response, error) {
 	once := *request
 	once.GetBody = nil
 	response, err := t.next.RoundTrip(&once)
+	if err == nil {
+		// The caller learns of a replay from its result, and client-go would log the warning as if it were a fault.
+		isReplay := func(warning string) bool { return strings.HasPrefix(warning, `299 - "`+journal.ReplayWarning) }
+		response.Header["Warning"] = slices.DeleteFunc(response.Header["Warning"], isReplay)
+	}
 	if err != nil || response.StatusCode < http.StatusMultipleChoices || response.StatusCode >= http.StatusBadRequest {
 		return response, err
 	}

@@ -40,7 +40,9 @@ func (s *Store) snapshot(head v1alpha1.Head, fetch fetcher) *Snapshot {
 		updates, err := entries(state.Journal)
 		return journal.Latest(updates), err
 	})
-	return &Snapshot{Head: head, State: state, store: s, tree: s.tree(head, fetch), recent: recent}
+	tree := s.tree(head, fetch)
+	tree.Cut = transcript.Retractions(state.Journal)
+	return &Snapshot{Head: head, State: state, store: s, tree: tree, recent: recent}
 }
 
 // entries is everything that commits change in an archive.
@@ -109,18 +111,12 @@ func (s *Snapshot) Items(ctx context.Context) iter.Seq2[memories.Item, error] {
 
 // ItemsFrom is Items without those whose ids are below id, so that a long scan can stop and go on later.
 func (s *Snapshot) ItemsFrom(ctx context.Context, id string) iter.Seq2[memories.Item, error] {
-	return scan(ctx, s, memories.ItemPrefix+id, memories.ItemPrefix+afterAll, memories.ParseItem)
+	return scan(ctx, s, s.tree.Scan, memories.ItemPrefix+id, memories.ItemPrefix+afterAll, memories.ParseItem)
 }
 
-// Messages yields those messages of a Transcript whose indexes are at least from and below to.
-func (s *Snapshot) Messages(ctx context.Context, from, to int64) iter.Seq2[transcript.Message, error] {
-	key := func(index int64) string { return transcript.MessageKey(min(max(index, 0), s.State.Count)) }
-	return scan(ctx, s, key(from), key(to), transcript.ParseMessage)
-}
-
-// SegmentStarts yields the first index of each segment of a Transcript but the first, in order.
-func (s *Snapshot) SegmentStarts(ctx context.Context) iter.Seq2[int64, error] {
-	return Scan(ctx, s, transcript.SegmentPrefix, transcript.ParseSegment)
+// Expiries yields the expiry of each item that has one, earliest first.
+func (s *Snapshot) Expiries(ctx context.Context) iter.Seq2[memories.Expiry, error] {
+	return Scan(ctx, s, memories.ExpiryPrefix, memories.ParseExpiry)
 }
 
 // afterAll sorts after the rest of any key, so prefix+afterAll ends the range of the keys with that prefix.
@@ -130,10 +126,13 @@ type parser[T any] = func(journal.Entry) (T, error)
 
 // Scan parses and yields, in key order, the entries of a Snapshot whose keys have a prefix.
 func Scan[T any](ctx context.Context, s *Snapshot, prefix string, parse parser[T]) iter.Seq2[T, error] {
-	return scan(ctx, s, prefix, prefix+afterAll, parse)
+	return scan(ctx, s, s.tree.Scan, prefix, prefix+afterAll, parse)
 }
 
-func scan[T any](ctx context.Context, s *Snapshot, from, to string, parse parser[T]) iter.Seq2[T, error] {
+// scanner is the Scan or the ScanBackward of a tree.
+type scanner = func(ctx context.Context, from, to string, recent []journal.Entry) iter.Seq2[journal.Entry, error]
+
+func scan[T any](ctx context.Context, s *Snapshot, read scanner, from, to string, parse parser[T]) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {
 		var parsed T
 		recent, err := s.recent()
@@ -141,7 +140,7 @@ func scan[T any](ctx context.Context, s *Snapshot, from, to string, parse parser
 			yield(parsed, err)
 			return
 		}
-		for entry, err := range s.tree.Scan(ctx, from, to, recent) {
+		for entry, err := range read(ctx, from, to, recent) {
 			if err == nil {
 				parsed, err = parse(entry)
 			}

@@ -31,10 +31,7 @@ func (s *Snapshot) Walk(ctx context.Context, sink backup.Sink) error {
 func (s *Store) Verify(ctx context.Context, head v1alpha1.Head, contracts memories.Contracts) (backup.Counts, error) {
 	checker, err := backup.NewChecker(backup.HeaderOf(head), contracts, func(journal.Entry) error { return ctx.Err() })
 	if err == nil {
-		err = s.UncachedSnapshot(head).Walk(ctx, checker)
-	}
-	if err == nil {
-		err = checker.Matches(head.GetState())
+		err = s.UncachedSnapshot(head).check(ctx, checker)
 	}
 	// The checker calls a fault Invalid, as it would in an export. In stored content, the same fault is corruption.
 	if wrong, ok := errors.AsType[*refusal.Error](err); ok && wrong.Reason == v1alpha1.ReasonInvalid {
@@ -42,4 +39,17 @@ func (s *Store) Verify(ctx context.Context, head v1alpha1.Head, contracts memori
 		err = refusal.New(v1alpha1.ReasonCorrupt, wrong.Field, "%s", wrong.Message)
 	}
 	return checker.Counts(), err
+}
+
+func (s *Snapshot) check(ctx context.Context, checker *backup.Checker) error {
+	if err := s.Walk(ctx, checker); err != nil {
+		return err
+	}
+	count, bytes, err := s.Retracting(ctx)
+	if err != nil {
+		return err
+	}
+	folded := *s.State
+	folded.Retracted, folded.Bytes = folded.Retracted+count, folded.Bytes-bytes
+	return checker.Matches(&folded)
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	admissionv1 "k8s.io/api/admission/v1"
@@ -11,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
 )
 
@@ -58,6 +60,28 @@ func (s *server) authorizeRestore(ctx context.Context, r *review, field string, 
 		return nil
 	}
 	return s.authorize(ctx, r, field, v1alpha1.VerbRestore, mnemoObject(entity.Kind.Resource(), entity.Name))
+}
+
+// authorizeErasures checks the verbs that a write to a head needs besides patch. The manager needs none,
+// since it only sends commands, whose creators were checked.
+func (s *server) authorizeErasures(ctx context.Context, w *headWrite) error {
+	entity := mnemoObject(w.head.EntityKind().Resource(), w.head.GetName())
+	var before v1alpha1.Settings
+	if !bytes.Equal(w.raw.Spec, w.old.Spec) {
+		if err := decode("spec", w.old.Spec, &before); err != nil {
+			return err
+		}
+		if journal.SetsEntityTTL(before, w.head.GetSettings()) {
+			if err := s.authorize(ctx, w.review, "spec.ttlSecondsAfterLastWrite", "delete", entity); err != nil {
+				return err
+			}
+		}
+	}
+	i := slices.IndexFunc(w.head.GetRequests(), journal.ErasesMessages)
+	if i < 0 || s.isManager(w.review) || w.head.EntityKind() != v1alpha1.KindTranscript {
+		return nil
+	}
+	return s.authorize(ctx, w.review, fmt.Sprintf("requests[%d]", i), v1alpha1.VerbRedact, entity)
 }
 
 // Namespaces says which namespaces the manager serves.

@@ -5,6 +5,7 @@ import (
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/budget"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/value"
 	"github.com/mnemo-operator/mnemo/internal/storage/etcdmeter"
 )
@@ -38,15 +39,18 @@ func (s *server) checkBudget(resource string, r *review) error {
 // isExempt gathers what the core needs to tell whether a write goes through without room.
 func (s *server) isExempt(resource string, r *review) (bool, error) {
 	if r.Operation == admissionv1.Create {
-		if resource != "memoryapplies" {
+		if resource != "memoryapplies" && resource != "transcriptappends" {
 			return false, nil
 		}
-		command, _, err := objects[v1alpha1.MemoryApply](r)
+		// The spec of either kind has its changes, redactions or retraction under the names that a request has.
+		command, _, err := objects[struct {
+			Spec v1alpha1.Request `json:"spec"`
+		}](r)
 		if err != nil {
 			return false, err
 		}
 		stored := s.Meter.Stored(resource, r.Namespace)
-		return budget.OnlyDeletes(command.Spec.Changes) && s.Meter.Limits().TakesDeletingCommands(stored), nil
+		return journal.AsksOnlyToErase(command.Spec) && s.Meter.Limits().TakesDeletingCommands(stored), nil
 	}
 	object, old, err := objects[rawObject](r)
 	if err != nil {

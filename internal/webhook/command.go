@@ -6,6 +6,7 @@ import (
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/commands"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
 )
 
@@ -52,5 +53,11 @@ func (s *server) admitNewCommand(ctx context.Context, r *review, command v1alpha
 			return err
 		}
 	}
-	return s.authorize(ctx, r, "", v1alpha1.VerbApply, mnemoObject(kind.Resource(), name))
+	target := mnemoObject(kind.Resource(), name)
+	if journal.ErasesMessages(command.GetRequest()) {
+		if err := s.authorize(ctx, r, "", v1alpha1.VerbRedact, target); err != nil {
+			return err
+		}
+	}
+	return s.authorize(ctx, r, "", v1alpha1.VerbApply, target)
 }

@@ -47,6 +47,9 @@ func (s *server) admitHead(ctx context.Context, r *review) error {
 	if err := w.check(); err != nil {
 		return err
 	}
+	if err := s.authorizeErasures(ctx, w); err != nil {
+		return err
+	}
 	state, err := s.nextState(ctx, w)
 	if err == nil {
 		err = w.setState(state)
@@ -120,7 +123,7 @@ func (w *headWrite) check() (err error) {
 	if w.head, err = w.decodeHead(w.raw.Spec, w.raw.Requests, w.old.State); err != nil {
 		return err
 	}
-	if err := records.CheckHistory(w.head.GetSettings()); err != nil {
+	if err := records.CheckSettings(w.head.GetSettings()); err != nil {
 		return refusal.Under("spec", err)
 	}
 	if w.reapplied() {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"reflect"
 	"strconv"
 	"strings"
 
@@ -50,6 +51,9 @@ func decode[T any](field string, text []byte, into *T, options ...jsonv2.Options
 	field = strings.TrimPrefix(field, ".")
 	if errors.Is(err, jsonv2.ErrUnknownName) {
 		return refusal.Invalid(field, "is not a known field; see kubectl explain")
+	}
+	if wrong.GoType == reflect.TypeFor[metav1.Time]() {
+		return refusal.Invalid(field, "must be a time such as 2026-01-31T09:00:00Z")
 	}
 	advice := "quote YAML strings that look like numbers or booleans"
 	if wrong.JSONKind == '"' {

@@ -87,7 +87,8 @@ func (s *server) writeMemories(ctx context.Context, w *headWrite, head *v1alpha1
 }
 
 func (s *server) writeTranscript(ctx context.Context, w *headWrite, t *v1alpha1.Transcript) (*v1alpha1.State, error) {
-	shared, err := s.gather(ctx, w, s.Store.Snapshot(t))
+	snapshot := s.Store.Snapshot(t)
+	shared, err := s.gather(ctx, w, snapshot)
 	if err != nil {
 		return nil, err
 	}
@@ -99,13 +100,25 @@ func (s *server) writeTranscript(ctx context.Context, w *headWrite, t *v1alpha1.
 		}
 		in.HadMessages = len(before.Messages) > 0
 	}
-	return transcript.Write(in)
+	if slices.ContainsFunc(in.Requests, journal.ErasesMessages) {
+		if in.Messages, err = snapshot.MessagesAt(ctx, transcript.IndexesToLookUp(in.Requests)); err != nil {
+			return nil, err
+		}
+		all := snapshot.Messages(ctx, 0, t.State.Count)
+		if in.Declared, err = transcript.DeclaredIndexes(t.State, t.Spec, all); err != nil {
+			return nil, err
+		}
+	}
+	state, warnings, err := transcript.Write(in)
+	w.warn(warnings...)
+	return state, err
 }
 
 // gather collects what a write to either kind needs.
 func (s *server) gather(ctx context.Context, w *headWrite, snapshot *storage.Snapshot) (journal.Input, error) {
 	in := journal.Input{
-		Subject: naming.Subject(snapshot.Head), State: snapshot.State, Requests: w.head.GetRequests(),
+		Subject: naming.Subject(snapshot.Head), State: snapshot.State,
+		Settings: w.head.GetSettings(), Requests: w.head.GetRequests(),
 		Now: time.Now(), User: w.UserInfo.Username, MaxEntityBytes: s.MaxEntityBytes,
 	}
 	var err error

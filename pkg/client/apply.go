@@ -1,18 +1,15 @@
 package client
 
 import (
-	"cmp"
 	"context"
+	"math"
 	"reflect"
+	"time"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
-	"github.com/mnemo-operator/mnemo/internal/memorycore/contract"
-	"github.com/mnemo-operator/mnemo/internal/memorycore/expression"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
-	"github.com/mnemo-operator/mnemo/internal/memorycore/memories"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/value"
-	"github.com/mnemo-operator/mnemo/internal/storage"
 )
 
 // Action is what a [Change] does.
@@ -23,6 +20,8 @@ const (
 	Create = v1alpha1.ActionCreate
 	Update = v1alpha1.ActionUpdate
 	Delete = v1alpha1.ActionDelete
+	// Put creates or updates the item with a Key. Results and events show which of the two it did.
+	Put = v1alpha1.ActionPut
 )
 
 // A Change creates, updates or deletes one item.
@@ -36,6 +35,14 @@ type Change[M any] struct {
 	Value Value[M] `json:"value,omitzero"`
 	// Reason is shown in the commit's Record until the item is deleted.
 	Reason string `json:"reason,omitempty"`
+	// IfMatch refuses the write with [ErrBasisConflict] unless the item still has this ETag.
+	IfMatch string `json:"ifMatch,omitempty"`
+	// TTL deletes the item that long after the change, rounded up to seconds. 0 removes its expiry, and nil keeps it.
+	TTL *time.Duration `json:"ttl,omitempty"`
+	// At is when the value happened, to the second. Zero stands for the time of the commit.
+	At time.Time `json:"at,omitzero"`
+	// ExpiresAt is the item's expiry after a change that a result or an event shows. A write ignores it.
+	ExpiresAt time.Time `json:"expiresAt,omitzero"`
 }
 
 // Applied is the result of [Memories.Apply].
@@ -82,7 +89,10 @@ func (m *Memories[M]) Apply(ctx context.Context, changes []Change[M], options ..
 }
 
 func changeOf[M any](c v1alpha1.CommittedChange, v Value[M]) Change[M] {
-	return Change[M]{Action: c.Action, ID: c.MemoryID, Key: c.Key, Value: v, Reason: c.Reason}
+	return Change[M]{
+		Action: c.Action, ID: c.MemoryID, Key: c.Key, Value: v, Reason: c.Reason,
+		At: value.TimeOf(c.At), ExpiresAt: value.TimeOf(c.ExpiresAt),
+	}
 }
 
 // ApplyFixed is [Memories.Apply] at most once for op. The same changes and options, sent again from any process,
@@ -115,9 +125,20 @@ func encodeChanges[M any](changes []Change[M]) ([]v1alpha1.Change, error) {
 	}
 	encoded := make([]v1alpha1.Change, len(changes))
 	for i, c := range changes {
-		encoded[i] = v1alpha1.Change{Action: c.Action, MemoryID: c.ID, Key: c.Key, Reason: c.Reason}
+		encoded[i] = v1alpha1.Change{
+			Action: c.Action, MemoryID: c.ID, Key: c.Key, Reason: c.Reason,
+			IfMatch: c.IfMatch, At: value.Timestamp(c.At),
+		}
+		if c.TTL != nil {
+			const longest = math.MaxInt32 * time.Second
+			if *c.TTL < 0 || *c.TTL > longest {
+				err := refusal.Invalid("ttlSeconds", "must be from 0 to 68 years")
+				return nil, public(refusal.At("changes", i, err))
+			}
+			encoded[i].TTLSeconds = new(int32((*c.TTL + time.Second - 1) / time.Second))
+		}
 		// A value that a delete should not have is passed on, so that it is refused.
-		if c.Action != Create && c.Action != Update && reflect.ValueOf(c.Value).IsZero() {
+		if c.Action != Create && c.Action != Update && c.Action != Put && reflect.ValueOf(c.Value).IsZero() {
 			continue
 		}
 		v, err := checkValue(c.Value)
@@ -145,59 +166,4 @@ func copyValues[M any](changes []v1alpha1.Change) ([]Value[M], error) {
 		}
 	}
 	return values, nil
-}
-
-// Checker returns a function that checks a change against the content contracts and the declared items that the
-// collection has now. The function makes no requests, so it suits work that must find every fault before its first
-// write. It is safe for concurrent use, and works until ctx ends.
-//
-// It refuses a change to a declared item with [ErrDeclared], a malformed value with [ErrInvalid], and one that
-// breaks a contract with [ErrContractViolation]. It does not look at whether the item exists.
-// A write may spend only so much on contracts. Cost is the part of that which the change takes, from 0 to 1.
-// It varies a little between runs, so keep the sum for one write well below 1.
-//
-// Checker reads the contracts, a pending one included, which needs get on ContentContracts.
-// A missing one is [ErrTargetNotFound], and one with other checks than the collection pinned [ErrContractViolation].
-func (m *Memories[M]) Checker(ctx context.Context) (func(Change[M]) (cost float64, err error), error) {
-	declared := map[string]string{} // The keys of the declared items, by their ids.
-	contracts, err := read(ctx, m.entity, func(s *storage.Snapshot) ([]*contract.Contract, error) {
-		for key := range s.State.DeclaredItems {
-			declared[memories.KeyID(m.id, key)] = key
-		}
-		var pins []*v1alpha1.PinnedContract
-		for _, pin := range memories.Pins(s.State) {
-			pins = append(pins, &pin)
-		}
-		loaded, err := m.client.store.Contracts(ctx, m.ref.Namespace, pins...)
-		if err != nil {
-			return nil, err
-		}
-		return loaded.AllPinned(s.State)
-	})
-	if err != nil {
-		return nil, err
-	}
-	return func(change Change[M]) (float64, error) {
-		if err := m.client.checkOpen(); err != nil {
-			return 0, err
-		}
-		if key, found := declared[cmp.Or(change.ID, memories.KeyID(m.id, change.Key))]; found {
-			return 0, refuse(v1alpha1.ReasonDeclared, "",
-				"the manifest of Memories %q declares item %q; change it in spec.items", m.ref.Name, key)
-		}
-		if change.Action == Delete {
-			return 0, nil
-		}
-		v, err := checkValue(change.Value)
-		if err != nil {
-			return 0, public(err)
-		}
-		budget := expression.NewBudget(contract.WriteBudget, ctx.Done())
-		for _, pinned := range contracts {
-			if err := pinned.Check(v, budget); err != nil {
-				return 0, public(err)
-			}
-		}
-		return 1 - float64(budget.Left())/float64(contract.WriteBudget), nil
-	}, nil
 }

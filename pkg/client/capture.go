@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -42,7 +43,11 @@ type Entry struct {
 	// Content is the exact text. For a provider's message it is the text of its parts, one a line.
 	Content  string          `json:"content"`
 	Metadata json.RawMessage `json:"metadata,omitempty"`
-	// Message is set for a message, and is what was appended.
+	// At is when a memory or a message happened. ExpiresAt and ETag are a memory's, as in an [Item].
+	At        time.Time `json:"at,omitzero"`
+	ExpiresAt time.Time `json:"expiresAt,omitzero"`
+	ETag      string    `json:"etag,omitempty"`
+	// Message is set for a message, and is what was appended, without its At.
 	Message *Message `json:"message,omitempty"`
 	// Ref names a message, as for [Usage].
 	Ref MessageRef `json:"ref,omitzero"`
@@ -50,7 +55,7 @@ type Entry struct {
 	Role Role `json:"role,omitempty"`
 	// Score is above zero for a search hit. It compares only with the scores of the same search.
 	Score float64 `json:"score,omitempty"`
-	// Erased marks an entry that was deleted from its source after a Once View captured it.
+	// Erased marks an entry that was deleted, redacted or retracted after a Once View captured it.
 	// It has no value, and is rendered as "[erased]".
 	Erased bool `json:"erased,omitempty"`
 }
@@ -146,12 +151,16 @@ func decodeEntry(stored v1alpha1.Entry, basis ViewBasis) (Entry, error) {
 	entry := Entry{
 		Member: Member{Source: stored.Source, Key: stored.Key}, MemoryID: stored.MemoryID,
 		Content: item.Value.Content, Metadata: bytes.Clone(item.Value.Metadata), Erased: stored.Erased,
+		At: item.At, ExpiresAt: item.ExpiresAt, ETag: stored.ETag,
 	}
 	if m := item.Message; m != nil {
 		source, _ := view.SourceBasis(basis, stored.Source)
 		derived := transcript.Derive(m.Message)
 		entry.Message, entry.Ref = &m.Message, MessageRef{ID: source.ID, Index: m.Index}
 		entry.Role, entry.Content = derived.Role, derived.Text()
+		if m.Metadata != "" {
+			entry.Metadata = json.RawMessage(m.Metadata)
+		}
 	}
 	if err == nil && stored.Score != "" {
 		entry.Score, err = strconv.ParseFloat(stored.Score, 64)

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"sync/atomic"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	k8slabels "k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/rest"
 
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
@@ -26,6 +28,8 @@ type Client struct {
 	capturer *query.Capturer
 	// window is nil outside a window. Whatever is made from a Client calls checkOpen before it acts.
 	window *window
+	// labels are those of WithLabels.
+	labels map[string]string
 }
 
 // An Option configures a [Client].
@@ -77,6 +81,22 @@ func (c *Client) Window(contextID string) (scoped *Client, closeWindow func()) {
 	inner := *c
 	inner.window = &window{contextID: contextID, parent: c.window}
 	return &inner, func() { inner.window.closed.Store(true) }
+}
+
+// WithLabels returns a Client that puts labels, such as the end user's name, on each entity, View and Custom Record
+// that it creates, forks or restores. It leaves an object that exists alone. [Client.List] and [Client.PlanForget]
+// find objects by their labels.
+func (c *Client) WithLabels(labels map[string]string) *Client {
+	labelled := *c
+	labelled.labels = k8slabels.Merge(c.labels, labels)
+	return &labelled
+}
+
+// label adds the Client's labels to an object that it is about to create.
+func (c *Client) label(object metav1.Object) {
+	if len(c.labels) > 0 {
+		object.SetLabels(k8slabels.Merge(object.GetLabels(), c.labels))
+	}
 }
 
 func (c *Client) checkOpen() error {

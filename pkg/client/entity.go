@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"strconv"
 	"sync"
 	"sync/atomic"
@@ -66,6 +67,7 @@ type entity struct {
 	client *Client
 	ref    storage.Ref
 	id     string
+	labels map[string]string
 	// journalFull says that the handle's last write left the journal full.
 	journalFull atomic.Bool
 
@@ -86,7 +88,7 @@ func (c *Client) open(ctx context.Context, kind v1alpha1.EntityKind, ref Ref) (*
 	if err != nil {
 		return nil, public(err)
 	}
-	e.id = head.GetState().ID
+	e.id, e.labels = head.GetState().ID, head.GetLabels()
 	return e, nil
 }
 
@@ -97,6 +99,7 @@ func (c *Client) ensure(ctx context.Context, ref Ref, fresh v1alpha1.Head) (*ent
 	if e, err := c.open(ctx, kind, ref); !apierrors.IsNotFound(err) || ref.ID != "" {
 		return e, err
 	}
+	c.label(fresh)
 	request, err := c.store.Create(ref.ofKind(kind), fresh)
 	if err != nil {
 		return nil, invalid("spec", "%v", err)
@@ -109,6 +112,9 @@ func (c *Client) ensure(ctx context.Context, ref Ref, fresh v1alpha1.Head) (*ent
 
 // Ref names the entity, with its id.
 func (e *entity) Ref() Ref { return Ref{Namespace: e.ref.Namespace, Name: e.ref.Name, ID: e.id} }
+
+// Labels returns the labels that the entity had when the handle was opened.
+func (e *entity) Labels() map[string]string { return maps.Clone(e.labels) }
 
 // Basis reads the entity's current basis.
 func (e *entity) Basis(ctx context.Context) (Basis, error) {
@@ -163,11 +169,14 @@ func (e *entity) checkIsOwn(head v1alpha1.Head) error {
 	case head.GetDeletionTimestamp() != nil:
 		return errDeleting(e.ref)
 	case e.id != "" && head.GetState().ID != e.id:
-		return refusal.New(v1alpha1.ReasonBasisConflict, "",
-			"%s %q has id %s, not %s: it is another entity of the same name",
-			e.ref.Kind, e.ref.Name, head.GetState().ID, e.id)
+		return errNamesake(e.ref, head.GetState().ID, e.id)
 	}
 	return nil
+}
+
+func errNamesake(ref storage.Ref, found, wanted string) error {
+	return refusal.New(v1alpha1.ReasonBasisConflict, "",
+		"%s %q has id %s, not %s: it is another entity of the same name", ref.Kind, ref.Name, found, wanted)
 }
 
 // read is a current read: it returns what f makes of a new Snapshot, and calls f again if that is superseded.
@@ -201,7 +210,7 @@ func (e *entity) readStored(ctx context.Context, f func(*storage.Snapshot) error
 // A Size is how much an entity holds at one basis.
 type Size struct {
 	Basis Basis `json:"basis"`
-	// Count is the number of items or messages.
+	// Count is the number of items, or the index of the next message.
 	Count int64 `json:"count"`
 	// Bytes is what the content and the receipts count against [Client.MaxEntityBytes].
 	Bytes int64 `json:"bytes"`
@@ -209,9 +218,11 @@ type Size struct {
 
 // Size reads the entity's current size, at the cost of one GET.
 func (e *entity) Size(ctx context.Context) (Size, error) {
-	return read(ctx, e, func(s *storage.Snapshot) (Size, error) {
-		return Size{Basis: basisOf(s.Head), Count: s.State.Count, Bytes: s.State.Bytes}, nil
-	})
+	return read(ctx, e, func(s *storage.Snapshot) (Size, error) { return sizeOf(s.Head), nil })
+}
+
+func sizeOf(head v1alpha1.Head) Size {
+	return Size{Basis: basisOf(head), Count: head.GetState().Count, Bytes: head.GetState().Bytes}
 }
 
 // MaxEntityBytes asks the manager for its --max-entity-bytes: a write that would take an entity past that size is

@@ -16,7 +16,8 @@ import (
 
 // One error for each reason of a [RefusedError]. Test for them with [errors.Is].
 var (
-	// ErrBasisConflict means that the entity has moved on from the expected basis, or that a namesake has replaced it.
+	// ErrBasisConflict means that the entity has moved on from the expected basis, or an item from its etag,
+	// or that a namesake has replaced the entity.
 	ErrBasisConflict = errors.New("basis conflict")
 	// ErrOperationConflict means that the operation was used for a different request.
 	ErrOperationConflict = errors.New("operation conflict")
@@ -26,7 +27,7 @@ var (
 	ErrContractViolation = errors.New("contract violation")
 	// ErrTargetNotFound means that an item, a message or something else that the input names does not exist.
 	ErrTargetNotFound = errors.New("target not found")
-	// ErrDeclared means that the item belongs to the entity's manifest.
+	// ErrDeclared means that the item or message belongs to the entity's manifest.
 	ErrDeclared = errors.New("declared in the manifest")
 	// ErrTooLarge means that the input passes a size limit.
 	ErrTooLarge = errors.New("too large")

@@ -113,13 +113,14 @@ func (e *entity) writeFixed(ctx context.Context, request v1alpha1.Request, optio
 		// The API server compares resourceVersions before Mnemo can find the receipt of an earlier attempt.
 		receipt, found, failure := e.receiptOf(ctx, p)
 		if found || failure != nil && !errors.Is(failure, ErrUncertain) {
+			*p.replayed = found
 			return receipt, failure
 		}
 	}
 	if err != nil {
 		return Receipt{}, public(err)
 	}
-	if out.commit != nil {
+	if *p.replayed = out.commit == nil; out.commit != nil {
 		return journal.ReceiptOf(e.id, *out.commit), nil
 	}
 	return publicResult(e.replayed(ctx, out.head, op))

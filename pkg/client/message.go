@@ -9,6 +9,7 @@ import (
 )
 
 // A Message is what is appended: a Role and Content, or a provider's Format and exact JSON.
+// It may have an At, and Metadata, which is any JSON text and is kept exactly.
 type Message = v1alpha1.Message
 
 // Role is the speaker of a message.
@@ -24,7 +25,7 @@ type MessageRef struct {
 // Range returns the reference to the range of just this message.
 func (r MessageRef) Range() RangeRef { return RangeRef{ID: r.ID, Start: r.Index, Count: 1} }
 
-// A RangeRef names consecutive messages for ever. It is a plain value that can be stored.
+// A RangeRef names consecutive indexes for ever. It is a plain value that can be stored.
 type RangeRef struct {
 	// ID is the transcript's UUID.
 	ID    string `json:"id"`
@@ -40,7 +41,11 @@ type StoredMessage struct {
 	Ref MessageRef `json:"ref"`
 	// Time is when it was appended, to the second.
 	Time time.Time `json:"time"`
-	// Message is what was appended.
+	// At is when it was said: what its writer gave, or else Time.
+	At time.Time `json:"at,omitzero"`
+	// ETag changes when the message is redacted. It is for a [Redaction]'s IfMatch.
+	ETag string `json:"etag,omitempty"`
+	// Message is what was appended, or what a redaction has left of it.
 	Message Message `json:"message"`
 
 	// Role is its speaker, in any format.
@@ -57,9 +62,16 @@ type StoredMessage struct {
 func storedMessage(id string, m transcript.Message) StoredMessage {
 	content := transcript.Derive(m.Message)
 	return StoredMessage{
-		Ref: MessageRef{ID: id, Index: m.Index}, Time: m.Time, Message: m.Message,
+		Ref: MessageRef{ID: id, Index: m.Index}, Time: m.Time, At: m.Happened(), ETag: m.ETag(), Message: m.Message,
 		Role: content.Role, Text: content.Text(), ToolCalls: content.Calls(), ToolResults: content.Results(),
 	}
+}
+
+func storedMessages(id string, messages []transcript.Message) (stored []StoredMessage) {
+	for _, m := range messages {
+		stored = append(stored, storedMessage(id, m))
+	}
+	return stored
 }
 
 // A ToolGroup is messages that a provider accepts only together: calls made at once, all their results,

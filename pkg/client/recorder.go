@@ -93,6 +93,7 @@ func (r *Recorder) create(ctx context.Context, parent string, step Step) (v1alph
 	if w := r.records.client.window; w != nil {
 		record.Spec.Origin = &v1alpha1.Origin{ContextID: w.contextID}
 	}
+	r.records.client.label(&record)
 	created, err := r.send(ctx, r.records.client.api.Post(), record)
 	if !apierrors.IsAlreadyExists(err) {
 		return created, err

@@ -19,7 +19,6 @@ import (
 )
 
 const (
-	recordsPerList = 500
 	// maxChildQueries is how often a walk asks for one Record's children, before it lists the whole namespace instead.
 	// The API server scans the namespace for each such query anyway.
 	maxChildQueries = 32
@@ -75,23 +74,13 @@ func (r *Records) check() error {
 }
 
 func (r *Records) list(ctx context.Context, options metav1.ListOptions) ([]v1alpha1.Record, error) {
-	var all []v1alpha1.Record
-	for {
-		if err := r.check(); err != nil {
-			return nil, err
-		}
-		options.Limit = recordsPerList
-		var page v1alpha1.RecordList
-		err := r.client.api.Get().Namespace(r.namespace).Resource("records").
-			SpecificallyVersionedParams(&options, metav1.ParameterCodec, metav1.SchemeGroupVersion).Do(ctx).Into(&page)
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, page.Items...)
-		if options.Continue = page.Continue; page.Continue == "" {
-			return all, nil
-		}
+	if err := r.check(); err != nil {
+		return nil, err
 	}
+	var all []v1alpha1.Record
+	keep := func(record *v1alpha1.Record) { all = append(all, *record) }
+	err := eachListed(ctx, r.client, r.namespace, "records", options, keep)
+	return all, err
 }
 
 // recordSource is the records.Finder of one query.
@@ -196,12 +185,16 @@ func (e *entity) History(ctx context.Context) ([]v1alpha1.Record, error) {
 	if err != nil {
 		return nil, public(err)
 	}
+	return publicResult(e.historyOf(ctx, head))
+}
+
+func (e *entity) historyOf(ctx context.Context, head v1alpha1.Head) ([]v1alpha1.Record, error) {
 	owned := metav1.ListOptions{LabelSelector: v1alpha1.LabelOwner + "=" + naming.Owner(e.recordSubject())}
 	stored, err := e.client.Records(e.ref.Namespace).list(ctx, owned)
 	if err != nil {
-		return nil, public(err)
+		return nil, err
 	}
-	return publicResult(records.History(head, stored))
+	return records.History(head, stored)
 }
 
 // RecordName is the name that the Record of the commit which reached this sequence has, or will have.

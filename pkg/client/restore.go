@@ -22,7 +22,7 @@ import (
 	"github.com/mnemo-operator/mnemo/internal/storage/archive"
 )
 
-// ErrExists means that a restore did nothing, because an entity of that kind and name exists.
+// ErrExists means that a restore or a fork did nothing, because an entity of that kind and name exists.
 var ErrExists = errors.New("already exists")
 
 const (
@@ -149,7 +149,7 @@ func (r *restoration) prepare(ctx context.Context, builder *archive.Builder) err
 	if err := r.checkPendingContract(ctx); err != nil {
 		return err
 	}
-	trial := v1alpha1.State{Format: journal.Format, ID: r.header.ID, Contract: r.header.Contract}
+	trial := v1alpha1.State{Format: r.header.StateFormat(), ID: r.header.ID, Contract: r.header.Contract}
 	var checkedBytes int64
 	r.checker, err = backup.NewChecker(r.header, contracts, func(entry journal.Entry) error {
 		trial.Bytes += entry.Size()
@@ -186,7 +186,9 @@ func (r *restoration) checkPendingContract(ctx context.Context) error {
 
 func (r *restoration) createHead(ctx context.Context, state *v1alpha1.State, dryRun bool) error {
 	state.Name = r.ref.Name
-	request, err := r.client.store.Create(r.target(), r.header.NewHead(state))
+	head := r.header.NewHead(state)
+	r.client.label(head)
+	request, err := r.client.store.Create(r.target(), head)
 	if err != nil {
 		return err
 	}

@@ -38,6 +38,12 @@ type Item[M any] struct {
 	CreatedAt       time.Time `json:"createdAt"`
 	// UpdatedAt is zero until the first update.
 	UpdatedAt time.Time `json:"updatedAt,omitzero"`
+	// At is when the value happened: what its writer said, or else the time of its last change.
+	At time.Time `json:"at,omitzero"`
+	// ExpiresAt is zero for an item that stays. One that is due can be read until the manager has deleted it.
+	ExpiresAt time.Time `json:"expiresAt,omitzero"`
+	// ETag changes with this item alone. It is for a change's IfMatch.
+	ETag string `json:"etag,omitempty"`
 	// Basis is the version of the whole collection that the item was read at.
 	Basis Basis `json:"basis"`
 }
@@ -94,6 +100,7 @@ func decodeItem[M any](item memories.Item, basis Basis) (Item[M], error) {
 	return Item[M]{
 		ID: item.ID, Key: item.Key, Value: v, Basis: basis,
 		CreatedSequence: item.CreatedSequence, CreatedAt: item.CreatedAt, UpdatedAt: item.UpdatedAt,
+		At: item.Happened(), ExpiresAt: item.ExpiresAt, ETag: item.ETag(),
 	}, nil
 }
 

@@ -50,6 +50,7 @@ func EnsureView(ctx context.Context, c *Client, ref Ref, spec v1alpha1.ViewSpec)
 	}
 	fresh := inlineView(ref.Namespace, spec)
 	fresh.APIVersion, fresh.Kind, fresh.Name = v1alpha1.GroupVersion.String(), "View", ref.Name
+	c.label(fresh)
 	err := c.api.Post().Namespace(ref.Namespace).Resource("views").Body(jsonBody(fresh)).Do(ctx).Error()
 	if err != nil && !apierrors.IsAlreadyExists(err) {
 		return nil, public(explain(err))

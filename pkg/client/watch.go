@@ -91,6 +91,9 @@ func (m *Memories[M]) follow(ctx context.Context, projected bool) iter.Seq2[Memo
 		if err != nil {
 			return MemoriesEvent[M]{}, finalError{err}
 		}
+		for i := 0; projected && i < len(all.Items); i++ {
+			all.Items[i].ETag = "" // It would be that of the projection.
+		}
 		return MemoriesEvent[M]{Event: event, Items: all.Items}, nil
 	}
 	commit := func(head v1alpha1.Head, commit v1alpha1.Commit, event Event) (MemoriesEvent[M], error) {
@@ -118,22 +121,30 @@ func (m *Memories[M]) follow(ctx context.Context, projected bool) iter.Seq2[Memo
 type TranscriptEvent struct {
 	Event
 	// Range names all the messages of a baseline, the appended ones, or those of a new segment.
+	// For a redaction or a retraction it is empty, and starts at the next index.
 	Range RangeRef `json:"range"`
 	// StartsSegment tells a commit that started a segment from one that appended.
 	StartsSegment bool `json:"startsSegment,omitempty"`
+
+	// Redacted lists the indexes that a commit redacted, and Retracted names those that one retracted.
+	Redacted  []int64  `json:"redacted,omitempty"`
+	Retracted RangeRef `json:"retracted,omitzero"`
 
 	// Snapshot reads a baseline's messages, as many or as few as the consumer wants.
 	Snapshot *Range `json:"-"`
 	// Messages are those that a commit appended.
 	Messages []StoredMessage `json:"messages,omitempty"`
+	// Replacements are the messages at the Redacted indexes, as the commit left them.
+	Replacements []StoredMessage `json:"replacements,omitempty"`
 }
 
-// Watch yields a baseline, and then every append and new segment, as [Memories.Watch] does for changes.
+// Watch yields a baseline, and then every append, new segment, redaction and retraction, as [Memories.Watch] does
+// for changes. A consumer that keeps messages must follow the last two, or it keeps erased text.
 func (t *Transcript) Watch(ctx context.Context) iter.Seq2[TranscriptEvent, error] {
 	return t.follow(ctx, false)
 }
 
-// Observe is [Transcript.Watch] with only what Records show: ranges, and neither Snapshot nor Messages.
+// Observe is [Transcript.Watch] with only what Records show: indexes, and no Snapshot or message.
 func (t *Transcript) Observe(ctx context.Context) iter.Seq2[TranscriptEvent, error] {
 	return t.follow(ctx, true)
 }
@@ -151,15 +162,23 @@ func (t *Transcript) follow(ctx context.Context, projected bool) iter.Seq2[Trans
 		if err != nil {
 			return TranscriptEvent{}, err
 		}
-		shown := RangeRef{ID: t.id, Start: record.Spec.Range.Start, Count: record.Spec.Range.Count}
-		change := TranscriptEvent{Event: event, Range: shown, StartsSegment: commit.StartSegment != nil}
+		change := TranscriptEvent{Event: event, Range: RangeRef{ID: t.id, Start: *commit.Start}}
+		change.StartsSegment, change.Redacted = commit.StartSegment != nil, record.Spec.Indexes
+		if r := record.Spec.Range; r != nil {
+			change.Range = RangeRef{ID: t.id, Start: r.Start, Count: r.Count}
+		}
+		if r := record.Spec.Retracted; r != nil {
+			change.Retracted = RangeRef{ID: t.id, Start: r.Start, Count: r.Count}
+		}
 		if projected {
 			return change, nil
 		}
 		appended, err := transcript.MessagesOf(commit)
-		for _, m := range appended {
-			change.Messages = append(change.Messages, storedMessage(t.id, m))
+		if err != nil {
+			return change, err
 		}
+		redacted, err := transcript.RedactedBy(commit)
+		change.Messages, change.Replacements = storedMessages(t.id, appended), storedMessages(t.id, redacted)
 		return change, err
 	}
 	return follower[TranscriptEvent]{entity: t.entity, baseline: baseline, commit: commit}.events(ctx)

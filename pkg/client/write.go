@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/json"
@@ -36,6 +37,7 @@ type writeOptions struct {
 	strict   bool
 	origin   Origin
 	contract *v1alpha1.ContractReference
+	replayed *bool
 }
 
 // Expect refuses the write with [ErrBasisConflict] if the content has changed since basis.
@@ -60,6 +62,12 @@ func WithOrigin(origin Origin) WriteOption {
 	return func(o *writeOptions) { o.origin = origin }
 }
 
+// ReportReplay makes a fixed write that succeeds set *replayed: to true if an earlier call had stored it.
+// It is no part of the request. The receipt itself is the same in both cases.
+func ReportReplay(replayed *bool) WriteOption {
+	return func(o *writeOptions) { o.replayed = replayed }
+}
+
 // prepared is a request that has passed every check that needs no state.
 type prepared struct {
 	request v1alpha1.Request
@@ -68,6 +76,8 @@ type prepared struct {
 	// resourceVersion is set for a strict write.
 	resourceVersion string
 	bytes           int
+	// replayed is that of ReportReplay, and never nil.
+	replayed *bool
 }
 
 // prepare completes a request and checks it here, since encoding would hide some faults, such as invalid UTF-8.
@@ -77,7 +87,7 @@ func (e *entity) prepare(request v1alpha1.Request, options []WriteOption) (p pre
 		option(&o)
 	}
 	request.RequestID, request.ContentContract = rand.Text()[:16], o.contract
-	request.Expected = &v1alpha1.Expected{ID: e.id}
+	request.Expected, p.replayed = &v1alpha1.Expected{ID: e.id}, cmp.Or(o.replayed, new(bool))
 	if o.basis != nil {
 		if err := e.checkBasis(*o.basis, o.strict); err != nil {
 			return p, err
@@ -100,7 +110,7 @@ func (e *entity) prepare(request v1alpha1.Request, options []WriteOption) (p pre
 	}
 	normalize := memories.Normalize
 	if e.ref.Kind == v1alpha1.KindTranscript {
-		normalize = transcript.Normalize
+		normalize = transcript.NormalizeUnsent
 	}
 	if p.request, p.digest, err = journal.Prepare(request, normalize); err != nil {
 		return p, err

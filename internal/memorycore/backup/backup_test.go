@@ -10,9 +10,11 @@ import (
 	"strings"
 	"testing"
 	"testing/iotest"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 	"golang.org/x/text/encoding/unicode"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"pgregory.net/rapid"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
@@ -24,14 +26,24 @@ import (
 
 var kinds = []v1alpha1.EntityKind{v1alpha1.KindMemories, v1alpha1.KindTranscript}
 
-func drawRequest(t *rapid.T, e *entity) (request v1alpha1.Request) {
+// drawRequest keeps to the first format, unless latest is set.
+func drawRequest(t *rapid.T, e *entity, latest bool) (request v1alpha1.Request) {
 	text := rapid.SampledFrom([]string{"tea", " <a&b> ", "del\x7f\u0085\ufeff", "line\n\u2028\"\\", "仓库 😀"})
 	metadata := rapid.SampledFrom([]string{"", "null", "{}", "-0", `{"n":1.10,"big":12345678901234567890}`, `{"a":["\u007f","<\u2028"]}`})
+	at := rapid.SampledFrom([]*metav1.Time{nil, value.Timestamp(time.Unix(1e9, 0)), value.Timestamp(time.Unix(-1e9, 0))})
 	if e.kind == v1alpha1.KindTranscript {
-		if rapid.IntRange(0, 3).Draw(t, "segment") == 0 {
+		switch kind, index := rapid.IntRange(0, 5).Draw(t, "kind"), rapid.Int64Range(0, e.state.Count).Draw(t, "index"); {
+		case kind == 0:
 			return v1alpha1.Request{StartSegment: &v1alpha1.StartSegment{At: e.state.SegmentStart + 1}}
+		case kind == 1 && latest:
+			return v1alpha1.Request{Retract: &v1alpha1.Retraction{From: &index}}
+		case kind == 2 && latest:
+			return v1alpha1.Request{Redact: []v1alpha1.Redaction{{Index: &index}}}
 		}
 		request.Messages = say(rapid.SliceOfN(text, 0, 3).Draw(t, "texts")...)
+		for i := 0; latest && i < len(request.Messages); i++ {
+			request.Messages[i].At, request.Messages[i].MetadataJSON = at.Draw(t, "at"), metadata.Draw(t, "metadata")
+		}
 		if rapid.Bool().Draw(t, "provider") {
 			request.Messages = append(request.Messages, v1alpha1.Message{Format: v1alpha1.FormatAnthropic, JSON: `{"role":"user", "content":` + value.Marshal(text.Draw(t, "text")) + `}`})
 		}
@@ -49,6 +61,9 @@ func drawRequest(t *rapid.T, e *entity) (request v1alpha1.Request) {
 				change.Action, change.Value = v1alpha1.ActionDelete, nil
 			}
 		}
+		if latest && change.Value != nil {
+			change.At, change.TTLSeconds = at.Draw(t, "at"), rapid.Ptr(rapid.Int32Range(0, 9), true).Draw(t, "ttl")
+		}
 		request.Changes = append(request.Changes, change)
 	}
 	return request
@@ -56,13 +71,13 @@ func drawRequest(t *rapid.T, e *entity) (request v1alpha1.Request) {
 
 func TestEveryRealHistoryRestoresToTheSameStateAndEntries(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		e := newEntity(rapid.SampledFrom(kinds).Draw(t, "kind"))
+		e, latest := newEntity(rapid.SampledFrom(kinds).Draw(t, "kind")), rapid.Bool().Draw(t, "latest")
 		for i := range rapid.IntRange(0, 25).Draw(t, "writes") {
-			request := drawRequest(t, e)
+			request := drawRequest(t, e, latest)
 			if rapid.Bool().Draw(t, "fixed") {
 				request.Operation = fixed(strconv.Itoa(i))
 			}
-			if err := e.write(request); err != nil && !refusal.Is(err, v1alpha1.ReasonInvalid) {
+			if err := e.write(request); err != nil && !refusal.Is(err, v1alpha1.ReasonInvalid) && !refusal.Is(err, v1alpha1.ReasonTargetNotFound) {
 				t.Fatal(err)
 			}
 		}
@@ -97,14 +112,15 @@ func TestAnExportRestoresAfterToolsHaveSavedItAgain(t *testing.T) {
 		},
 	}
 	for _, kind := range kinds {
-		original := sample(t, kind)
-		for name, tool := range tools {
-			got, err := restore(tool(original), builtIn)
-			if err != nil {
-				t.Fatalf("%s, %s: %v", kind, name, err)
-			}
-			if diff := cmp.Diff(original, export(t, kind, got.state, got.entries)); diff != "" {
-				t.Errorf("%s, %s: %s", kind, name, diff)
+		for _, original := range []string{sample(t, kind), latestSample(t, kind)} {
+			for name, tool := range tools {
+				got, err := restore(tool(original), builtIn)
+				if err != nil {
+					t.Fatalf("%s, %s: %v", kind, name, err)
+				}
+				if diff := cmp.Diff(original, export(t, kind, got.state, got.entries)); diff != "" {
+					t.Errorf("%s, %s: %s", kind, name, diff)
+				}
 			}
 		}
 	}

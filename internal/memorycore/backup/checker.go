@@ -2,9 +2,12 @@ package backup
 
 import (
 	"regexp"
+	"slices"
 	"time"
 
 	"github.com/google/uuid"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/contract"
@@ -29,6 +32,10 @@ type Checker struct {
 	bytes        int64
 	lastKey      string
 	segmentStart int64
+	// end is the index after the last message so far.
+	end int64
+	// expiries are those of the items, and listed those that an archive lists beside them.
+	expiries, listed []memories.Expiry
 
 	// createdAt has the item that each sequence created.
 	createdAt map[int64]uuid.UUID
@@ -74,6 +81,9 @@ func (c *Checker) checkItem(item memories.Item) error {
 			return err
 		}
 	}
+	if err := c.checkLifetime(item); err != nil {
+		return err
+	}
 	other, taken := c.createdAt[item.CreatedSequence]
 	switch key := memories.ItemPrefix + item.ID; {
 	case key == c.lastKey:
@@ -93,6 +103,30 @@ func (c *Checker) checkItem(item memories.Item) error {
 		return err
 	}
 	return c.contract.CheckStored(item.Value)
+}
+
+func (c *Checker) checkLifetime(item memories.Item) error {
+	if !item.At.IsZero() {
+		if err := checkTime("at", item.At); err != nil {
+			return err
+		}
+	}
+	if !item.ExpiresAt.IsZero() {
+		if checkTime("", item.ExpiresAt) != nil || item.ExpiresAt.Unix() < 0 {
+			return refusal.Invalid("expiresAt", "must be a time after 1970 in whole seconds")
+		}
+		c.expiries = append(c.expiries, memories.Expiry{At: item.ExpiresAt.UTC(), ID: item.ID})
+	}
+	if item.At.IsZero() && item.ExpiresAt.IsZero() {
+		return nil
+	}
+	return c.header.checkVersion(journal.LatestFormat)
+}
+
+// Expiry implements Sink.
+func (c *Checker) Expiry(expiry memories.Expiry) error {
+	c.listed = append(c.listed, expiry)
+	return nil
 }
 
 func (c *Checker) checkKey(id uuid.UUID, key string) error {
@@ -125,21 +159,29 @@ func (c *Checker) Message(m transcript.Message) error {
 }
 
 func (c *Checker) checkMessage(m transcript.Message) error {
-	if m.Index != c.counts.Messages {
+	// Only a version that can have gaps gives the next index.
+	if limit := ptr.Deref(c.header.NextIndex, c.end+1); m.Index < c.end || m.Index >= limit {
 		return refusal.Invalid("index", "is %d; a message is missing, repeated or out of order", m.Index)
 	}
+	c.end = m.Index + 1
 	if _, err := transcript.Decode(m.Message); err != nil {
+		return err
+	}
+	if err := c.header.checkVersion(journal.FormatOfMessage(m.Message)); err != nil {
 		return err
 	}
 	return checkTime("time", m.Time)
 }
 
+// appended is the number of messages, the retracted ones included.
+func (c *Checker) appended() int64 { return ptr.Deref(c.header.NextIndex, c.end) }
+
 // Segment implements Sink.
 func (c *Checker) Segment(start int64) error {
 	var err error
-	if start <= c.segmentStart || start >= c.counts.Messages {
+	if start <= c.segmentStart || start >= c.appended() {
 		err = refusal.Invalid("", "must be above %d, where the segment before starts, "+
-			"and below %d, the number of messages", c.segmentStart, c.counts.Messages)
+			"and below %d, the number of messages", c.segmentStart, c.appended())
 	}
 	c.segmentStart = start
 	return c.add(listSegments, err, func() journal.Entry { return transcript.SegmentEntry(start) })
@@ -168,30 +210,56 @@ func (c *Checker) Counts() Counts { return c.counts }
 func (c *Checker) Finish() (*v1alpha1.State, error) {
 	h, n := c.header, c.counts
 	// Each create, update and segment takes one step of the sequence. Messages take from one for all to one each.
-	least, most := n.Items+c.updated+min(n.Messages, 1)+n.Segments, n.Messages+n.Segments
+	least, most := n.Items+c.updated+min(c.appended(), 1)+n.Segments, n.Messages+n.Segments
 	switch {
 	case h.Sequence < least:
 		return nil, refusal.Invalid("sequence", "is %d, but this content takes at least %d", h.Sequence, least)
-	case h.Kind == v1alpha1.KindTranscript && h.Sequence > most:
+	case h.Kind == v1alpha1.KindTranscript && !h.mayHaveGaps() && h.Sequence > most:
 		return nil, refusal.Invalid("sequence", "is %d, but this content takes at most %d", h.Sequence, most)
-	case h.DeclaredMessages != nil && int64(h.DeclaredMessages.Count) > n.Messages:
-		return nil, refusal.Invalid("declaredMessages.count", "is above the number of messages, %d", n.Messages)
+	case h.DeclaredMessages != nil && int64(h.DeclaredMessages.Count) > c.appended():
+		return nil, refusal.Invalid("declaredMessages.count", "is above the number of messages, %d", c.appended())
 	}
 	if err := c.checkHistory(); err != nil {
 		return nil, err
 	}
+	firstExpiry, err := c.keepExpiries()
 	return &v1alpha1.State{
-		Format: journal.Format, ID: h.ID, Sequence: h.Sequence, Count: n.Items + n.Messages, Bytes: c.bytes,
+		Format: h.StateFormat(), ID: h.ID, Sequence: h.Sequence, Bytes: c.bytes, FirstExpiry: firstExpiry,
+		Count: n.Items + c.appended(), Retracted: c.appended() - n.Messages,
 		Contract: h.Contract, DeclaredMessages: h.DeclaredMessages, SegmentStart: c.segmentStart,
-	}, nil
+	}, err
+}
+
+// keepExpiries keeps the entries that list the items' expiries, which come last in an archive. It returns the first.
+func (c *Checker) keepExpiries() (*metav1.Time, error) {
+	if len(c.expiries) == 0 {
+		return nil, nil
+	}
+	// The items came in the order of their ids.
+	slices.SortStableFunc(c.expiries, func(a, b memories.Expiry) int { return a.At.Compare(b.At) })
+	for _, expiry := range c.expiries {
+		entry := expiry.Entry()
+		c.bytes += entry.Size()
+		if err := c.keep(entry); err != nil {
+			return nil, err
+		}
+	}
+	return value.Timestamp(c.expiries[0].At), nil
 }
 
 // Matches is Finish for content that was read from state. It also refuses a state that miscounts it.
+// The state's numbers must take in the retractions of its journal.
 func (c *Checker) Matches(state *v1alpha1.State) error {
 	found, err := c.Finish()
-	switch {
+	switch next, expires := memories.NextExpiry(state); {
 	case err != nil:
 		return err
+	case !slices.Equal(c.expiries, c.listed):
+		return refusal.Invalid("", "the archive's list of expiries is not that of its items")
+	case found.FirstExpiry != nil && (!expires || next.After(found.FirstExpiry.Time)):
+		return refusal.Invalid("state.firstExpiry", "is later than the expiry of item %s", c.expiries[0].ID)
+	case found.Retracted != state.Retracted:
+		return refusal.Invalid("state.retracted", "is %d, but the entity lacks %d", state.Retracted, found.Retracted)
 	case found.Count != state.Count:
 		return refusal.Invalid("state.count", "is %d, but the entity holds %d", state.Count, found.Count)
 	case found.Bytes != state.Bytes:

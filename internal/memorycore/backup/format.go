@@ -14,6 +14,7 @@ import (
 
 	jsonv2 "github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
@@ -23,8 +24,10 @@ import (
 	"github.com/mnemo-operator/mnemo/internal/memorycore/value"
 )
 
-// formatVersion is the only version of the format that is written or read.
-const formatVersion = 2
+// The versions of the format. Each goes with one state.format, so an older program still reads what it could hold.
+const firstVersion, latestVersion = 2, 3
+
+func versionOf(stateFormat int32) int { return int(stateFormat) - journal.FirstFormat + firstVersion }
 
 // The lists of an export.
 const (
@@ -63,6 +66,8 @@ type Sink interface {
 	Receipt(journal.StoredReceipt) error
 	// Segment takes the index at which a segment starts. It is not called for the first segment, which starts at 0.
 	Segment(start int64) error
+	// Expiry takes an entry of an archive's list of expiries. An export has no such list, since its items give it.
+	Expiry(memories.Expiry) error
 }
 
 // The lines of the lists hold values in their stored form, which tools such as jq leave exact.
@@ -74,6 +79,8 @@ type (
 		CreatedSequence int64     `json:"createdSequence"`
 		CreatedAt       time.Time `json:"createdAt"`
 		UpdatedAt       time.Time `json:"updatedAt,omitzero"`
+		At              time.Time `json:"at,omitzero"`
+		ExpiresAt       time.Time `json:"expiresAt,omitzero"`
 	}
 	messageLine struct {
 		Index int64 `json:"index"`
@@ -97,6 +104,8 @@ func Feed(sink Sink, header Header, entry journal.Entry) error {
 	switch key := entry.Key; {
 	case isMemories && strings.HasPrefix(key, memories.ItemPrefix):
 		return passEntry(entry, memories.ParseItem, sink.Item)
+	case isMemories && strings.HasPrefix(key, memories.ExpiryPrefix):
+		return passEntry(entry, memories.ParseExpiry, sink.Expiry)
 	case !isMemories && strings.HasPrefix(key, transcript.MessagePrefix):
 		return passEntry(entry, transcript.ParseMessage, sink.Message)
 	case !isMemories && strings.HasPrefix(key, transcript.SegmentPrefix):
@@ -151,7 +160,7 @@ func (l itemLine) decoded() (memories.Item, error) {
 	v, err := value.Decode(l.Value)
 	return memories.Item{
 		ID: l.ID, Key: l.Key, Value: v, CreatedSequence: l.CreatedSequence,
-		CreatedAt: l.CreatedAt, UpdatedAt: l.UpdatedAt,
+		CreatedAt: l.CreatedAt, UpdatedAt: l.UpdatedAt, At: l.At, ExpiresAt: l.ExpiresAt,
 	}, err
 }
 
@@ -178,9 +187,11 @@ func decode(text jsontext.Value, into any) error {
 	if errors.Is(err, jsonv2.ErrUnknownName) {
 		return refusal.Invalid("", "has the unknown member %.60q; remove it", member)
 	}
-	if semantic.GoType == reflect.TypeFor[time.Time]() {
+	if semantic.GoType == reflect.TypeFor[time.Time]() || semantic.GoType == reflect.TypeFor[metav1.Time]() {
 		return refusal.Invalid(member, "must be a time such as 2026-01-31T09:00:00Z")
 	}
-	shapes := map[reflect.Kind]string{reflect.String: "a string", reflect.Slice: "a list", reflect.Struct: "an object"}
+	shapes := map[reflect.Kind]string{
+		reflect.String: "a string", reflect.Slice: "a list", reflect.Struct: "an object", reflect.Bool: "true or false",
+	}
 	return refusal.Invalid(member, "must be %s", cmp.Or(shapes[semantic.GoType.Kind()], "a whole number"))
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/mnemo-operator/mnemo/internal/memorycore/naming"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/records"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/transcript"
 )
 
 const (
@@ -27,10 +28,13 @@ const (
 // Header is what an export says of an entity besides its lists. It has no name, namespace or
 // time, so that equal entities give equal bytes.
 type Header struct {
+	Version  int                      `json:"version"`
 	Kind     v1alpha1.EntityKind      `json:"kind"`
 	ID       string                   `json:"id"`
 	Contract *v1alpha1.PinnedContract `json:"contract,omitempty"`
 	Sequence int64                    `json:"sequence"`
+	// NextIndex is the state.count of a Transcript whose last messages may have been retracted.
+	NextIndex *int64 `json:"nextIndex,omitempty"`
 	// DeclaredMessages keeps a manifest that is applied after a restore from appending its messages again.
 	DeclaredMessages *v1alpha1.DeclaredMessages `json:"declaredMessages,omitempty"`
 	Configuration
@@ -55,7 +59,41 @@ func HeaderOf(head v1alpha1.Head) Header {
 	if state.PendingContract != nil {
 		c.PendingContract = &state.PendingContract.PinnedContract
 	}
-	return Header{head.EntityKind(), state.ID, state.Contract, state.Sequence, state.DeclaredMessages, c}
+	h := Header{
+		Version: versionOf(state.Format), Kind: head.EntityKind(), ID: state.ID, Contract: state.Contract,
+		Sequence: state.Sequence, DeclaredMessages: state.DeclaredMessages, Configuration: c,
+	}
+	if h.mayHaveGaps() {
+		h.NextIndex = new(state.Count)
+	}
+	return h
+}
+
+// StateFormat is the state.format of the entity.
+func (h Header) StateFormat() int32 { return int32(h.Version-firstVersion) + journal.FirstFormat }
+
+// mayHaveGaps reports whether the entity is a Transcript that may have retracted or redacted messages.
+func (h Header) mayHaveGaps() bool {
+	return h.Kind == v1alpha1.KindTranscript && h.Version > firstVersion
+}
+
+// checkVersion refuses a part that needs a later state.format than the export's version goes with.
+func (h Header) checkVersion(needed int32) error {
+	if needed > h.StateFormat() {
+		return refusal.Invalid("", "has a member that needs version %d, but the export is of version %d",
+			versionOf(needed), h.Version)
+	}
+	return nil
+}
+
+// ContractNames lists the ContentContracts that a restore needs.
+func (h Header) ContractNames() (names []string) {
+	for _, pin := range []*v1alpha1.PinnedContract{h.Contract, h.PendingContract} {
+		if pin != nil && *pin != contract.BuiltIn().Pin() {
+			names = append(names, naming.ContractName(pin.Key, pin.Version))
+		}
+	}
+	return names
 }
 
 // NewHead returns the head that restores the entity with this content. It changes state.
@@ -82,7 +120,7 @@ func (r *Reader) decodeMember(name string, text jsontext.Value) error {
 	h := &r.header
 	plain := map[string]any{
 		"kind": &h.Kind, "id": &h.ID, "contract": &h.Contract, "sequence": &h.Sequence,
-		"declaredMessages": &h.DeclaredMessages, "counts": &r.counts,
+		"declaredMessages": &h.DeclaredMessages, "nextIndex": &h.NextIndex, "counts": &r.counts,
 	}
 	switch target, isPlain := plain[name]; {
 	case isPlain && text.Kind() == 'n':
@@ -95,13 +133,13 @@ func (r *Reader) decodeMember(name string, text jsontext.Value) error {
 		return decodeObject(name, text, &h.Annotations, "an object of strings")
 	case name == "settings":
 		return decodeObject(name, text, &h.Settings,
-			"an object with at most history, as in a spec, and deletionProtection, true or false")
+			"an object with at most history, ttlSecondsAfterLastWrite and deletionProtection, as in a spec")
 	case name == "pendingContract":
 		return decodeObject(name, text, &h.PendingContract, "an object like contract")
 	case name == "version":
-		if version := 0; decode(text, &version) != nil || version != formatVersion {
-			return refusal.Invalid(name, "is %.20q, and only the number %d can be restored; "+
-				"export the entity again with this version of Mnemo", text, formatVersion)
+		if decode(text, &h.Version) != nil || h.Version < firstVersion || h.Version > latestVersion {
+			return refusal.Invalid(name, "is %.20q, and only the number %d or %d can be restored; "+
+				"export the entity again with this version of Mnemo", text, firstVersion, latestVersion)
 		}
 	case r.unknown == nil:
 		r.unknown = refusal.Invalid("", "an export has no member %.60q; remove it", name)
@@ -127,6 +165,10 @@ func (h Header) check() error {
 		return refusal.Invalid("kind", "must be Memories or Transcript")
 	case h.Sequence < 0 || h.Sequence > journal.MaxSequence:
 		return refusal.Invalid("sequence", "must be from 0 to %d", int64(journal.MaxSequence))
+	case (h.NextIndex != nil) != h.mayHaveGaps():
+		return refusal.Invalid("nextIndex", "is for a Transcript of version %d, which needs it", latestVersion)
+	case h.NextIndex != nil && (*h.NextIndex < 0 || *h.NextIndex > transcript.MaxIndex/2):
+		return refusal.Invalid("nextIndex", "must be from 0 to %d", transcript.MaxIndex/2)
 	case (h.Contract != nil) != isMemories:
 		return refusal.Invalid("contract", "must be given for Memories, and only for them")
 	case declared != nil && (isMemories || declared.Count < 1 || !digestForm.MatchString(declared.Digest)):
@@ -158,7 +200,10 @@ func (h Header) checkWithConfiguration() error {
 			return refusal.Under("pendingContract", err)
 		}
 	}
-	return refusal.Under("settings", records.CheckHistory(h.Settings))
+	if err := h.checkVersion(journal.FormatOfSettings(h.Settings)); err != nil {
+		return refusal.Under("settings", err)
+	}
+	return refusal.Under("settings", records.CheckSettings(h.Settings))
 }
 
 func checkPairs(member string, pairs map[string]string, maxBytes int, faultOf func(name, text string) string) error {

@@ -6,6 +6,7 @@ import (
 	"io"
 	"maps"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -15,6 +16,7 @@ import (
 	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/memories"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/transcript"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/value"
 )
 
 const entityID = "0193a000-0000-7000-8000-000000000000"
@@ -29,15 +31,16 @@ type fataler interface {
 
 // entity runs real writes through the core, and folds each at once into a map.
 type entity struct {
-	kind    v1alpha1.EntityKind
-	state   *v1alpha1.State
-	entries map[string]journal.Entry
-	items   map[string]memories.Item
-	ids     int
+	kind     v1alpha1.EntityKind
+	state    *v1alpha1.State
+	entries  map[string]journal.Entry
+	items    map[string]memories.Item
+	messages map[int64]transcript.Message
+	ids      int
 }
 
 func newEntity(kind v1alpha1.EntityKind) *entity {
-	e := &entity{kind: kind, state: journal.NewState(v1alpha1.Subject{ID: entityID}), entries: map[string]journal.Entry{}, items: map[string]memories.Item{}}
+	e := &entity{kind: kind, state: journal.NewState(v1alpha1.Subject{ID: entityID}), entries: map[string]journal.Entry{}}
 	if kind == v1alpha1.KindMemories {
 		e.state.Contract = new(contract.BuiltIn().Pin())
 	}
@@ -53,26 +56,41 @@ func (e *entity) write(request v1alpha1.Request) (err error) {
 			return fmt.Sprintf("0193a000-0000-7000-8000-%012d", e.ids)
 		}})
 	} else {
-		next, err = transcript.Write(transcript.Input{Input: in})
+		next, _, err = transcript.Write(transcript.Input{Input: in, Messages: e.messages})
 	}
-	if err != nil {
-		return err
+	if err == nil {
+		e.fold(next)
 	}
+	return err
+}
+
+func (e *entity) fold(next *v1alpha1.State) {
 	items, _ := memories.Entries(next.Journal)
 	messages, _ := transcript.Entries(next.Journal)
 	for _, entry := range slices.Concat(items, messages, journal.ReceiptEntries(next.Journal)) {
-		e.entries[entry.Key] = entry
+		e.entries[entry.Key] = journal.Entry{Key: entry.Key, Value: entry.Value}
 	}
-	for _, entry := range items {
-		if entry.Value == "" {
+	cut := transcript.Retractions(next.Journal)
+	e.state, next.Journal, next.FirstExpiry = next, nil, nil
+	e.items, e.messages = map[string]memories.Item{}, map[int64]transcript.Message{}
+	for _, entry := range e.sorted() {
+		switch {
+		case entry.Value == "":
 			delete(e.entries, entry.Key)
-			delete(e.items, entry.Key[len(memories.ItemPrefix):])
-		} else if item, err := memories.ParseItem(entry); err == nil {
+		case len(cut) > 0 && cut[0].Holds(entry.Key):
+			delete(e.entries, entry.Key)
+			next.Retracted, next.Bytes = next.Retracted+1, next.Bytes-entry.Size()
+		case strings.HasPrefix(entry.Key, memories.ItemPrefix):
+			item, _ := memories.ParseItem(entry)
 			e.items[item.ID] = item
+		case strings.HasPrefix(entry.Key, transcript.MessagePrefix):
+			m, _ := transcript.ParseMessage(entry)
+			e.messages[m.Index] = m
+		case strings.HasPrefix(entry.Key, memories.ExpiryPrefix) && next.FirstExpiry == nil:
+			first, _ := memories.ParseExpiry(entry)
+			next.FirstExpiry = value.Timestamp(first.At)
 		}
 	}
-	e.state, next.Journal = next, nil
-	return nil
 }
 
 func (e *entity) sorted() []journal.Entry {
@@ -87,7 +105,10 @@ func (e *entity) export(t fataler) string {
 func export(t fataler, kind v1alpha1.EntityKind, state *v1alpha1.State, entries []journal.Entry) string {
 	t.Helper()
 	var out bytes.Buffer
-	header := backup.Header{Kind: kind, ID: state.ID, Contract: state.Contract, Sequence: state.Sequence, DeclaredMessages: state.DeclaredMessages}
+	header := backup.HeaderOf(&v1alpha1.Transcript{State: state})
+	if kind == v1alpha1.KindMemories {
+		header = backup.HeaderOf(&v1alpha1.Memories{State: state})
+	}
 	w := backup.NewWriter(&out, header)
 	for _, entry := range entries {
 		if err := backup.Feed(w, header, entry); err != nil {
@@ -142,7 +163,8 @@ func say(contents ...string) (messages []v1alpha1.Message) {
 	return messages
 }
 
-func sample(t testing.TB, kind v1alpha1.EntityKind) string {
+// sample is an export of the first version, unless more needs a later one.
+func sample(t testing.TB, kind v1alpha1.EntityKind, more ...v1alpha1.Request) string {
 	requests := []v1alpha1.Request{
 		{Operation: fixed("a"), Changes: []v1alpha1.Change{create("", "Likes tea.", `{"topic":"food"}`), create("", "Lives in Lyon.", "")}},
 		{Changes: []v1alpha1.Change{create("style", "Short answers.", `{"gone":null,"ref":1234567890123456789}`)}},
@@ -158,10 +180,27 @@ func sample(t testing.TB, kind v1alpha1.EntityKind) string {
 		}
 	}
 	e := newEntity(kind)
-	for _, request := range requests {
+	for _, request := range append(requests, more...) {
 		if err := e.write(request); err != nil {
 			t.Fatal(err)
 		}
 	}
 	return e.export(t)
+}
+
+// latestSample is an export of the latest version.
+func latestSample(t testing.TB, kind v1alpha1.EntityKind) string {
+	at := value.Timestamp(time.Unix(1e9, 0))
+	if kind == v1alpha1.KindMemories {
+		lasting := create("note", "Is away.", "")
+		lasting.At, lasting.TTLSeconds = at, new(int32(60))
+		return sample(t, kind, v1alpha1.Request{Changes: []v1alpha1.Change{lasting}})
+	}
+	return sample(t, kind,
+		v1alpha1.Request{Redact: []v1alpha1.Redaction{{Index: new(int64(1))}}},
+		v1alpha1.Request{Retract: &v1alpha1.Retraction{From: new(int64(3))}},
+		v1alpha1.Request{Messages: []v1alpha1.Message{
+			{Role: v1alpha1.RoleUser, Content: "five", At: at, Metadata: `{"tokens":7}`},
+			{Role: v1alpha1.RoleUser, Content: "six", MetadataJSON: `{"gone":null,"ref":1234567890123456789}`},
+		}})
 }

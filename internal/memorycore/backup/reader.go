@@ -37,8 +37,8 @@ type Reader struct {
 	held  map[string][]jsontext.Value
 }
 
-var errNotAnExport = refusal.Invalid("", "this is not a Mnemo export, which is one JSON object with version %d; "+
-	"other material can be imported", formatVersion)
+var errNotAnExport = refusal.Invalid("", "this is not a Mnemo export, which is one JSON object with version %d "+
+	"or %d; other material can be imported", firstVersion, latestVersion)
 
 // Open reads an export as far as it takes to know its header.
 func Open(in io.Reader) (*Reader, error) {
@@ -173,6 +173,9 @@ func (r *Reader) missing() string {
 	}
 	if r.header.Kind == v1alpha1.KindMemories && !r.seen["contract"] {
 		return "contract"
+	}
+	if r.header.mayHaveGaps() && !r.seen["nextIndex"] {
+		return "nextIndex"
 	}
 	return ""
 }

@@ -90,9 +90,9 @@ func (c *Checker) checkAppend(r v1alpha1.Receipt) error {
 	switch steps := r.Sequence - r.StartSequence; {
 	case r.Start == nil || r.Count == nil || len(r.Changes) > 0:
 		return refusal.Invalid("", "a Transcript's receipt has start and count, and no changes")
-	case *r.Start < 0 || *r.Count < 0 || *r.Start > c.counts.Messages || *r.Count > c.counts.Messages-*r.Start:
+	case *r.Start < 0 || *r.Count < 0 || *r.Start > c.appended() || *r.Count > c.appended()-*r.Start:
 		return refusal.Invalid("", "%d messages from index %d are not among the transcript's %d",
-			*r.Count, *r.Start, c.counts.Messages)
+			*r.Count, *r.Start, c.appended())
 	case steps > 1 || steps == 0 && *r.Count > 0:
 		return refusal.Invalid("sequence", "rose by %d, but a batch raises it by 1", steps)
 	}
@@ -109,9 +109,10 @@ func (c *Checker) checkHistory() error {
 	spare := c.counts.Segments
 	// reach moves on to the next moment, and reports whether commits could have led there.
 	// A step of a Transcript appends at least one message, or else uses up one of the spare segments.
+	// Where there may have been redactions and retractions, any number of steps may have appended nothing.
 	reach := func(next moment) bool {
 		steps, messages := next.sequence-at.sequence, next.messages-at.messages
-		if c.header.Kind == v1alpha1.KindTranscript {
+		if c.header.Kind == v1alpha1.KindTranscript && !c.header.mayHaveGaps() {
 			spare -= max(0, steps-messages)
 		}
 		at = next
@@ -125,7 +126,7 @@ func (c *Checker) checkHistory() error {
 			return refusal.At(listReceipts, s.index, err)
 		}
 	}
-	last, end := at, moment{c.header.Sequence, c.counts.Messages}
+	last, end := at, moment{c.header.Sequence, c.appended()}
 	if !reach(end) {
 		return refusal.Invalid(listReceipts, "end at sequence %d with %d messages, which cannot lead to "+
 			"sequence %d with %d", last.sequence, last.messages, end.sequence, end.messages)

@@ -14,8 +14,7 @@ import (
 type refusalCase struct{ name, text, want string }
 
 func refusals(t testing.TB) []refusalCase {
-	editor := func(kind v1alpha1.EntityKind) func(pattern, replacement string) string {
-		text := sample(t, kind)
+	editor := func(text string) func(pattern, replacement string) string {
 		return func(pattern, replacement string) string {
 			at := regexp.MustCompile(pattern).FindStringIndex(text)
 			if at == nil {
@@ -24,14 +23,15 @@ func refusals(t testing.TB) []refusalCase {
 			return text[:at[0]] + strings.ReplaceAll(replacement, "$0", text[at[0]:at[1]]) + text[at[1]:]
 		}
 	}
-	m, tr := editor(v1alpha1.KindMemories), editor(v1alpha1.KindTranscript)
+	m, tr := editor(sample(t, v1alpha1.KindMemories)), editor(sample(t, v1alpha1.KindTranscript))
+	m3, tr3 := editor(latestSample(t, v1alpha1.KindMemories)), editor(latestSample(t, v1alpha1.KindTranscript))
 	return []refusalCase{
 		{"empty", " \n", "is empty"},
 		{"a list", `[{"content":"x"}]`, "not a Mnemo export"},
 		{"YAML", "version: 2\n", "not a Mnemo export"},
 		{"unversioned", `{"memoriesId":"x","items":[{"content":"x"}]}`, "version: is missing"},
 		{"older", `{"memoriesId":"x","items":[],"version":1}`, `version: is "1"`},
-		{"newer", m(`"version":2`, `"version":3`), `version: is "3"`},
+		{"newer", m(`"version":2`, `"version":4`), `version: is "4"`},
 		{"two documents", m(`\}\}\n$`, "$0{}"), "more follows"},
 		{"unknown member", m(`"sequence"`, `"extra":1,$0`), `no member "extra"`},
 		{"repeated member", m(`"sequence"`, `"sequence":9,$0`), "duplicate"},
@@ -74,6 +74,14 @@ func refusals(t testing.TB) []refusalCase {
 		{"receipts share messages", tr(`"start":3,"count":1`, `"start":1,"count":3`), "overlaps"},
 		{"receipt without a range", tr(`,"start":3,"count":1`, ""), "has start and count"},
 		{"too many declared", tr(`"counts"`, `"declaredMessages":{"count":5,"digest":"`+strings.Repeat("0", 32)+`"},$0`), "declaredMessages.count"},
+
+		{"an expiry in the first version", m3(`"version":3`, `"version":2`), "needs version 3"},
+		{"a redaction in the first version", tr(`"content":"two"`, `$0,"redacted":true`), "messages[1]: has a member that needs version 3"},
+		{"an expiry before 1970", m3(`"expiresAt":"\d+`, `"expiresAt":"1900`), "expiresAt: must be"},
+		{"unreadable at", tr3(`"at":"[^"]*"`, `"at":"noon"`), "must be a time"},
+		{"no next index", tr3(`,"nextIndex":6`, ""), "nextIndex: is missing"},
+		{"message past the next index", tr3(`"nextIndex":6`, `"nextIndex":5`), "messages[4].index"},
+		{"repeated index", tr3(`"index":4`, `"index":2`), "messages[3].index"},
 	}
 }
 

@@ -26,18 +26,16 @@ type Writer struct {
 // NewWriter starts an export.
 func NewWriter(out io.Writer, header Header) *Writer {
 	w := &Writer{out: bufio.NewWriterSize(out, 64<<10), ahead: lists[header.Kind]}
-	members := value.Marshal(struct {
-		Version int `json:"version"`
-		Header
-	}{formatVersion, header})
-	fmt.Fprint(w.out, strings.TrimSuffix(value.Armor(members), "}"))
+	fmt.Fprint(w.out, strings.TrimSuffix(value.Armor(value.Marshal(header)), "}"))
 	return w
 }
 
 // Item implements Sink.
 func (w *Writer) Item(item memories.Item) error {
-	created, updated := item.CreatedAt.UTC(), item.UpdatedAt.UTC()
-	return w.add(listItems, itemLine{item.ID, item.Key, item.Value.Encode(), item.CreatedSequence, created, updated})
+	return w.add(listItems, itemLine{
+		item.ID, item.Key, item.Value.Encode(), item.CreatedSequence,
+		item.CreatedAt.UTC(), item.UpdatedAt.UTC(), item.At.UTC(), item.ExpiresAt.UTC(),
+	})
 }
 
 // Message implements Sink.
@@ -54,6 +52,9 @@ func (w *Writer) Receipt(stored journal.StoredReceipt) error {
 
 // Segment implements Sink.
 func (w *Writer) Segment(start int64) error { return w.add(listSegments, start) }
+
+// Expiry implements Sink.
+func (*Writer) Expiry(memories.Expiry) error { return nil }
 
 func (w *Writer) add(list string, line any) error {
 	w.advance(list)

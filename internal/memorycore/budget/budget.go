@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/records"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
 )
@@ -163,7 +164,7 @@ func (u Update) IsExempt() bool {
 	case u.Growth > slackBytes:
 		return false
 	case len(u.Commits) > 0:
-		return !slices.ContainsFunc(u.Commits, keepsSomething)
+		return !slices.ContainsFunc(u.Commits, func(c v1alpha1.Commit) bool { return !journal.OnlyErases(c) })
 	}
 	unprotects := u.Before.DeletionProtection && !u.After.DeletionProtection
 	// By half, so that lowering it cannot be made into an endless series of writes.
@@ -171,17 +172,6 @@ func (u Update) IsExempt() bool {
 	return u.Unchanged || u.Releases || unprotects || halvesHistory
 }
 
-func keepsSomething(commit v1alpha1.Commit) bool {
-	keeps := func(c v1alpha1.CommittedChange) bool { return c.Action != v1alpha1.ActionDelete }
-	return len(commit.Changes) == 0 || slices.ContainsFunc(commit.Changes, keeps)
-}
-
-// OnlyDeletes reports whether a command's changes are all deletes.
-func OnlyDeletes(changes []v1alpha1.Change) bool {
-	keeps := func(c v1alpha1.Change) bool { return c.Action != v1alpha1.ActionDelete }
-	return len(changes) > 0 && !slices.ContainsFunc(changes, keeps)
-}
-
-// TakesDeletingCommands reports whether a command that only deletes is let through in a namespace that has no room.
+// TakesDeletingCommands reports whether a command that only erases is let through in a namespace that has no room.
 // Unlike a request to a head, a command is an object of its own, so their total size must be bounded.
 func (l Limits) TakesDeletingCommands(storedCommands int64) bool { return storedCommands < l.Stored/16 }

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"strings"
 
+	"github.com/google/uuid"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
@@ -59,6 +60,9 @@ func Admit(c v1alpha1.Command, user, unique string) (*v1alpha1.Admission, error)
 	if err := checkPrintable(request); err != nil {
 		return nil, refusal.Under("spec", err)
 	}
+	if err := manifest.CheckMessages(c.GetAnnotations()[manifest.Annotation]); err != nil {
+		return nil, err
+	}
 	return admission, refusal.Under("spec", checkUnaltered(c))
 }
 
@@ -94,6 +98,7 @@ func digestOf(c v1alpha1.Command, admission *v1alpha1.Admission) (string, error)
 
 func requestOf(c v1alpha1.Command, admission *v1alpha1.Admission) v1alpha1.Request {
 	request := c.GetRequest()
+	request.RequestID = cmp.Or(string(c.GetUID()), uuid.Nil.String()) // before it has a UID, only the size matters
 	request.Operation, request.Manager = new(admission.Operation), &v1alpha1.ManagerRequest{User: admission.User}
 	return request
 }
@@ -114,12 +119,7 @@ func checkPrintable(request v1alpha1.Request) error {
 			return refusal.At("changes", i, refusal.Under("value", err))
 		}
 	}
-	for i, message := range request.Messages {
-		if _, err := transcript.DecodeDeclared(message); err != nil {
-			return refusal.At("messages", i, err)
-		}
-	}
-	return nil
+	return transcript.CheckDeclared(request)
 }
 
 // checkUnaltered refuses a value that lost something between the manifest and the API server, since kubectl apply

@@ -2,6 +2,7 @@ package commands
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -66,16 +67,24 @@ func Orphan(c v1alpha1.Command, now time.Time) v1alpha1.CommandStatus {
 		targetField(kind), kind, name, c.GetStatus().TargetID))
 }
 
-// Settle is the status of a command that was sent, or of a copy, given the target's receipt for its operation,
-// which is zero if there is none.
-func Settle(c v1alpha1.Command, stored journal.StoredReceipt, now time.Time) v1alpha1.CommandStatus {
+// Settle is the status of a command that was sent, or of a copy, given the target's state and its receipt for the
+// command's operation, which is zero if there is none.
+func Settle(
+	c v1alpha1.Command, state *v1alpha1.State, stored journal.StoredReceipt, now time.Time,
+) v1alpha1.CommandStatus {
 	if digest, err := digestOf(c, c.GetAdmission()); err != nil || stored.Matches(digest) != nil {
 		return report(c, now, v1alpha1.ConditionStalled, "Copy", "this is a copy of a command that did not run "+
 			"on this target; to run it, create it again without admission")
 	}
 	message := fmt.Sprintf("committed at sequence %d", stored.Receipt.Sequence)
+	replayed := !slices.ContainsFunc(state.Journal, func(commit v1alpha1.Commit) bool {
+		return commit.RequestID == string(c.GetUID())
+	})
+	if replayed {
+		message = "replayed: already " + message
+	}
 	status := report(c, now, v1alpha1.ConditionReady, "Committed", message)
-	status.Receipt = stored.Receipt.DeepCopy()
+	status.Receipt, status.Replayed = stored.Receipt.DeepCopy(), replayed
 	return status
 }
 
@@ -85,6 +94,9 @@ func explain(c v1alpha1.Command, cause *refusal.Error) string {
 	switch cause.Reason {
 	case v1alpha1.ReasonDeclared:
 		shown.Message = "the target's manifest declares this item; change it in spec.items"
+		if kind, _ := c.Target(); kind == v1alpha1.KindTranscript {
+			shown.Message = "the target's manifest declares a message that this would erase"
+		}
 	case v1alpha1.ReasonBusy:
 		shown.Field, shown.Message = "", "the target takes no writes for now: it is being folded or restored, "+
 			"its namespace has used its share of --etcd-window-bytes, or its Ready condition says why"

@@ -97,9 +97,12 @@ func OfHead(state *v1alpha1.State, f Findings) []metav1.Condition {
 		unless(f.FoldProblem(), isTrue(v1alpha1.ConditionFolded, "Folding", "The journal is folded as it grows")),
 		unless(f.Recording, isTrue(v1alpha1.ConditionRecorded, "Recording", "Commits get their Records")),
 	}
-	// Only a Memories has a contract, and only its items can be deleted.
-	if state.Contract != nil {
-		conditions = append(conditions, contractSatisfied(state, f), erased(state, f))
+	if state.Contract != nil { // only a Memories has one
+		conditions = append(conditions, contractSatisfied(state, f))
+	}
+	// A Transcript of the first format has never erased anything.
+	if state.Contract != nil || state.Format > journal.FirstFormat {
+		conditions = append(conditions, erased(state, f))
 	}
 	switch {
 	case unready.Reason == reasonCorrupt, unready == namespaceTerminating:
@@ -118,7 +121,7 @@ func OfDeletedHead() []metav1.Condition {
 
 func erased(state *v1alpha1.State, f Findings) metav1.Condition {
 	waiting := f.Erasing
-	if cause := f.FoldProblem(); cause.Exists() && journal.HasDelete(state.Journal) {
+	if cause := f.FoldProblem(); cause.Exists() && journal.HasErasure(state.Journal) {
 		const stays = "Deleted text stays in the journal and in the Pages in use until a fold succeeds: "
 		waiting = Problem{cause.Reason, stays + cause.Message}
 	}

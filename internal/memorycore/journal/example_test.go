@@ -19,7 +19,7 @@ func Example() {
 		if stored, found := journal.RecentReceipt(state, operation); found {
 			in.Receipts = map[v1alpha1.Operation]journal.StoredReceipt{operation: stored}
 		}
-		next, err := transcript.Write(transcript.Input{Input: in})
+		next, _, err := transcript.Write(transcript.Input{Input: in})
 		if err != nil {
 			fmt.Println(err)
 			continue

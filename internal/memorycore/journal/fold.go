@@ -9,6 +9,7 @@ import (
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/naming"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/value"
 )
 
 // Entry is an item, message, segment or receipt as the archive holds it.
@@ -25,6 +26,9 @@ type Entry struct {
 func (e Entry) Size() int64 {
 	return int64(len(e.Key) + len(e.Value) + len(`["",]`+"\n"))
 }
+
+// ETag identifies this version of the entry.
+func (e Entry) ETag() string { return value.Digest(e.Key + e.Value)[:16] }
 
 // Unreadable is the error for an entry that passed its Page's digest but makes no sense.
 func (e Entry) Unreadable(cause error) error {
@@ -54,31 +58,17 @@ func ArchivedSequence(state *v1alpha1.State) int64 {
 	return state.Journal[0].StartSequence
 }
 
-// LastDelete is the sequence of the last of the commits that deletes an item, or 0 if none does.
-func LastDelete(commits []v1alpha1.Commit) int64 {
-	isDelete := func(change v1alpha1.CommittedChange) bool { return change.Action == v1alpha1.ActionDelete }
-	for _, commit := range slices.Backward(commits) {
-		if slices.ContainsFunc(commit.Changes, isDelete) {
-			return commit.Sequence
-		}
-	}
-	return 0
-}
-
-// HasDelete reports whether any of the commits deletes an item.
-func HasDelete(commits []v1alpha1.Commit) bool { return LastDelete(commits) > 0 }
-
 // NeedsFold reports whether the journal is large, holds text to erase, or has more commits than the history limit.
 // The last matters because a Record can be pruned only after its commit is folded.
 func NeedsFold(state *v1alpha1.State, historyLimit int) bool {
 	overLimit := historyLimit > 0 && len(state.Journal) > historyLimit
-	return Size(state.Journal) > foldBytes || HasDelete(state.Journal) || overLimit
+	return Size(state.Journal) > foldBytes || HasErasure(state.Journal) || overLimit
 }
 
-// FoldMayWait reports whether a fold that is due may wait a moment for further deletes. A fold that erases rewrites
+// FoldMayWait reports whether a fold that is due may wait a moment for further erasures. A fold that erases rewrites
 // a Page on every level of the archive, which costs etcd more than carrying a short journal through a few writes.
 func FoldMayWait(state *v1alpha1.State) bool {
-	return HasDelete(state.Journal) && Size(state.Journal) <= fullBytes/4
+	return HasErasure(state.Journal) && Size(state.Journal) <= fullBytes/4
 }
 
 // FoldDueSince is the time of the commit that made the journal need a fold, or false if it needs none.
@@ -108,8 +98,9 @@ func ApplyFold(subject v1alpha1.Subject, state *v1alpha1.State, fold v1alpha1.Fo
 	}
 	next := *state
 	next.Root, next.Journal = fold.Root, state.Journal[fold.Commits:]
-	next.Unrecorded = max(state.Unrecorded, fold.Unrecorded)
-	if HasDelete(state.Journal[:fold.Commits]) {
+	next.Unrecorded, next.FirstExpiry = max(state.Unrecorded, fold.Unrecorded), fold.FirstExpiry
+	next.Retracted, next.Bytes = state.Retracted+fold.Retracted, state.Bytes-fold.RetractedBytes
+	if HasErasure(state.Journal[:fold.Commits]) {
 		next.ErasedByFold = naming.FoldNumber(fold.Root)
 	}
 	return &next, nil

@@ -61,7 +61,7 @@ func TestARestoredStateIsCheckedAndThenBusy(t *testing.T) {
 		t.Fatalf("got %+v, %v", restored, err)
 	}
 	for name, spoil := range map[string]func(*v1alpha1.State){
-		"a later format":          func(s *v1alpha1.State) { s.Format++ },
+		"a later format":          func(s *v1alpha1.State) { s.Format = journal.LatestFormat + 1 },
 		"another name":            func(s *v1alpha1.State) { s.Name = "bob" },
 		"another entity's root":   func(s *v1alpha1.State) { s.Root = naming.PageName(v1alpha1.Subject{}, 4, "") },
 		"a gap in the journal":    func(s *v1alpha1.State) { s.Journal[1].StartSequence++ },

@@ -86,7 +86,7 @@ func IsFull(state *v1alpha1.State) bool { return Size(state.Journal) > fullBytes
 // fold, and CheckHeadBytes guards the real size. A write gets Busy for its size only if by this estimate the journal
 // needs a fold, so the next fold always ends that Busy.
 func Size(commits []v1alpha1.Commit) int {
-	const perCommit, perChange, perMessage, perOperation, perOrigin = 100, 110, 30, 90, 40
+	const perCommit, perChange, perRedaction, perOperation, perOrigin = 100, 110, 80, 90, 40
 	size := 0
 	for _, c := range commits {
 		size += perCommit + len(c.RequestID) + len(c.User)
@@ -103,8 +103,16 @@ func Size(commits []v1alpha1.Commit) int {
 			}
 		}
 		for _, m := range c.Messages {
-			size += perMessage + len(m.Content) + len(m.JSON)
+			size += messageSize(m)
+		}
+		for _, r := range c.Redactions {
+			size += perRedaction + messageSize(r.Message)
 		}
 	}
 	return size
+}
+
+func messageSize(m v1alpha1.Message) int {
+	const perMessage = 30
+	return perMessage + len(m.Content) + len(m.JSON) + len(m.Metadata) + len(m.MetadataJSON)
 }

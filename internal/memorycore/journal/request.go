@@ -93,3 +93,9 @@ func Operations(requests []v1alpha1.Request) []v1alpha1.Operation {
 	}
 	return operations
 }
+
+// CheckETag refuses an ifMatch that no read can have given. It may be empty.
+func CheckETag(ifMatch string) error {
+	const maxBytes = 64
+	return value.CheckNote("ifMatch", ifMatch, maxBytes)
+}

@@ -77,7 +77,7 @@ func checkJournal(kind v1alpha1.EntityKind, state *v1alpha1.State) error {
 	sequence := ArchivedSequence(state)
 	for i, commit := range state.Journal {
 		steps := int64(len(commit.Changes))
-		if len(commit.Messages) > 0 || commit.StartSegment != nil {
+		if len(commit.Messages) > 0 || commit.StartSegment != nil || commit.Start != nil && erases(commit) {
 			steps = 1
 		}
 		wrongKind := (commit.Start != nil) != (kind == v1alpha1.KindTranscript)

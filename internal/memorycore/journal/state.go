@@ -8,21 +8,15 @@ import (
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
 )
 
-const (
-	// Format is the version of the stored layout that this code writes.
-	Format = 1
-	// noFormat is the format of a state that holds no entity. Every reader and every restore refuses it.
-	noFormat = 0
-	// readAttempts bounds how often one read starts, so that a stream of deletes cannot keep a reader busy for ever.
-	readAttempts = 8
-)
+// readAttempts bounds how often one read starts, so that a stream of deletes cannot keep a reader busy for ever.
+const readAttempts = 8
 
 // ErrSuperseded means that content was swept while it was being read, because its head had moved on.
 var ErrSuperseded = errors.New("the entity changed while it was read, and the older content is gone; read it again")
 
 // NewState is the state of an entity that has just been created.
 func NewState(subject v1alpha1.Subject) *v1alpha1.State {
-	return &v1alpha1.State{Format: Format, ID: subject.ID, Name: subject.Name}
+	return &v1alpha1.State{Format: FirstFormat, ID: subject.ID, Name: subject.Name}
 }
 
 // Remains is the state that a deleted head is left with, since somebody else's finalizer may keep the head for ever.
@@ -35,20 +29,6 @@ func Remains(state *v1alpha1.State) *v1alpha1.State {
 
 // IsRemains reports whether a state is what Remains left.
 func IsRemains(state *v1alpha1.State) bool { return state.Format == noFormat }
-
-// CheckStateFormat refuses a state that a later version of Mnemo wrote, which this one might misread or cut short,
-// and the remains of a deleted entity.
-func CheckStateFormat(state *v1alpha1.State) error {
-	if IsRemains(state) {
-		return refusal.Invalid("state.format",
-			"is 0, as in what is left of a deleted entity; there is nothing to read or restore")
-	}
-	if state.Format != Format {
-		return refusal.Invalid("state.format",
-			"is %d, and this version of Mnemo reads %d; upgrade it", state.Format, Format)
-	}
-	return nil
-}
 
 // CheckUsable refuses a state whose content cannot be relied on yet.
 func CheckUsable(state *v1alpha1.State) error {

@@ -25,12 +25,14 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/value"
 )
 
 // Input is what a write needs from outside the core.
@@ -38,6 +40,7 @@ type Input struct {
 	Subject v1alpha1.Subject
 	// State is the state before the write. It is not changed.
 	State    *v1alpha1.State
+	Settings v1alpha1.Settings
 	Requests []v1alpha1.Request
 	// Receipts holds the receipts that exist for the requests' operations. A Write adds its own to a copy.
 	Receipts map[v1alpha1.Operation]StoredReceipt
@@ -57,6 +60,8 @@ type Effect struct {
 	Commit v1alpha1.Commit
 	// Steps, Count and Bytes are added to the state's sequence, count and bytes.
 	Steps, Count, Bytes int64
+	// Unattended marks the manager's own work, which does not keep an entity from expiring.
+	Unattended bool
 }
 
 // Write is one write to a head in progress. After an error it must be discarded.
@@ -64,7 +69,12 @@ type Write struct {
 	Input
 	// Next is the state so far.
 	Next *v1alpha1.State
+	// Warnings are for the writer, if the write succeeds.
+	Warnings []string
 }
+
+// ReplayWarning starts the warning that a write gets if any of its requests is a replay.
+const ReplayWarning = "replayed: "
 
 // Begin starts a write.
 func Begin(in Input) (*Write, error) {
@@ -74,7 +84,9 @@ func Begin(in Input) (*Write, error) {
 	next := *in.State
 	next.Journal = slices.Clip(next.Journal) // so that an append cannot write into the caller's array
 	in.Receipts = maps.Collect(maps.All(in.Receipts))
-	return &Write{Input: in, Next: &next}, nil
+	w := &Write{Input: in, Next: &next}
+	w.followSettings()
+	return w, nil
 }
 
 // Run executes the requests in order, and ends the write. It returns the new state.
@@ -82,37 +94,46 @@ func (w *Write) Run(normalize Normalizer, execute Executor) (*v1alpha1.State, er
 	if len(w.Requests) > MaxRequests {
 		return nil, refusal.TooLarge("requests", "has %d entries; the limit is %d", len(w.Requests), MaxRequests)
 	}
+	var replays []string
 	for i, request := range w.Requests {
-		if err := w.runRequest(request, normalize, execute); err != nil {
+		replayed, err := w.runRequest(request, normalize, execute)
+		if err != nil {
 			return nil, refusal.At("requests", i, err)
 		}
+		if replayed {
+			replays = append(replays, fmt.Sprintf("requests[%d]", i))
+		}
 	}
-	// A full journal still takes replays, no-ops and deletes.
+	if len(replays) > 0 {
+		w.Warnings = append(w.Warnings, ReplayWarning+"nothing was stored again for "+strings.Join(replays, ", "))
+	}
+	// A full journal still takes replays, no-ops and erasures.
 	added := w.Next.Journal[len(w.State.Journal):]
-	grows := slices.ContainsFunc(added, func(c v1alpha1.Commit) bool { return !onlyDeletes(c) })
+	grows := slices.ContainsFunc(added, func(c v1alpha1.Commit) bool { return !OnlyErases(c) })
 	if grows && IsFull(w.State) {
 		return nil, errJournalFull
 	}
 	return w.Next, nil
 }
 
-func (w *Write) runRequest(request v1alpha1.Request, normalize Normalizer, execute Executor) error {
+// runRequest reports whether the request is a replay.
+func (w *Write) runRequest(request v1alpha1.Request, normalize Normalizer, execute Executor) (bool, error) {
 	request, digest, err := Prepare(request, normalize)
 	if err != nil {
-		return err
+		return false, err
 	}
 	// The receipt comes first: a retry carries a basis that its own first attempt made stale.
 	if request.Operation != nil {
 		if stored, found := w.Receipts[*request.Operation]; found {
-			return stored.Matches(digest)
+			return true, stored.Matches(digest)
 		}
 	}
 	if err := checkExpected(request.Expected, w.Next); err != nil {
-		return err
+		return false, err
 	}
 	effect, err := execute(request)
 	if err != nil {
-		return err
+		return false, err
 	}
 	commit := &effect.Commit
 	commit.RequestID, commit.Origin = request.RequestID, request.Origin
@@ -120,7 +141,7 @@ func (w *Write) runRequest(request v1alpha1.Request, normalize Normalizer, execu
 	if request.Manager != nil {
 		commit.User = request.Manager.User
 	}
-	return w.Commit(effect)
+	return false, w.Commit(effect)
 }
 
 // Commit adds an effect to the journal, unless it changes nothing and has no receipt to keep.
@@ -146,20 +167,27 @@ func (w *Write) Commit(effect Effect) error {
 		w.Receipts[stored.Operation] = stored
 		effect.Bytes += stored.Entry().Size()
 	}
-	// A full entity still takes deletes, even when their receipt is larger than what they free.
-	if size := state.Bytes + effect.Bytes; size > w.MaxEntityBytes && effect.Bytes > 0 && !onlyDeletes(commit) {
+	// A full entity still takes erasures, even when their receipt is larger than what they free.
+	if size := state.Bytes + effect.Bytes; size > w.MaxEntityBytes && effect.Bytes > 0 && !OnlyErases(commit) {
 		return w.errEntityFull(size, state.Count+effect.Count, contentFits)
 	}
 	state.Journal = append(state.Journal, commit)
 	state.Sequence = commit.Sequence
 	state.Count += effect.Count
 	state.Bytes += effect.Bytes
+	state.Format = max(state.Format, formatOfCommit(commit))
+	if state.LastWriteAt != nil && !effect.Unattended {
+		state.LastWriteAt = value.Timestamp(w.Now)
+	}
 	return nil
 }
 
 // errEntityFull refuses a commit that would leave the entity with size bytes and count items or messages.
 // If the commit's content fits, it is the receipt that does not.
 func (w *Write) errEntityFull(size, count int64, contentFits bool) error {
+	if slices.ContainsFunc(w.State.Journal, func(c v1alpha1.Commit) bool { return c.Retracted != nil }) {
+		return errJournalFull // the room of retracted messages is freed by their fold
+	}
 	const raise = "raise the manager's --max-entity-bytes"
 	name, content := w.Subject.Name, "items"
 	wayOut := fmt.Sprintf("%s, or copy the items without the receipts: "+
@@ -175,9 +203,4 @@ func (w *Write) errEntityFull(size, count int64, contentFits bool) error {
 	return refusal.TooLarge("",
 		"%s %q would hold %d bytes in its %s (%d) and the receipts of its fixed requests; the limit is %d. %s",
 		w.Subject.Kind, name, size, content, count, w.MaxEntityBytes, wayOut)
-}
-
-func onlyDeletes(c v1alpha1.Commit) bool {
-	keeps := func(change v1alpha1.CommittedChange) bool { return change.Action != v1alpha1.ActionDelete }
-	return len(c.Changes) > 0 && !slices.ContainsFunc(c.Changes, keeps)
 }

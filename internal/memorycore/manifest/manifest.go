@@ -12,6 +12,7 @@ import (
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/contract"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/transcript"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/value"
 )
 
@@ -40,7 +41,16 @@ func CheckHead(applied string) error {
 			return refusal.At("spec.items", i, err)
 		}
 	}
-	return nil
+	return CheckMessages(applied)
+}
+
+// CheckMessages refuses the manifest of a head or a command if kubectl has altered a message's metadata on its way.
+func CheckMessages(applied string) error {
+	var written struct {
+		Spec v1alpha1.Request `json:"spec"`
+	}
+	_ = json.Unmarshal([]byte(applied), &written) // whatever did decode is checked
+	return refusal.Under("spec", transcript.CheckDeclared(written.Spec))
 }
 
 // CheckContract refuses a contract whose checks are not those of its manifest.

@@ -14,6 +14,7 @@ import (
 	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/memories"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/naming"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/value"
 )
 
 var subject = v1alpha1.Subject{Kind: v1alpha1.KindMemories, Name: "alice", ID: "0193a000-0000-7000-8000-000000000000"}
@@ -33,6 +34,8 @@ type collection struct {
 	maxBytes  int64
 	now       time.Time
 	ids       int
+	// warnings are those of the last write.
+	warnings []string
 }
 
 func newCollection(t tester) *collection {
@@ -77,12 +80,29 @@ func (c *collection) items() (items []memories.Item) {
 	return items
 }
 
+func (c *collection) expiries(yield func(memories.Expiry, error) bool) {
+	for _, entry := range journal.Latest(slices.Collect(maps.Values(c.entries()))) {
+		if strings.HasPrefix(entry.Key, memories.ExpiryPrefix) && !yield(memories.ParseExpiry(entry)) {
+			return
+		}
+	}
+}
+
+// due is the manager's request to delete what is due now, or nil.
+func (c *collection) due() *v1alpha1.Request {
+	expiration, _, err := memories.NextExpiration(c.expiries, c.now)
+	if c.must(err); expiration == nil {
+		return nil
+	}
+	return &v1alpha1.Request{Manager: &v1alpha1.ManagerRequest{Expire: expiration}}
+}
+
 func (c *collection) apply(spec v1alpha1.MemoriesSpec, requests ...v1alpha1.Request) error {
 	c.now = c.now.Add(time.Minute)
 	in := memories.Input{
 		Input: journal.Input{
 			Subject: subject, State: c.state, Requests: requests, Now: c.now, User: "tester", MaxEntityBytes: c.maxBytes,
-			Receipts: map[v1alpha1.Operation]journal.StoredReceipt{},
+			Settings: spec.Settings, Receipts: map[v1alpha1.Operation]journal.StoredReceipt{},
 		},
 		Spec: spec, Contracts: c.contracts, Items: map[string]memories.Item{},
 		NewID: func() string { c.ids++; return fmt.Sprintf("0193a000-0000-7000-8000-%012d", c.ids) },
@@ -104,14 +124,14 @@ func (c *collection) apply(spec v1alpha1.MemoriesSpec, requests ...v1alpha1.Requ
 		}
 	}
 	before := c.stored()
-	state, _, err := memories.Write(in)
+	state, warnings, err := memories.Write(in)
 	if c.stored() != before {
 		c.t.Fatalf("the write changed its input")
 	}
 	if err != nil {
 		return err
 	}
-	c.spec, c.state = spec, state
+	c.spec, c.state, c.warnings = spec, state, warnings
 	text := c.stored()
 	c.state = &v1alpha1.State{}
 	return json.Unmarshal([]byte(text), c.state)
@@ -131,7 +151,12 @@ func (c *collection) fold() {
 	}
 	c.archive = c.entries()
 	root := naming.PageName(subject, naming.FoldNumber(c.state.Root)+1, "")
-	state, err := journal.ApplyFold(subject, c.state, v1alpha1.Fold{From: c.state.Root, Root: root, Commits: int32(len(c.state.Journal))})
+	fold := v1alpha1.Fold{From: c.state.Root, Root: root, Commits: int32(len(c.state.Journal))}
+	for first := range c.expiries {
+		fold.FirstExpiry = value.Timestamp(first.At)
+		break
+	}
+	state, err := journal.ApplyFold(subject, c.state, fold)
 	c.must(err)
 	c.state = state
 }

@@ -30,15 +30,16 @@ func redeclaredKeys(state *v1alpha1.State, spec v1alpha1.MemoriesSpec) []string 
 }
 
 // declare commits the difference between items and what the state last saw declared, as one batch.
-func (w *write) declare(items []v1alpha1.DeclaredItem) (warnings []string, err error) {
+// A declared item never expires, so one that is adopted loses its expiry.
+func (w *write) declare(items []v1alpha1.DeclaredItem) error {
 	if err := journal.CheckBatch("spec.items", len(items)); err != nil {
-		return nil, err
+		return err
 	}
 	var effect journal.Effect
 	before, after := w.Next.DeclaredItems, make(map[string]string, len(items))
 	for i, item := range items {
 		if _, twice := after[item.Key]; twice {
-			return nil, refusal.At("spec.items", i, refusal.Invalid("key", "%q is declared twice", item.Key))
+			return refusal.At("spec.items", i, refusal.Invalid("key", "%q is declared twice", item.Key))
 		}
 		after[item.Key] = declaredDigest(item.Value)
 		if before[item.Key] == after[item.Key] {
@@ -46,12 +47,12 @@ func (w *write) declare(items []v1alpha1.DeclaredItem) (warnings []string, err e
 		}
 		id := KeyID(w.Next.ID, item.Key)
 		if _, exists := w.items[id]; exists && before[item.Key] == "" {
-			warnings = append(warnings,
+			w.Warnings = append(w.Warnings,
 				fmt.Sprintf("spec.items[%d]: the existing item with key %q now belongs to the manifest", i, item.Key))
 		}
 		if err := w.declareItem(&effect, i, id, item); err != nil {
 			// The refusal names the key too, since an index is hard to find in a long manifest.
-			return nil, refusal.At("spec.items", i, refusal.Add(err, fmt.Sprintf(" (item %.253q)", item.Key)))
+			return refusal.At("spec.items", i, refusal.Add(err, fmt.Sprintf(" (item %.253q)", item.Key)))
 		}
 	}
 	for _, key := range slices.Sorted(maps.Keys(before)) {
@@ -60,7 +61,7 @@ func (w *write) declare(items []v1alpha1.DeclaredItem) (warnings []string, err e
 		}
 	}
 	w.Next.DeclaredItems = after
-	return warnings, refusal.Under("spec.items", w.Commit(effect))
+	return refusal.Under("spec.items", w.Commit(effect))
 }
 
 func (w *write) declareItem(effect *journal.Effect, index int, id string, item v1alpha1.DeclaredItem) error {

@@ -2,6 +2,7 @@
 package memories
 
 import (
+	"cmp"
 	"encoding/json"
 	"strings"
 	"time"
@@ -27,7 +28,17 @@ type Item struct {
 	CreatedAt       time.Time
 	// UpdatedAt is zero until the first update.
 	UpdatedAt time.Time
+	// At is zero unless a writer gave it. Happened fills in the default.
+	At time.Time
+	// ExpiresAt is zero for an item that stays.
+	ExpiresAt time.Time
 }
+
+// Happened is the item's at, which by default is the time of its last change.
+func (item Item) Happened() time.Time { return cmp.Or(item.At, item.UpdatedAt, item.CreatedAt) }
+
+// ETag changes with the item, and with nothing else. It is derived, so that it costs no storage.
+func (item Item) ETag() string { return item.Entry().ETag() }
 
 // line is an Item as a Page stores it. A Page's data is one string, in which no tool alters a number or a null,
 // so the value needs only value.Armor, and not value.Encode.
@@ -37,6 +48,8 @@ type line struct {
 	CreatedSequence int64     `json:"createdSequence"`
 	CreatedAt       time.Time `json:"createdAt"`
 	UpdatedAt       time.Time `json:"updatedAt,omitzero"`
+	At              time.Time `json:"at,omitzero"`
+	ExpiresAt       time.Time `json:"expiresAt,omitzero"`
 }
 
 // KeyID is the id of the item with this key in the collection with this id, so that finding it needs no index.
@@ -47,7 +60,10 @@ func KeyID(collection, key string) string {
 
 // Entry is the item as the archive holds it.
 func (item Item) Entry() journal.Entry {
-	stored := line{item.Key, item.Value, item.CreatedSequence, item.CreatedAt.UTC(), item.UpdatedAt.UTC()}
+	stored := line{
+		item.Key, item.Value, item.CreatedSequence,
+		item.CreatedAt.UTC(), item.UpdatedAt.UTC(), item.At.UTC(), item.ExpiresAt.UTC(),
+	}
 	return journal.Entry{Key: ItemPrefix + item.ID, Value: value.Armor(value.Marshal(stored))}
 }
 
@@ -55,15 +71,17 @@ func (item Item) Entry() journal.Entry {
 func ParseItem(entry journal.Entry) (Item, error) {
 	var stored line
 	err := json.Unmarshal([]byte(entry.Value), &stored)
-	if err == nil && strings.Contains(string(stored.Metadata), `\u`) {
-		// Armor may have escaped what the canonical form does not.
-		stored.Metadata, err = value.Canonical(stored.Metadata)
+	if err == nil {
+		stored.Metadata, err = value.Unarmor(stored.Metadata)
 	}
 	if err != nil {
 		return Item{}, entry.Unreadable(err)
 	}
 	id := strings.Clone(strings.TrimPrefix(entry.Key, ItemPrefix)) // without a copy, the id keeps its whole Page alive
-	return Item{id, stored.Key, stored.Value, stored.CreatedSequence, stored.CreatedAt, stored.UpdatedAt}, nil
+	return Item{
+		id, stored.Key, stored.Value, stored.CreatedSequence,
+		stored.CreatedAt, stored.UpdatedAt, stored.At, stored.ExpiresAt,
+	}, nil
 }
 
 // After is the item as change i of a commit left it, or nil if that change deleted it.
@@ -82,13 +100,14 @@ func After(commit v1alpha1.Commit, i int) (*Item, error) {
 	}
 	at, sequence := commit.Time.UTC().Truncate(time.Second), commit.StartSequence+int64(i)+1
 	item := Item{ID: change.MemoryID, Key: change.Key, Value: v, CreatedSequence: sequence, CreatedAt: at}
+	item.At, item.ExpiresAt = value.TimeOf(change.At), value.TimeOf(change.ExpiresAt)
 	if change.Action == v1alpha1.ActionUpdate {
 		item.CreatedSequence, item.CreatedAt, item.UpdatedAt = change.CreatedSequence, change.CreatedAt.UTC(), at
 	}
 	return &item, nil
 }
 
-// Entries is what a fold of commits changes in the archive's items, in the order of the commits.
+// Entries is what a fold of commits changes in the archive's items and their expiries, in the order of the commits.
 func Entries(commits []v1alpha1.Commit) ([]journal.Entry, error) {
 	var entries []journal.Entry
 	for _, commit := range commits {
@@ -101,7 +120,7 @@ func Entries(commits []v1alpha1.Commit) ([]journal.Entry, error) {
 			if item != nil {
 				entry = item.Entry()
 			}
-			entries = append(entries, entry)
+			entries = append(append(entries, entry), expiryUpdates(change)...)
 		}
 	}
 	return entries, nil

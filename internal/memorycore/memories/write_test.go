@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/contract"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
@@ -49,15 +51,20 @@ func TestAnItemCannotBeChangedTwiceByIdAndByKey(t *testing.T) {
 func TestMalformedRequestsAreRefusedByField(t *testing.T) {
 	x := &v1alpha1.Value{Content: "x"}
 	for field, request := range map[string]v1alpha1.Request{
-		".changes[0].action":   batch(v1alpha1.Change{Action: "upsert", Value: x}),
-		".changes[0].memoryId": batch(v1alpha1.Change{Action: "delete", MemoryID: strings.ToUpper(subject.ID)}),
-		".changes[0].value":    batch(v1alpha1.Change{Action: "delete", Key: "k", Value: x}),
-		".changes[0]":          batch(v1alpha1.Change{Action: "update", Value: x}),
-		".changes[0].key":      batch(change("create", "a\nb", "x")),
-		".changes[0].reason":   batch(v1alpha1.Change{Action: "create", Value: x, Reason: "\x7f"}),
-		".operation.position":  fixed("", batch()),
-		".expected.id":         {Expected: &v1alpha1.Expected{Sequence: new(int64(0))}},
-		".origin.parent":       {Origin: &v1alpha1.Origin{Parent: "Not/A Name"}},
+		".changes[0].action":     batch(v1alpha1.Change{Action: "upsert", Value: x}),
+		".changes[0].memoryId":   batch(v1alpha1.Change{Action: "delete", MemoryID: strings.ToUpper(subject.ID)}),
+		".changes[0].value":      batch(v1alpha1.Change{Action: "delete", Key: "k", Value: x}),
+		".changes[0]":            batch(v1alpha1.Change{Action: "update", Value: x}),
+		".changes[0].key":        batch(change("create", "a\nb", "x")),
+		".changes[0].reason":     batch(v1alpha1.Change{Action: "create", Value: x, Reason: "\x7f"}),
+		".changes[0].ifMatch":    batch(v1alpha1.Change{Action: "create", Value: x, IfMatch: "0123"}),
+		".changes[0].ttlSeconds": batch(lasting("k", -1)),
+		".changes[0].at":         batch(v1alpha1.Change{Action: "create", Value: x, At: &metav1.Time{}}),
+		".changes[1].key":        batch(change("put", "k", "x"), change("put", "", "x")),
+		"":                       {Retract: &v1alpha1.Retraction{From: new(int64(0))}},
+		".operation.position":    fixed("", batch()),
+		".expected.id":           {Expected: &v1alpha1.Expected{Sequence: new(int64(0))}},
+		".origin.parent":         {Origin: &v1alpha1.Origin{Parent: "Not/A Name"}},
 	} {
 		wantRefusal(t, newCollection(t).write(request), v1alpha1.ReasonInvalid, "requests[0]"+field)
 	}

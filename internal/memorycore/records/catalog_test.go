@@ -62,16 +62,16 @@ func TestAnIndexThatCoversAStateMissesNothing(t *testing.T) {
 						if sequence <= folded && !slices.Contains(index.Sequences(), sequence) {
 							t.Fatalf("Record %d is unknown", sequence)
 						}
-						if slices.Contains(due, sequence) && !slices.Contains(index.ToErase(folded), sequence) {
+						if slices.Contains(due, sequence) && (!slices.Contains(index.ToErase(folded), sequence) || !index.Deleted().Has(stored[sequence].MemoryID)) {
 							t.Fatalf("Record %d would keep its text", sequence)
 						}
 					}
 				}
-				shown := map[int64]records.Items{}
+				shown := map[int64]records.Summary{}
 				for sequence, change := range stored {
 					change.Erased = change.Erased || slices.Contains(due, sequence)
 					stored[sequence] = change
-					shown[sequence] = records.Shown(v1alpha1.RecordSpec{Changes: []v1alpha1.RecordedChange{change}})
+					shown[sequence] = records.Summarize(v1alpha1.RecordSpec{Changes: []v1alpha1.RecordedChange{change}})
 				}
 				if !index.Covers(state) {
 					index.Load(state, shown)

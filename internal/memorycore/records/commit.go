@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/naming"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/value"
 )
@@ -40,6 +41,13 @@ func ForCommit(head v1alpha1.Head, commit v1alpha1.Commit) (*v1alpha1.Record, er
 	case commit.StartSegment != nil:
 		spec.Type = v1alpha1.RecordSegmentStarted
 		spec.Range = &v1alpha1.Range{Start: commit.StartSegment.At, Count: *commit.Start - commit.StartSegment.At}
+	case len(commit.Redactions) > 0:
+		spec.Type = v1alpha1.RecordMessagesRedacted
+		for _, r := range commit.Redactions {
+			spec.Indexes = append(spec.Indexes, r.Index)
+		}
+	case commit.Retracted != nil:
+		spec.Type, spec.Retracted = v1alpha1.RecordMessagesRetracted, new(*commit.Retracted)
 	case commit.Start != nil:
 		spec.Type = v1alpha1.RecordMessagesAppended
 		spec.Range = &v1alpha1.Range{Start: *commit.Start, Count: int64(len(commit.Messages))}
@@ -55,6 +63,8 @@ func ForCommit(head v1alpha1.Head, commit v1alpha1.Commit) (*v1alpha1.Record, er
 				return nil, err
 			}
 			recorded.Value, recorded.Reason = Project(v, head.GetSettings()).Encode(), change.Reason
+			recorded.Whole = keepsWholeValues(head.GetSettings())
+			recorded.At, recorded.ExpiresAt = change.At.DeepCopy(), change.ExpiresAt.DeepCopy()
 		}
 		spec.Changes = append(spec.Changes, recorded)
 	}
@@ -63,6 +73,9 @@ func ForCommit(head v1alpha1.Head, commit v1alpha1.Commit) (*v1alpha1.Record, er
 
 // Project is a value as Records show it: its content, and only the metadata that history.metadataFields names.
 func Project(v value.Value, settings v1alpha1.Settings) value.Value {
+	if keepsWholeValues(settings) {
+		return v
+	}
 	projected := value.Value{Content: v.Content}
 	if settings.History == nil || len(settings.History.MetadataFields) == 0 {
 		return projected
@@ -76,6 +89,10 @@ func Project(v value.Value, settings v1alpha1.Settings) value.Value {
 		projected.Metadata = json.RawMessage(value.Marshal(members))
 	}
 	return projected
+}
+
+func keepsWholeValues(settings v1alpha1.Settings) bool {
+	return settings.History != nil && slices.Contains(settings.History.MetadataFields, journal.WholeValues)
 }
 
 // History is an entity's Records, oldest first, as they will be once the manager has caught up with head. It adds the

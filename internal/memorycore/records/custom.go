@@ -26,9 +26,10 @@ func CheckCustom(record *v1alpha1.Record) error {
 		return refusal.Invalid("metadata.name", "has the form kept for the Records of commits; choose another")
 	}
 	switch {
-	case spec.Subject != nil || spec.Sequence != 0 || len(spec.Changes) > 0 || spec.Range != nil:
-		return refusal.Invalid("spec",
-			"subject, sequence, changes and range are for the Records of commits; put your own data in custom.json")
+	case spec.Subject != nil, spec.Sequence != 0, len(spec.Changes) > 0,
+		spec.Range != nil, spec.Indexes != nil, spec.Retracted != nil:
+		return refusal.Invalid("spec", "subject, sequence, changes, range, indexes and retracted are for the Records "+
+			"of commits; put your own data in custom.json")
 	case spec.Parent != "" && (spec.Parent == record.Name || len(validation.IsDNS1123Subdomain(spec.Parent)) > 0):
 		return refusal.Invalid("spec.parent", "must be the name of another Record")
 	case spec.Origin != nil && spec.Origin.Parent != "":

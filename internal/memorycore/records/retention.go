@@ -4,11 +4,14 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/utils/ptr"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/naming"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/value"
@@ -28,14 +31,26 @@ func Limit(settings v1alpha1.Settings) int {
 	return int(*settings.History.Limit)
 }
 
-// CheckHistory refuses settings out of range. The CRD's schema would too, but with a 422,
+// TTLSeconds is how long an entity keeps a Record, or 0 if age does not matter.
+func TTLSeconds(settings v1alpha1.Settings) int32 {
+	return ptr.Deref(ptr.Deref(settings.History, v1alpha1.History{}).TTLSeconds, 0)
+}
+
+// CheckSettings refuses settings out of range. The CRD's schema would too, but with a 422,
 // which makes some tools delete the object and create it again.
-func CheckHistory(settings v1alpha1.Settings) error {
+func CheckSettings(settings v1alpha1.Settings) error {
+	const positive = "must be at least 1; leave it out for no expiry"
+	if ptr.Deref(settings.TTLSecondsAfterLastWrite, 1) < 1 {
+		return refusal.Invalid("ttlSecondsAfterLastWrite", positive)
+	}
 	if limit := Limit(settings); limit < 0 || limit > maxLimit {
 		return refusal.Invalid("history.limit", "must be from 0 to %d", maxLimit)
 	}
 	if settings.History == nil {
 		return nil
+	}
+	if ptr.Deref(settings.History.TTLSeconds, 1) < 1 {
+		return refusal.Invalid("history.ttlSeconds", positive)
 	}
 	if len(settings.History.MetadataFields) > maxMetadataFields {
 		return refusal.TooLarge("history.metadataFields", "may name at most %d fields", maxMetadataFields)
@@ -53,6 +68,14 @@ func CheckHistory(settings v1alpha1.Settings) error {
 func Surplus(sequences []int64, limit int, folded int64) []int64 {
 	oldest := slices.Sorted(slices.Values(sequences))[:max(0, len(sequences)-limit)]
 	return slices.DeleteFunc(oldest, func(sequence int64) bool { return sequence > folded && limit > 0 })
+}
+
+// Deadline is when the Record of a commit at some time is pruned for its age. It is zero if either is missing.
+func Deadline(committed time.Time, settings v1alpha1.Settings) time.Time {
+	if committed.IsZero() || TTLSeconds(settings) == 0 {
+		return time.Time{}
+	}
+	return journal.Deadline(committed.Truncate(time.Second).Add(journal.Seconds(TTLSeconds(settings))))
 }
 
 // parentLabels are the labels of a Record whose parent is a commit's Record, and nil for any other.

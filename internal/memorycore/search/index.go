@@ -11,8 +11,7 @@ import (
 
 // Options say what an Index is for.
 type Options struct {
-	// Conversation makes each text gain from the texts around it. Their positions must
-	// then be 0, 1, 2 and so on, and each key its position in decimal.
+	// Conversation makes each text gain from the texts around it. Each key must then be its position in decimal.
 	Conversation bool
 	// Only, if set, is the one query that will be asked. The Index then keeps just what that needs,
 	// and gives the same answer. No key may be put twice or removed.
@@ -23,6 +22,8 @@ type Options struct {
 type Index struct {
 	conversation bool
 	only         []string
+	// places is kept only for a conversation.
+	places places
 
 	terms   map[string]*postings
 	numbers map[string]uint32
@@ -51,6 +52,7 @@ const (
 	termBytes     = 88
 	documentBytes = 36
 	numberBytes   = 40
+	runBytes      = 48
 )
 
 // New returns an empty Index.
@@ -67,7 +69,8 @@ func (x *Index) Len() int64 { return x.live.texts }
 
 // Bytes is about how much memory the Index holds.
 func (x *Index) Bytes() int64 {
-	return x.bytes + int64(termBytes*len(x.terms)+documentBytes*len(x.documents)+numberBytes*len(x.numbers))
+	return x.bytes + int64(termBytes*len(x.terms)+documentBytes*len(x.documents)+numberBytes*len(x.numbers)+
+		runBytes*len(x.places))
 }
 
 // Put adds a text, or replaces the one with this key. Of two equal hits, the lower position ranks first.
@@ -77,6 +80,9 @@ func (x *Index) Put(key string, position int64, text string) {
 	length := len(found)
 	x.live.texts++
 	x.live.terms += int64(length)
+	if x.conversation {
+		x.places = x.places.with(position)
+	}
 	if x.only != nil {
 		found = slices.DeleteFunc(found, func(term string) bool {
 			_, asked := slices.BinarySearch(x.only, term)
@@ -129,6 +135,9 @@ func (x *Index) Remove(key string) {
 	x.live = tally{x.live.texts - 1, x.live.terms - length}
 	x.removed = tally{x.removed.texts + 1, x.removed.terms + length}
 	x.lengths[number] = gone
+	if x.conversation {
+		x.places = x.places.without(x.documents[number].position)
+	}
 	delete(x.numbers, key)
 	if 2*x.removed.texts > x.live.texts || 2*x.removed.terms > x.live.terms {
 		x.compact()
@@ -139,7 +148,7 @@ func (x *Index) Remove(key string) {
 func (x *Index) compact() {
 	old := *x
 	*x = *New(Options{Conversation: old.conversation})
-	x.live = old.live
+	x.live, x.places = old.live, old.places
 	renumbered := make([]uint32, len(old.documents))
 	for number, length := range old.lengths {
 		if length != gone {

@@ -40,10 +40,10 @@ func (x *Index) Rank(query string) Ranking {
 	if !x.conversation {
 		return Ranking{scores: scores, documents: x.documents}
 	}
-	r := Ranking{own: make([]float32, x.live.texts), scores: make([]float32, x.live.texts)}
+	r := Ranking{own: make([]float32, x.live.texts), scores: make([]float32, x.live.texts), places: x.places.numbered()}
 	for number, score := range scores {
 		if score > 0 {
-			r.own[x.documents[number].position] = score
+			r.own[r.places.placeOf(x.documents[number].position)] = score
 		}
 	}
 	for at := range r.scores {
@@ -92,11 +92,12 @@ type Filter func(key string, position int64) (bool, error)
 
 // Ranking is the scores of all texts for one query.
 type Ranking struct {
-	// scores goes by document number, or in a conversation by position.
+	// scores goes by document number, or in a conversation by place.
 	scores    []float32
 	documents []document
 	// own is set in a conversation: each message's score without its neighbours'.
-	own []float32
+	own    []float32
+	places places
 }
 
 type candidate struct {
@@ -155,7 +156,8 @@ func (r Ranking) Top(limit int, keep Filter) iter.Seq2[Hit, error] {
 
 func (r Ranking) document(at int) document {
 	if r.own != nil {
-		return document{strconv.Itoa(at), int64(at)}
+		position := r.places.positionAt(at)
+		return document{strconv.FormatInt(position, 10), position}
 	}
 	return r.documents[at]
 }

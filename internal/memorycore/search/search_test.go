@@ -3,6 +3,7 @@ package search
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"math/rand/v2"
 	"runtime"
@@ -10,6 +11,8 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+
+	"pgregory.net/rapid"
 )
 
 func indexOf(options Options, texts ...string) *Index {
@@ -96,6 +99,37 @@ func TestAMessageGainsOnlyFromNeighboursThatAreSearched(t *testing.T) {
 	if got := top(t, x, "city", 10, func(_ string, position int64) (bool, error) { return position != 3, nil }); len(got) != 0 {
 		t.Errorf("without the one match: got %v", got)
 	}
+}
+
+func TestAConversationWithGapsRanksAsIfTheyWereClosed(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		x, texts := New(Options{Conversation: true}), map[int64]string{}
+		positions := rapid.Map(rapid.Int64Range(0, 30), func(n int64) int64 { return n + n/20*1e11 })
+		for _, position := range rapid.SliceOfN(positions, 1, 80).Draw(t, "positions") {
+			key := strconv.FormatInt(position, 10)
+			if texts[position] = rapid.SampledFrom([]string{"", "city", "lyon city", "bye"}).Draw(t, "text"); texts[position] == "" {
+				delete(texts, position)
+				x.Remove(key)
+			} else {
+				x.Put(key, position, texts[position])
+			}
+		}
+		closed, order := New(Options{Conversation: true}), slices.Sorted(maps.Keys(texts))
+		for i, position := range order {
+			closed.Put(strconv.Itoa(i), int64(i), texts[position])
+		}
+		var got, want []string
+		for hit := range x.Rank("city").Top(100, nil) {
+			got = append(got, fmt.Sprint(hit.Key, hit.Score))
+		}
+		for hit := range closed.Rank("city").Top(100, nil) {
+			place, _ := strconv.Atoi(hit.Key)
+			want = append(want, fmt.Sprint(strconv.FormatInt(order[place], 10), hit.Score))
+		}
+		if !slices.Equal(got, want) {
+			t.Fatalf("got %v, want %v", got, want)
+		}
+	})
 }
 
 func TestAFilterIsAskedOnlyAsFarAsNeededAndItsErrorIsReturned(t *testing.T) {

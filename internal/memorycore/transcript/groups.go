@@ -22,6 +22,9 @@ type Group struct {
 	Orphaned []string
 	// Dangling marks a reasoning item that no output follows.
 	Dangling bool
+	// Cut marks a group that lacks something, and whose last message is followed by a retracted one.
+	// Only a Window can tell.
+	Cut bool
 }
 
 // Whole reports whether nothing is missing from the group.

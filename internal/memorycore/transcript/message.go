@@ -1,19 +1,13 @@
 // Package transcript holds the rules of a Transcript: messages in plain and providers' formats,
-// appends, segments, pairs and tool groups.
+// appends, segments, redactions, retractions, pairs and tool groups.
 package transcript
 
 import (
-	"encoding/json"
-	"fmt"
 	"slices"
-	"strconv"
-	"strings"
-	"time"
 
 	jsonv2 "github.com/go-json-experiment/json"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
-	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/value"
 )
@@ -26,7 +20,34 @@ var Roles = []v1alpha1.Role{
 var formats = []v1alpha1.Format{v1alpha1.FormatOpenAIChat, v1alpha1.FormatOpenAIResponses, v1alpha1.FormatAnthropic}
 
 // Decode checks a message in any form. The result has either role and content, or format and json.
-func Decode(m v1alpha1.Message) (v1alpha1.Message, error) {
+// Its metadata is canonical, and never in metadataJSON.
+func Decode(m v1alpha1.Message) (_ v1alpha1.Message, err error) {
+	if m, err = decodeSpeech(m); err != nil {
+		return m, err
+	}
+	if m.At, err = value.CheckAt(m.At); err != nil {
+		return m, err
+	}
+	field, text := "metadata", string(m.Metadata)
+	switch {
+	case m.MetadataJSON != "" && text != "":
+		return m, refusal.Invalid("metadataJSON", "replaces metadata; give one or the other")
+	case m.MetadataJSON != "":
+		field, text = "metadataJSON", m.MetadataJSON
+	case text == "":
+		return m, nil
+	}
+	canonical, err := value.Canonical([]byte(text))
+	m.Metadata, m.MetadataJSON = v1alpha1.JSONText(canonical), ""
+	return m, refusal.Under(field, err)
+}
+
+// Speech is the part of a message that a provider sees.
+func Speech(m v1alpha1.Message) v1alpha1.Message {
+	return v1alpha1.Message{Role: m.Role, Content: m.Content, Format: m.Format, JSON: m.JSON}
+}
+
+func decodeSpeech(m v1alpha1.Message) (v1alpha1.Message, error) {
 	if m.JSON == "" && m.Format == "" {
 		return m, checkPlain(m)
 	}
@@ -43,26 +64,45 @@ func Decode(m v1alpha1.Message) (v1alpha1.Message, error) {
 	if err := jsonv2.Unmarshal([]byte(m.JSON), &plain, jsonv2.RejectUnknownMembers(true)); err != nil {
 		return m, refusal.Invalid("json", "without a format it must hold just a role and content: %s", value.Cause(err))
 	}
-	m = v1alpha1.Message{Role: plain.Role, Content: plain.Content}
+	m.Role, m.Content, m.JSON = plain.Role, plain.Content, ""
 	return m, refusal.Under("json", checkPlain(m))
 }
 
 // Encode returns the form in which a decoded message is stored and shown.
 func Encode(m v1alpha1.Message) v1alpha1.Message {
 	if !value.IsPortable(m.Content) {
-		m = v1alpha1.Message{JSON: value.Marshal(m)}
+		m.Role, m.Content, m.JSON = "", "", value.Marshal(Speech(m))
+	}
+	if m.Metadata != "" && !value.IsPortableJSON([]byte(m.Metadata)) {
+		m.Metadata, m.MetadataJSON = "", value.Armor(string(m.Metadata))
 	}
 	m.JSON = value.Armor(m.JSON)
 	return m
 }
 
+const useMetadataJSON = `write it as text instead, as in metadataJSON: '{"n": null}'`
+
+// decodeSubmitted is Decode for a message that has just passed the API server, which rounds large plain numbers.
+func decodeSubmitted(m v1alpha1.Message) (v1alpha1.Message, error) {
+	decoded, err := Decode(m)
+	if number := value.MayBeRounded([]byte(m.Metadata)); err == nil && number != "" {
+		err = refusal.Invalid("metadata", "the API server may have rounded a number to %s; %s", number, useMetadataJSON)
+	}
+	return decoded, err
+}
+
 // DecodeDeclared is Decode for a message that stays in a manifest, where kubectl could alter it.
 func DecodeDeclared(m v1alpha1.Message) (v1alpha1.Message, error) {
-	if !value.IsPortable(m.Content) || !value.IsPortable(m.JSON) {
+	if !value.IsPortable(m.Content) || !value.IsPortable(m.JSON) || !value.IsPortable(m.MetadataJSON) {
 		return m, refusal.Invalid("",
 			`holds a control character that kubectl would alter; write the message as json, with a \u escape`)
 	}
-	return Decode(m)
+	decoded, err := Decode(m)
+	if err == nil && m.Metadata != "" && !value.IsPortableJSON([]byte(m.Metadata)) {
+		err = refusal.Invalid("metadata",
+			"holds a null, a number or a character that kubectl would alter; %s", useMetadataJSON)
+	}
+	return decoded, err
 }
 
 func checkPlain(m v1alpha1.Message) error {
@@ -100,87 +140,4 @@ func checkProvider(m v1alpha1.Message) error {
 		return refusal.Invalid("json", "an %s message must be an object with a role", m.Format)
 	}
 	return nil
-}
-
-// The starts of the archive keys of messages and segments.
-const (
-	MessagePrefix = "m/"
-	SegmentPrefix = "s/"
-)
-
-// Message is a decoded message at its place in a transcript.
-type Message struct {
-	Index int64 `json:"-"`
-	v1alpha1.Message
-	// Time is when it was appended.
-	Time time.Time `json:"time"`
-}
-
-// MessageKey is the archive key of a message. Padding makes keys sort like indexes.
-func MessageKey(index int64) string { return fmt.Sprintf("%s%012d", MessagePrefix, index) }
-
-// Entry is the message as the archive holds it.
-func (m Message) Entry() journal.Entry {
-	m.Time = m.Time.UTC()
-	return journal.Entry{Key: MessageKey(m.Index), Value: value.Armor(value.Marshal(m))}
-}
-
-// ParseMessage is the inverse of Entry.
-func ParseMessage(entry journal.Entry) (Message, error) {
-	var m Message
-	err := json.Unmarshal([]byte(entry.Value), &m)
-	if err == nil {
-		m.Index, err = strconv.ParseInt(strings.TrimPrefix(entry.Key, MessagePrefix), 10, 64)
-	}
-	if err != nil {
-		return m, entry.Unreadable(err)
-	}
-	return m, nil
-}
-
-// SegmentEntry is the archive's mark for a segment that starts at an index.
-func SegmentEntry(start int64) journal.Entry {
-	return journal.Entry{Key: fmt.Sprintf("%s%012d", SegmentPrefix, start), Value: strconv.FormatInt(start, 10)}
-}
-
-// ParseSegment is the inverse of SegmentEntry.
-func ParseSegment(entry journal.Entry) (int64, error) {
-	start, err := strconv.ParseInt(entry.Value, 10, 64)
-	if err != nil {
-		return 0, entry.Unreadable(err)
-	}
-	return start, nil
-}
-
-// MessagesOf lists the messages that a commit appended.
-func MessagesOf(commit v1alpha1.Commit) ([]Message, error) {
-	at := commit.Time.UTC().Truncate(time.Second)
-	messages := make([]Message, len(commit.Messages))
-	for i, stored := range commit.Messages {
-		m, err := Decode(stored)
-		if err != nil || commit.Start == nil {
-			return nil, refusal.New(v1alpha1.ReasonCorrupt, "",
-				"message %d of the journal's commit %d cannot be read", i, commit.Sequence)
-		}
-		messages[i] = Message{Index: *commit.Start + int64(i), Message: m, Time: at}
-	}
-	return messages, nil
-}
-
-// Entries is what a fold of commits adds to the archive's messages and segments.
-func Entries(commits []v1alpha1.Commit) ([]journal.Entry, error) {
-	var entries []journal.Entry
-	for _, commit := range commits {
-		messages, err := MessagesOf(commit)
-		if err != nil {
-			return nil, err
-		}
-		for _, m := range messages {
-			entries = append(entries, m.Entry())
-		}
-		if commit.StartSegment != nil {
-			entries = append(entries, SegmentEntry(commit.StartSegment.At))
-		}
-	}
-	return entries, nil
 }

@@ -1,6 +1,7 @@
 package transcript
 
 import (
+	"cmp"
 	"iter"
 	"slices"
 
@@ -12,9 +13,9 @@ const nodeBytes, toolBytes = 200, 100
 
 // Window finds the groups in a part of a transcript. It keeps no message's text.
 type Window struct {
-	// Read yields the messages whose indexes are in the range [from, to).
+	// Read yields the messages whose indexes are in the range [from, to), less those that are retracted.
 	Read func(from, to int64) iter.Seq2[Message, error]
-	// Count is the number of messages in the transcript.
+	// Count is the index of the next message.
 	Count int64
 	// MaxBytes, unless it is 0, bounds the memory that one call of Groups takes.
 	MaxBytes int
@@ -49,7 +50,7 @@ func (w Window) Groups(from, to int64) ([]Group, error) {
 		}
 		if low == read.low && high == read.high {
 			indexOnly := func(i int) Message { return Message{Index: nodes[i].index} }
-			return collect(nodes, func(first int) bool { return wanted[first] }, indexOnly), nil
+			return read.markCut(collect(nodes, func(first int) bool { return wanted[first] }, indexOnly)), nil
 		}
 		err = read.widen(low, high)
 	}
@@ -62,6 +63,17 @@ type span struct {
 	low, high int64
 	nodes     []node
 	bytes     int
+}
+
+// markCut finds the groups whose ends were retracted. The span reaches past each group that lacks its end.
+func (s *span) markCut(groups []Group) []Group {
+	byIndex := func(n node, index int64) int { return cmp.Compare(n.index, index) }
+	for i, g := range groups {
+		next := g.Messages[len(g.Messages)-1].Index + 1
+		_, exists := slices.BinarySearchFunc(s.nodes, next, byIndex)
+		groups[i].Cut = !g.Whole() && next < s.high && !exists
+	}
+	return groups
 }
 
 func (s *span) widen(low, high int64) error {
@@ -101,10 +113,10 @@ func (s *span) load(from, to int64) ([]node, error) {
 func openEnds(nodes []node, wanted []bool, low, high int64) (before, after bool) {
 	// An answer that touches an end of what was read may go on beyond it.
 	leading, trailing := 0, len(nodes)
-	for leading < len(nodes) && nodes[leading].output {
+	for leading < len(nodes) && nodes[leading].output && nodes[leading].index == low+int64(leading) {
 		leading++
 	}
-	for trailing > 0 && nodes[trailing-1].output {
+	for next := high; trailing > 0 && nodes[trailing-1].output && nodes[trailing-1].index == next-1; next-- {
 		trailing--
 	}
 	for i := range nodes {

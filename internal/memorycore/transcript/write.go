@@ -1,12 +1,14 @@
 package transcript
 
 import (
-	"time"
+	"maps"
+	"slices"
+
+	"k8s.io/utils/ptr"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
-	"github.com/mnemo-operator/mnemo/internal/memorycore/value"
 )
 
 // Input is everything that a write to a Transcript depends on.
@@ -16,101 +18,85 @@ type Input struct {
 	// HadMessages says whether spec declared messages before this write. One restored from an
 	// export remembers what was declared but has no spec, until its manifest is applied again.
 	HadMessages bool
+	// Messages holds, by index, what IndexesToLookUp finds.
+	Messages map[int64]Message
+	// Declared is the result of DeclaredIndexes. Only a write that redacts or retracts needs it.
+	Declared []int64
+}
+
+// IndexesToLookUp lists the indexes at which a write needs the first message that is not retracted. It reads no others.
+func IndexesToLookUp(requests []v1alpha1.Request) []int64 {
+	var indexes []int64
+	for _, request := range requests {
+		for _, r := range request.Redact {
+			indexes = append(indexes, ptr.Deref(r.Index, 0))
+		}
+		if request.Retract != nil {
+			indexes = append(indexes, ptr.Deref(request.Retract.From, 0))
+		}
+	}
+	return indexes
 }
 
 // Write appends what spec newly declares and then runs the requests, all or nothing.
-func Write(in Input) (*v1alpha1.State, error) {
+// It also returns warnings for the writer.
+func Write(in Input) (*v1alpha1.State, []string, error) {
 	shared, err := journal.Begin(in.Input)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	w := write{shared}
+	w := &write{Write: shared, messages: maps.Collect(maps.All(in.Messages)), declared: slices.Clip(in.Declared)}
 	if in.HadMessages || len(in.Spec.Messages) > 0 {
 		if err := w.declare(in.Spec.Messages); err != nil {
-			return nil, refusal.Under("spec", err)
+			return nil, nil, refusal.Under("spec", err)
 		}
 	}
-	return w.Run(Normalize, w.execute)
+	state, err := w.Run(Normalize, w.execute)
+	return state, w.Warnings, err
 }
 
-// Normalize checks the parts of a request that are particular to a Transcript,
-// and puts its messages in their stored form.
-func Normalize(request v1alpha1.Request) (v1alpha1.Request, error) {
-	if len(request.Changes) > 0 || request.ContentContract != nil {
-		return request, refusal.Invalid("",
-			"a Transcript takes messages or startSegment, not changes or contentContract")
-	}
-	if len(request.Messages) > 0 && request.StartSegment != nil {
-		return request, refusal.Invalid("", "give messages and startSegment in two requests; one write can carry both")
-	}
-	var err error
-	request.Messages, err = encodeAll(request.Messages, Decode)
-	return request, err
+type write struct {
+	*journal.Write
+	// messages holds those that were looked up or appended, as the requests so far have left them.
+	messages map[int64]Message
+	// declared lists, in order, the indexes of the messages that spec declares.
+	declared []int64
 }
 
-type decoder func(v1alpha1.Message) (v1alpha1.Message, error)
-
-func encodeAll(messages []v1alpha1.Message, decode decoder) ([]v1alpha1.Message, error) {
-	if err := journal.CheckBatch("messages", len(messages)); err != nil {
-		return nil, err
-	}
-	var encoded []v1alpha1.Message
-	for i, m := range messages {
-		decoded, err := decode(m)
-		if err != nil {
-			return nil, refusal.At("messages", i, err)
-		}
-		encoded = append(encoded, Encode(decoded))
-	}
-	return encoded, nil
-}
-
-type write struct{ *journal.Write }
-
-// execute is the journal.Executor of a Transcript.
-func (w write) execute(request v1alpha1.Request) (journal.Effect, error) {
-	state := w.Next
-	commit := v1alpha1.Commit{Start: new(state.Count), Messages: request.Messages, StartSegment: request.StartSegment}
-	effect := journal.Effect{Commit: commit, Count: int64(len(request.Messages))}
-	if segment := request.StartSegment; segment != nil {
-		if segment.At <= state.SegmentStart || segment.At >= state.Count {
-			return effect, refusal.Invalid("startSegment.at", "must be above %d, where the active segment starts, "+
-				"and below %d, the number of messages", state.SegmentStart, state.Count)
-		}
-		state.SegmentStart = segment.At
-	}
-	// The bytes are those of the entries that a fold will make. However many there are, the sequence rises by one.
-	effect.Commit.Time.Time = w.Now.Truncate(time.Second)
-	entries, err := Entries([]v1alpha1.Commit{effect.Commit})
-	for _, entry := range entries {
-		effect.Steps = 1
-		effect.Bytes += entry.Size()
+// execute is the journal.Executor of a Transcript. However much a request changes, the sequence rises by one.
+func (w *write) execute(request v1alpha1.Request) (effect journal.Effect, err error) {
+	effect.Commit.Start = new(w.Next.Count)
+	switch {
+	case request.StartSegment != nil:
+		err = w.startSegment(&effect, *request.StartSegment)
+	case len(request.Redact) > 0:
+		err = w.redact(&effect, request.Redact)
+	case request.Retract != nil:
+		err = refusal.Under("retract.from", w.retract(&effect, *request.Retract.From))
+	default:
+		err = w.append(&effect, request.Messages)
 	}
 	return effect, err
 }
 
-// declare appends the entries of spec.messages that the state has not seen.
-func (w write) declare(declared []v1alpha1.Message) error {
-	messages, err := encodeAll(declared, DecodeDeclared)
-	if err != nil {
-		return err
+func (w *write) append(effect *journal.Effect, messages []v1alpha1.Message) error {
+	effect.Commit.Messages, effect.Commit.Time.Time, effect.Count = messages, w.Now, int64(len(messages))
+	appended, err := MessagesOf(effect.Commit)
+	for _, m := range appended {
+		effect.Steps = 1
+		effect.Bytes += m.Entry().Size()
+		w.messages[m.Index] = m
 	}
-	digest := func(messages []v1alpha1.Message) string { return value.Digest(value.Marshal(messages)) }
-	seen := 0
-	if before := w.Next.DeclaredMessages; before != nil {
-		seen = int(before.Count)
-		if seen < 0 || seen > len(messages) || digest(messages[:seen]) != before.Digest {
-			return refusal.Invalid("messages", "may only grow: its first %d entries are already in the transcript, "+
-				"and one was edited, moved or removed. Put them back, and add a correction at the end", seen)
-		}
+	return err
+}
+
+func (w *write) startSegment(effect *journal.Effect, segment v1alpha1.StartSegment) error {
+	state := w.Next
+	if segment.At <= state.SegmentStart || segment.At >= state.Count {
+		return refusal.Invalid("startSegment.at", "must be above %d, where the active segment starts, "+
+			"and below %d, the number of messages", state.SegmentStart, state.Count)
 	}
-	if seen == len(messages) {
-		return nil
-	}
-	effect, err := w.execute(v1alpha1.Request{Messages: messages[seen:]})
-	if err != nil {
-		return err
-	}
-	w.Next.DeclaredMessages = &v1alpha1.DeclaredMessages{Count: int32(len(messages)), Digest: digest(messages)}
-	return w.Commit(effect)
+	state.SegmentStart = segment.At
+	effect.Commit.StartSegment, effect.Steps, effect.Bytes = &segment, 1, SegmentEntry(segment.At).Size()
+	return nil
 }

@@ -6,12 +6,16 @@ import (
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/conditions"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/memories"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/records"
 )
 
 const (
 	// arrivalPeriod is how long after a restored head the rest of its backup is expected to arrive.
 	arrivalPeriod     = time.Hour
 	firstArrivalCheck = 10 * time.Second
+	// backlogPatience is how long an erasure waits for the rest of the items that are due.
+	backlogPatience = 30 * time.Second
 )
 
 // Erasure is how far an entity's deleted text has been erased from its unused Pages and its Records.
@@ -42,7 +46,7 @@ func (e *Erasure) Plan(head v1alpha1.Head, found conditions.Findings, grace time
 	state := head.GetState()
 	plan := Cleanup{
 		Erase:         state.ErasedByFold > e.Fold,
-		EraseUnfolded: found.FoldProblem().Exists() && journal.LastDelete(state.Journal) > e.Unfolded,
+		EraseUnfolded: found.FoldProblem().Exists() && journal.LastErasure(state.Journal) > e.Unfolded,
 	}
 	if !plan.EraseUnfolded && found.Folding.Reason != conditions.ReasonPagesRefused {
 		plan.Grace = grace
@@ -53,6 +57,15 @@ func (e *Erasure) Plan(head v1alpha1.Head, found conditions.Findings, grace time
 		e.NextArrivalCheck = now.Add(max(now.Sub(head.GetCreationTimestamp().Time), firstArrivalCheck))
 	}
 	return plan
+}
+
+// AwaitsBacklog reports whether an erasure should wait, because more items are about to expire than one commit takes.
+// Each batch can touch every Record, so erasing after each would rewrite all of them again and again.
+// An ordinary delete ends the wait, and so does a fold that fails.
+func AwaitsBacklog(state *v1alpha1.State, catalog *records.Catalog, found conditions.Findings, now time.Time) bool {
+	since := catalog.BatchesSince(memories.ExpiryBatch)
+	return now.Sub(since) < backlogPatience && memories.HasDue(state, now) &&
+		catalog.Covers(state) && !found.FoldProblem().Exists()
 }
 
 // AwaitsArrivals reports whether a restore that is still running could bring back text that has been erased.

@@ -21,7 +21,7 @@ const (
 // MayFoldUnrecorded reports whether a needed fold has waited long enough for Records that cannot be written.
 // The fold takes their commits out of the journal, so those Records are lost for good.
 func MayFoldUnrecorded(state *v1alpha1.State, failingFor time.Duration) bool {
-	if journal.IsFull(state) || journal.HasDelete(state.Journal) {
+	if journal.IsFull(state) || journal.HasErasure(state.Journal) {
 		return failingFor >= urgentRecordPatience
 	}
 	return failingFor >= recordPatience

@@ -13,14 +13,19 @@ import (
 )
 
 // Mark returns the settled mark which says that head, whose journal is empty, has this many Pages and no upkeep left.
-func Mark(head v1alpha1.Head, pages int, now time.Time) v1alpha1.Settled {
-	return v1alpha1.Settled{
+// OldestRecord is the time of its oldest Record, which matters only if they have a TTL.
+func Mark(head v1alpha1.Head, pages int, oldestRecord, now time.Time) v1alpha1.Settled {
+	mark := v1alpha1.Settled{
 		UID:          string(head.GetUID()),
 		Fold:         naming.FoldNumber(head.GetState().Root),
 		HistoryLimit: int32(records.Limit(head.GetSettings())),
 		Pages:        int32(pages),
 		Time:         metav1.NewTime(now).Rfc3339Copy(),
 	}
+	if ttl := records.TTLSeconds(head.GetSettings()); ttl > 0 {
+		mark.HistoryTTLSeconds, mark.OldestRecord = ttl, metav1.NewTime(oldestRecord)
+	}
+	return mark
 }
 
 // Describes reports whether a mark still holds for head. A commit fills the journal, and only a fold empties it
@@ -28,7 +33,8 @@ func Mark(head v1alpha1.Head, pages int, now time.Time) v1alpha1.Settled {
 func Describes(mark v1alpha1.Settled, head v1alpha1.Head) bool {
 	state := head.GetState()
 	return mark.UID == string(head.GetUID()) && !state.Restoring && len(state.Journal) == 0 &&
-		mark.Fold == naming.FoldNumber(state.Root) && int(mark.HistoryLimit) == records.Limit(head.GetSettings())
+		mark.Fold == naming.FoldNumber(state.Root) && int(mark.HistoryLimit) == records.Limit(head.GetSettings()) &&
+		mark.HistoryTTLSeconds == records.TTLSeconds(head.GetSettings())
 }
 
 // LastMark is the mark in head's status, or the zero mark. Even an outdated mark shows how far the upkeep got.

@@ -1,6 +1,7 @@
 package upkeep_test
 
 import (
+	"slices"
 	"testing"
 	"time"
 
@@ -8,7 +9,10 @@ import (
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/conditions"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/memories"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/records"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/upkeep"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/value"
 )
 
 func journalOf(action v1alpha1.Action) []v1alpha1.Commit {
@@ -89,5 +93,29 @@ func TestARestoredEntityIsCheckedForArrivalsEverMoreRarelyForAnHour(t *testing.T
 	}
 	if len(checks) != 10 || checks[1] != 10 || checks[9] != 2560 {
 		t.Errorf("the checks came at %v", checks)
+	}
+}
+
+func TestAnErasureWaitsOnlyForABacklogOfExpiriesAndNotForLong(t *testing.T) {
+	now := time.Unix(1e9, 0)
+	state, catalog := &v1alpha1.State{FirstExpiry: value.Timestamp(now.Add(-time.Minute))}, new(records.Catalog)
+	deleteSome := func(count int) {
+		commit := v1alpha1.Commit{StartSequence: state.Sequence, Sequence: state.Sequence + int64(count), Time: metav1.NewMicroTime(now)}
+		commit.Changes = slices.Repeat([]v1alpha1.CommittedChange{{Action: v1alpha1.ActionDelete}}, count)
+		state.Journal, state.Sequence = []v1alpha1.Commit{commit}, commit.Sequence
+		catalog.Follow(state, state.Journal)
+		state.Journal = nil
+	}
+	waits := func(after time.Duration) bool {
+		return upkeep.AwaitsBacklog(state, catalog, conditions.Findings{}, now.Add(after))
+	}
+	if waits(0) {
+		t.Error("it waits with nothing to erase")
+	}
+	if deleteSome(memories.ExpiryBatch); !waits(0) || waits(30*time.Second) || waits(-time.Hour) {
+		t.Error("after a full batch, it should wait while more is due, for 30 seconds")
+	}
+	if deleteSome(1); waits(0) {
+		t.Error("it holds up an ordinary delete")
 	}
 }

@@ -19,7 +19,7 @@ func page(fold int64) string { return naming.PageName(v1alpha1.Subject{}, fold, 
 // settled is at fold 4, with three Pages.
 func settled() *v1alpha1.Memories {
 	head := &v1alpha1.Memories{ObjectMeta: metav1.ObjectMeta{UID: "uid"}, State: &v1alpha1.State{Root: page(4), ErasedByFold: 3}}
-	head.Status = v1alpha1.HeadStatus{Conditions: make([]metav1.Condition, 1), Settled: new(upkeep.Mark(head, 3, now))}
+	head.Status = v1alpha1.HeadStatus{Conditions: make([]metav1.Condition, 1), Settled: new(upkeep.Mark(head, 3, time.Time{}, now))}
 	return head
 }
 

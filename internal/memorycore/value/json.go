@@ -151,3 +151,15 @@ func Digest(text string) string {
 	sum := sha256.Sum256([]byte(text))
 	return hex.EncodeToString(sum[:16])
 }
+
+// IsPortableJSON reports whether checked JSON survives every Kubernetes tool as a plain field.
+func IsPortableJSON(text []byte) bool {
+	found, _ := inspect(text)
+	return found.fragile == ""
+}
+
+// MayBeRounded returns a number of checked JSON that the API server cannot have passed on exactly, or "".
+func MayBeRounded(text []byte) string {
+	found, _ := inspect(text)
+	return found.huge
+}

@@ -1,6 +1,7 @@
 package value
 
 import (
+	"bytes"
 	"fmt"
 	"strings"
 	"unicode"
@@ -45,6 +46,14 @@ func Armor(text string) string {
 		}
 	}
 	return armored.String()
+}
+
+// Unarmor makes canonical JSON canonical again after Armor, which escapes more than that form does.
+func Unarmor(text []byte) ([]byte, error) {
+	if !bytes.Contains(text, []byte(`\u`)) {
+		return text, nil
+	}
+	return Canonical(text)
 }
 
 // CheckContent refuses text that is blank or not UTF-8.

@@ -84,9 +84,9 @@ func DecodeSubmitted(v v1alpha1.Value) (Value, error) {
 	if err != nil || len(v.Metadata) == 0 {
 		return decoded, err
 	}
-	if found, _ := inspect(decoded.Metadata); found.huge != "" {
+	if number := MayBeRounded(decoded.Metadata); number != "" {
 		return Value{}, refusal.Invalid("metadata",
-			"the API server may have rounded a number to %s; %s", found.huge, useJSON)
+			"the API server may have rounded a number to %s; %s", number, useJSON)
 	}
 	return decoded, nil
 }

@@ -90,7 +90,7 @@ func (a *assembly) addMembers() error {
 			continue
 		}
 		seen.Insert(m)
-		if err := a.addMember(a.parts[sourceIndex(a.spec, m.Source)], m.Key); err != nil {
+		if err := a.addMember(a.parts[sourceIndex(a.spec, m.Source)], m); err != nil {
 			return refusal.At("spec.members", i, err)
 		}
 		if a.totals.overflows() {
@@ -100,8 +100,8 @@ func (a *assembly) addMembers() error {
 	return a.totals.checkMembers()
 }
 
-func (a *assembly) addMember(p *part, key string) error {
-	ids, err := p.memberIDs(key)
+func (a *assembly) addMember(p *part, m v1alpha1.Member) error {
+	ids, err := p.memberIDs(m)
 	if err != nil {
 		return err
 	}
@@ -128,11 +128,14 @@ func (a *assembly) addMember(p *part, key string) error {
 
 // memberIDs returns the id of a member's item. If the source has a select, the member brings its whole tool group.
 // The select could otherwise put the rest of that group somewhere else, or the budget could drop it.
-func (p *part) memberIDs(key string) ([]string, error) {
-	item, err := p.scope.Read(key)
+func (p *part) memberIDs(m v1alpha1.Member) ([]string, error) {
+	item, found, err := p.scope.ReadMember(m)
+	if !found {
+		return nil, err
+	}
 	alone := []string{item.id()}
-	if err != nil || p.scope.spec.Select == nil {
-		return alone, err
+	if p.scope.spec.Select == nil {
+		return alone, nil
 	}
 	g, err := p.scope.groupOf(item.id())
 	if !p.allows(g) {

@@ -21,7 +21,7 @@ func Replace(spec v1alpha1.ViewSpec, members []v1alpha1.Member) v1alpha1.ViewSpe
 
 // Exclude returns spec without these members. Those that a select could bring back are added to exclude.
 func Exclude(spec v1alpha1.ViewSpec, members []v1alpha1.Member) v1alpha1.ViewSpec {
-	selectable := slices.DeleteFunc(slices.Clone(members), func(m v1alpha1.Member) bool {
+	selectable := slices.DeleteFunc(entriesOf(members), func(m v1alpha1.Member) bool {
 		at := sourceIndex(spec, m.Source)
 		return at >= 0 && spec.Sources[at].Select == nil // an unknown source stays, for Validate to name
 	})
@@ -47,13 +47,25 @@ func Added(old, spec v1alpha1.ViewSpec) []int {
 	return added
 }
 
-// distinct returns the first occurrence of each member that is not unwanted.
+// entryOf is the entry that a member names, whether or not it is optional.
+func entryOf(m v1alpha1.Member) v1alpha1.Member { return v1alpha1.Member{Source: m.Source, Key: m.Key} }
+
+func entriesOf(members []v1alpha1.Member) []v1alpha1.Member {
+	entries := make([]v1alpha1.Member, len(members))
+	for i, m := range members {
+		entries[i] = entryOf(m)
+	}
+	return entries
+}
+
+// distinct returns the first member for each entry that is not unwanted. It is optional if a repeat of it is.
 func distinct(members []v1alpha1.Member, unwanted ...v1alpha1.Member) []v1alpha1.Member {
-	seen := sets.New(unwanted...)
+	seen, all := sets.New(entriesOf(unwanted)...), sets.New(members...)
 	var kept []v1alpha1.Member
 	for _, m := range members {
-		if !seen.Has(m) {
-			seen.Insert(m)
+		if !seen.Has(entryOf(m)) {
+			seen.Insert(entryOf(m))
+			m.Optional = all.Has(v1alpha1.Member{Source: m.Source, Key: m.Key, Optional: true})
 			kept = append(kept, m)
 		}
 	}

@@ -1,14 +1,16 @@
 package view
 
 import (
+	"bytes"
 	"fmt"
 	"slices"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/value"
 )
 
-// Erase takes out of a View's capture the values that were deleted since from one of its sources.
+// Erase takes out of a View's capture the values that were deleted, redacted or retracted since in one of its sources.
 // Source is that source now, or nil if it does not exist. An entry that was only updated keeps its value.
 func Erase(v *v1alpha1.View, held *v1alpha1.Capture, spec v1alpha1.ViewSource, source Source) error {
 	if slices.Contains(held.Awaited, spec.Name) {
@@ -51,21 +53,27 @@ func survives(entry v1alpha1.Entry, then v1alpha1.SourceBasis, source Source) (b
 	if source == nil {
 		return false, nil
 	}
-	if isMessage(entry) {
-		// No message is deleted alone, so there is no need to read it.
-		index, valid := MessageIndex(entry.Key)
-		count, err := source.Len()
-		return valid && index < count, err
-	}
 	item, found, err := source.Read(entry.Key)
+	if found && item.Message != nil {
+		now := encode(entry.Source, item)
+		same := now.Content == entry.Content && now.JSON == entry.JSON && now.MetadataJSON == entry.MetadataJSON
+		return !now.Redacted || same && sameJSON(now.Metadata, entry.Metadata), nil
+	}
 	// A memory with a key gets its old id back when it is created again.
 	return found && item.MemoryID == entry.MemoryID && item.Created <= then.Version, err
 }
 
-// MayHaveDeleted reports whether an entity may have lost an item between two states of its head.
+// sameJSON ignores the spelling, which the API server changes.
+func sameJSON(a, b []byte) bool {
+	x, _ := value.Canonical(a) // absent JSON gives nil
+	y, _ := value.Canonical(b)
+	return bytes.Equal(x, y)
+}
+
+// MayHaveDeleted reports whether an entity may have had an erasure between two states of its head.
 // Commits that were folded in between cannot be seen, and so count as deletes.
 func MayHaveDeleted(before, after *v1alpha1.State) bool {
-	return journal.ArchivedSequence(after) > before.Sequence || journal.LastDelete(after.Journal) > before.Sequence
+	return journal.ArchivedSequence(after) > before.Sequence || journal.LastErasure(after.Journal) > before.Sequence
 }
 
 // IsCurrent reports whether a View's status has a capture of its current spec.

@@ -18,8 +18,10 @@ type group struct {
 	ids []string
 	// start is the position of the first item in the scope.
 	start int64
-	// partial marks a tool group whose call was never stored, or which the scope cuts.
+	// partial marks a tool group whose call was never stored, or which a retraction or the scope cuts.
 	partial bool
+	// retracted marks one that a retraction cuts. Like the messages that went, it does not count against last.
+	retracted bool
 	// outside counts the messages that the scope cuts off, which ids leaves out.
 	outside int
 	// scores has the score of each hit, by id, if the group comes from a search.
@@ -34,13 +36,15 @@ func (s *Scope) hasMessages() bool {
 }
 
 // groups returns, in order, the groups that start at a position from from and below to.
-func (s *Scope) groups(from, to int64) (groups []group, err error) {
+// It also counts those of the positions that are empty, because their messages were retracted.
+func (s *Scope) groups(from, to int64) (groups []group, empty int64, err error) {
 	switch {
 	case !s.whole():
 		err = s.findKeyedGroups()
 		groups = slices.Clone(s.keyed)
 	case s.hasMessages():
 		groups, err = s.toolGroups(from, to)
+		empty = to - from - countMessages(groups, from, to)
 	default:
 		var ids []string
 		ids, err = s.source.IDs(from, to)
@@ -48,7 +52,19 @@ func (s *Scope) groups(from, to int64) (groups []group, err error) {
 			groups = append(groups, group{ids: []string{id}, start: from + int64(i)})
 		}
 	}
-	return slices.DeleteFunc(groups, func(g group) bool { return g.start < from || g.start >= to }), err
+	return slices.DeleteFunc(groups, func(g group) bool { return g.start < from || g.start >= to }), empty, err
+}
+
+// countMessages counts the messages of groups whose indexes are at least from and below to.
+func countMessages(groups []group, from, to int64) (count int64) {
+	for _, g := range groups {
+		for _, id := range g.ids {
+			if index, _ := MessageIndex(id); from <= index && index < to {
+				count++
+			}
+		}
+	}
+	return count
 }
 
 // findKeyedGroups fills s.keyed, once. It puts each tool group where the keys first name one of its messages.
@@ -110,7 +126,7 @@ func (s *Scope) toolGroups(from, to int64) ([]group, error) {
 				g.outside++
 			}
 		}
-		g.partial = len(tools.Orphaned) > 0 || g.outside > 0
+		g.partial, g.retracted = len(tools.Orphaned) > 0 || tools.Cut || g.outside > 0, tools.Cut
 		groups[i] = g
 	}
 	return groups, err

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/memories"
@@ -19,6 +20,10 @@ type Item struct {
 	MemoryID string
 	// Created is the source's version at which a memory was created.
 	Created int64
+	// At is when a memory or a message happened, and ExpiresAt when a memory is deleted.
+	At, ExpiresAt time.Time
+	// ETag gives a memory's etag, which is worked out only for an item that is shown.
+	ETag func() string
 	// Summary describes the item in an index.
 	Summary string
 	// Message is set for a message, and Value for anything else.
@@ -32,19 +37,22 @@ func (i Item) id() string { return cmp.Or(i.MemoryID, i.Key) }
 // Size is the length of the item's value in bytes.
 func (i Item) Size() int {
 	if i.Message != nil {
-		return len(i.Message.Content) + len(i.Message.JSON)
+		return len(i.Message.Content) + len(i.Message.JSON) + len(i.Message.Metadata)
 	}
 	return len(i.Value.Content) + len(i.Value.Metadata)
 }
 
 // MemoryItem is a memory as a View sees it.
 func MemoryItem(m memories.Item) Item {
-	return Item{Key: cmp.Or(m.Key, m.ID), MemoryID: m.ID, Created: m.CreatedSequence, Value: m.Value}
+	return Item{
+		Key: cmp.Or(m.Key, m.ID), MemoryID: m.ID, Created: m.CreatedSequence, Value: m.Value,
+		At: m.Happened(), ExpiresAt: m.ExpiresAt, ETag: m.ETag,
+	}
 }
 
 // MessageItem is a message as a View sees it.
 func MessageItem(m transcript.Message) Item {
-	return Item{Key: strconv.FormatInt(m.Index, 10), Message: &m}
+	return Item{Key: strconv.FormatInt(m.Index, 10), Message: &m, At: m.Happened()}
 }
 
 // MessageIndex is the index that a key names. Each index has one spelling, so that keys compare as text.
@@ -64,6 +72,10 @@ func (i Item) Describe() string {
 // encode returns the form in which an item of a source is shown.
 func encode(source string, item Item) v1alpha1.Entry {
 	entry := v1alpha1.Entry{Source: source, Key: item.Key, MemoryID: item.MemoryID}
+	entry.At, entry.ExpiresAt = value.Timestamp(item.At), value.Timestamp(item.ExpiresAt)
+	if item.ETag != nil {
+		entry.ETag = item.ETag()
+	}
 	if item.Message == nil {
 		v := item.Value.Encode()
 		entry.Content, entry.Metadata, entry.JSON = v.Content, v.Metadata, v.JSON
@@ -71,20 +83,26 @@ func encode(source string, item Item) v1alpha1.Entry {
 	}
 	m := transcript.Encode(item.Message.Message)
 	entry.Content, entry.Format, entry.JSON = m.Content, m.Format, m.JSON
+	entry.MetadataJSON, entry.Redacted = m.MetadataJSON, m.Redacted
+	if m.Metadata != "" {
+		entry.Metadata = v1alpha1.JSON(m.Metadata)
+	}
 	if role := v1alpha1.Role(item.Describe()); slices.Contains(transcript.Roles, role) {
 		entry.Role = role // any other role that a provider's message names stays in its json
 	}
 	return entry
 }
 
-// ItemOf returns the item that an entry shows. An entry does not hold a message's time.
+// ItemOf returns the item that an entry shows. It has no ETag, and a message has only the Item's At for its times.
 func ItemOf(entry v1alpha1.Entry) (item Item, err error) {
 	item = Item{Key: entry.Key, MemoryID: entry.MemoryID}
+	item.At, item.ExpiresAt = value.TimeOf(entry.At), value.TimeOf(entry.ExpiresAt)
 	if isMessage(entry) {
 		m := v1alpha1.Message{Role: entry.Role, Content: entry.Content}
 		if entry.JSON != "" {
 			m = v1alpha1.Message{Format: entry.Format, JSON: entry.JSON}
 		}
+		m.Metadata, m.MetadataJSON, m.Redacted = v1alpha1.JSONText(entry.Metadata), entry.MetadataJSON, entry.Redacted
 		index, _ := MessageIndex(entry.Key)
 		m, err = transcript.Decode(m)
 		item.Message = &transcript.Message{Index: index, Message: m}

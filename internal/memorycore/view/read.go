@@ -43,21 +43,27 @@ func (s *Scope) size() (int64, error) {
 
 // Read returns the item with a key, or an error that names it.
 func (s *Scope) Read(key string) (Item, error) {
-	item, found, err := s.source.Read(key)
+	item, _, err := s.ReadMember(v1alpha1.Member{Key: key})
+	return item, err
+}
+
+// ReadMember is Read, except that an optional member which the source does not have is no error.
+func (s *Scope) ReadMember(m v1alpha1.Member) (item Item, found bool, err error) {
+	item, found, err = s.source.Read(m.Key)
 	switch {
-	case err != nil:
-		return Item{}, err
+	case err != nil, !found && m.Optional:
+		return Item{}, false, err
 	case !found:
 		target := TargetOf(s.spec)
-		return Item{}, refusal.New(v1alpha1.ReasonTargetNotFound, "",
+		return Item{}, false, refusal.New(v1alpha1.ReasonTargetNotFound, "",
 			"the source %q, %s %q, has no entry %q; add it there, or take it out of the View",
-			s.spec.Name, target.Kind, target.Name, key)
+			s.spec.Name, target.Kind, target.Name, m.Key)
 	case !s.whole() && !s.keys.HasAny(item.Key, item.id()):
-		return Item{}, refusal.New(v1alpha1.ReasonTargetNotFound, "",
-			"%q is not among the keys of the source %q", key, s.spec.Name)
+		return Item{}, false, refusal.New(v1alpha1.ReasonTargetNotFound, "",
+			"%q is not among the keys of the source %q", m.Key, s.spec.Name)
 	}
 	s.reads.add(s, item)
-	return item, nil
+	return item, true, nil
 }
 
 // get returns the item with an id that the source gave.

@@ -1,6 +1,7 @@
 package view
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -155,7 +156,7 @@ func checkRestoredEntry(spec v1alpha1.ViewSpec, entry v1alpha1.Entry) error {
 	switch {
 	case at < 0:
 		return refusal.Invalid("source", "%.253q is not a name in spec.sources", entry.Source)
-	case entry.Erased && (entry.Content != "" || entry.JSON != "" || len(entry.Metadata) > 0):
+	case entry.Erased && (cmp.Or(entry.Content, entry.JSON, entry.MetadataJSON) != "" || len(entry.Metadata) > 0):
 		return refusal.Invalid("erased", "is true, but the entry has a value")
 	case entry.Erased:
 		return nil

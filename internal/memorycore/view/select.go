@@ -11,6 +11,7 @@ package view
 
 import (
 	"errors"
+	"maps"
 	"math"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
@@ -71,6 +72,7 @@ func startSelect(p *part, allowance *expression.Budget, hitsOnly bool, spent tot
 		w.room = int64(*rule.Last)
 	}
 	w.unseen = max(w.to-w.from, 0)
+	w.unlimited = w.from == 0 && w.to == size
 	if rule.Search != nil {
 		return newSearch(*rule.Search, w, hitsOnly, spent)
 	}
@@ -98,7 +100,7 @@ func newFilter(rule v1alpha1.Select, allowance *expression.Budget) (*filter, err
 	if rule.Where == "" {
 		return nil, nil
 	}
-	where, err := expression.Compile(rule.Where, allowance, "key", "role", "index")
+	where, err := expression.Compile(rule.Where, allowance, "key", "at", "role", "index")
 	if errors.Is(err, expression.ErrTooExpensive) {
 		err = refusal.Invalid("", "the expression is too expensive to compile; shorten it, or use smaller patterns")
 	}
@@ -106,17 +108,9 @@ func newFilter(rule v1alpha1.Select, allowance *expression.Budget) (*filter, err
 }
 
 func (f *filter) passes(item Item) (bool, error) {
-	self, err := expression.Self(item.Value)
+	self, size, err := selfOf(item)
 	if err != nil {
 		return false, err
-	}
-	self["key"] = item.Key
-	size := item.Size()
-	if item.Message != nil {
-		derived := transcript.Derive(item.Message.Message)
-		text := derived.Text()
-		self["content"], self["role"], self["index"] = text, string(derived.Role), item.Message.Index
-		size = len(text)
 	}
 	f.allowance.Grant(expression.Cost(costPerEntry+costPerByte*size), maxSaved)
 	holds, err := f.where.Holds(self, f.allowance)
@@ -127,4 +121,24 @@ func (f *filter) passes(item Item) (bool, error) {
 		return false, err
 	}
 	return holds, nil // any other error comes from the entry's data, and means that it is not selected
+}
+
+// selfOf is an item as where sees it, and the size of that.
+func selfOf(item Item) (self map[string]any, size int, err error) {
+	v, fields := item.Value, map[string]any{"key": item.Key}
+	if m := item.Message; m != nil {
+		derived := transcript.Derive(m.Message)
+		v.Content, fields["role"], fields["index"] = derived.Text(), string(derived.Role), m.Index
+		if m.Metadata != "" {
+			v.Metadata = []byte(m.Metadata)
+		}
+	}
+	if !item.At.IsZero() {
+		fields["at"] = item.At
+	}
+	if self, err = expression.Self(v); err != nil {
+		return nil, 0, err
+	}
+	maps.Copy(self, fields)
+	return self, len(v.Content) + len(v.Metadata), nil
 }

@@ -103,7 +103,7 @@ func (s *search) narrow() (Query, error) {
 		})
 	case w.room >= size-w.from:
 		// There is no last, or it leaves nothing out.
-	case w.filter == nil && !s.grouped:
+	case w.filter == nil && !w.scope.hasMessages():
 		s.from = max(s.from, s.to-w.room)
 	default:
 		// The walk is needed only to find how far back last reaches, since keeps filters each hit.

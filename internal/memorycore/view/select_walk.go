@@ -23,6 +23,9 @@ type walk struct {
 	pending []group
 	// unseen is the number of the select's positions that no group has covered yet.
 	unseen int64
+	// unlimited means that the select started with every position. Retracted counts the empty ones that were passed.
+	unlimited bool
+	retracted int64
 }
 
 func (w *walk) ended() bool { return w.room <= 0 || len(w.pending) == 0 && w.from >= w.to }
@@ -44,7 +47,8 @@ func (w *walk) countRest() (int64, error) {
 	long := w.filter == nil && w.scope.whole() && min(w.unseen, w.room) > lastStep
 	for !w.ended() {
 		if long || !w.scope.reads.mayCount() {
-			return count + max(min(w.unseen, w.room), 0), nil
+			rest, err := w.unseenItems()
+			return count + max(min(rest, w.room), 0), err
 		}
 		g, err := w.advance()
 		if err != nil {
@@ -53,6 +57,16 @@ func (w *walk) countRest() (int64, error) {
 		count += int64(len(w.additions(g).ids))
 	}
 	return count, nil
+}
+
+// unseenItems is unseen without the retracted positions. In a part of a transcript, their number is not known.
+func (w *walk) unseenItems() (int64, error) {
+	conversation, ok := w.scope.source.(Conversation)
+	if !ok || !w.scope.whole() || !w.unlimited {
+		return w.unseen, nil
+	}
+	retracted, err := conversation.Retracted()
+	return w.unseen - (retracted - w.retracted), err
 }
 
 // advance moves past the newest group that is left, and returns it if the select chooses it.
@@ -64,7 +78,7 @@ func (w *walk) advance() (group, error) {
 	g := w.pending[len(w.pending)-1]
 	w.pending = w.pending[:len(w.pending)-1]
 	w.unseen -= int64(len(g.ids))
-	if index, ok := MessageIndex(g.ids[0]); ok && index < w.firstIndex {
+	if index, ok := MessageIndex(g.ids[0]); g.retracted || ok && index < w.firstIndex {
 		return group{}, nil
 	}
 	if passes, err := w.anyPasses(g.ids...); err != nil || !passes {
@@ -77,6 +91,9 @@ func (w *walk) advance() (group, error) {
 }
 
 func (w *walk) findMore() (err error) {
+	if err := w.skipRetracted(); err != nil {
+		return err
+	}
 	step := w.step
 	if w.filter == nil {
 		// Positions that were passed and are still unseen belong to a group that starts further back.
@@ -84,9 +101,28 @@ func (w *walk) findMore() (err error) {
 		step = min(step, max(w.room, w.unseen-(w.to-w.from)))
 	}
 	from := max(w.from, w.to-step)
-	w.pending, err = w.scope.groups(from, w.to)
+	var empty int64
+	w.pending, empty, err = w.scope.groups(from, w.to)
+	w.passEmpty(empty)
 	w.to, w.step = from, min(2*w.step, lastStep)
 	return err
+}
+
+// skipRetracted goes back to the next message in one step, however many retracted ones lie between.
+func (w *walk) skipRetracted() error {
+	conversation, ok := w.scope.source.(Conversation)
+	if !ok || !w.scope.whole() {
+		return nil
+	}
+	end, err := conversation.End(w.to)
+	end = max(end, w.from)
+	w.passEmpty(w.to - end)
+	w.to = end
+	return err
+}
+
+func (w *walk) passEmpty(positions int64) {
+	w.unseen, w.retracted = w.unseen-positions, w.retracted+positions
 }
 
 // anyPasses reports whether one of the items passes the filter. Without a filter it reads none.

@@ -28,7 +28,7 @@ type Hit struct {
 type Source interface {
 	// Identity returns the source's id and that version.
 	Identity() (id string, version int64)
-	// Len is the number of items.
+	// Len is the number of positions. Each has an item, unless that is a message which was retracted.
 	Len() (int64, error)
 	// IDs returns the ids of the items at positions from from and below to, which are within Len.
 	IDs(from, to int64) ([]string, error)
@@ -49,6 +49,10 @@ type Conversation interface {
 	SegmentStart() int64
 	// Messages yields the messages whose indexes are at least from and below to.
 	Messages(from, to int64) iter.Seq2[transcript.Message, error]
+	// End returns the index after the last message below an index, or 0 if all of those are retracted.
+	End(below int64) (int64, error)
+	// Retracted is the number of retracted messages.
+	Retracted() (int64, error)
 }
 
 // Kind is the kind of a source.

@@ -38,7 +38,7 @@ func (s *shelf) Len() (int64, error)       { return int64(len(s.items)), nil }
 func idOf(item view.Item) string { return cmp.Or(item.MemoryID, item.Key) }
 
 func (s *shelf) IDs(from, to int64) (ids []string, _ error) {
-	for _, item := range s.items[from:to] {
+	for _, item := range present(s.items[from:to]) {
 		ids = append(ids, idOf(item))
 	}
 	return ids, nil
@@ -61,7 +61,7 @@ func (s *shelf) Read(key string) (view.Item, bool, error) {
 
 func (s *shelf) Search(query view.Query) iter.Seq2[view.Hit, error] {
 	var hits []view.Hit
-	for _, item := range s.items[query.From:query.To] {
+	for _, item := range present(s.items[query.From:query.To]) {
 		text := item.Value.Content
 		if item.Message != nil {
 			text = item.Message.Content + item.Message.JSON
@@ -104,7 +104,7 @@ func (t *talk) IDOf(key string) string { return key }
 
 func (t *talk) Messages(from, to int64) iter.Seq2[transcript.Message, error] {
 	return func(yield func(transcript.Message, error) bool) {
-		for _, item := range t.items[from:to] {
+		for _, item := range present(t.items[from:to]) {
 			if !yield(*t.handOut(item).Message, nil) {
 				return
 			}
@@ -112,15 +112,34 @@ func (t *talk) Messages(from, to int64) iter.Seq2[transcript.Message, error] {
 	}
 }
 
+func (t *talk) End(below int64) (int64, error) {
+	for below > 0 && t.items[below-1].Key == "" {
+		below--
+	}
+	return below, nil
+}
+
+func (t *talk) Retracted() (int64, error) { return int64(len(t.items) - len(present(t.items))), nil }
+
+// present leaves out the retracted messages, which are empty items.
+func present(items []view.Item) []view.Item {
+	return slices.DeleteFunc(slices.Clone(items), func(item view.Item) bool { return item.Key == "" })
+}
+
+// retracted stands for a message that is.
+var retracted v1alpha1.Message
+
 func talkOf(messages ...v1alpha1.Message) *talk {
 	t := &talk{}
 	for i, m := range messages {
-		t.items = append(t.items, view.MessageItem(transcript.Message{Index: int64(i), Message: m}))
+		if t.items = append(t.items, view.Item{}); m != retracted {
+			t.items[i] = view.MessageItem(transcript.Message{Index: int64(i), Message: m})
+		}
 	}
 	return t
 }
 
-// script makes a call of "?id", a result of "!id", and a user's message of any other word.
+// script makes a call of "?id", a result of "!id", a retracted message of "-", and a user's message of any other word.
 func script(words string) *talk {
 	var messages []v1alpha1.Message
 	for word := range strings.FieldsSeq(words) {
@@ -128,6 +147,8 @@ func script(words string) *talk {
 		switch word[0] {
 		case '?':
 			m.JSON = fmt.Sprintf(`{"role":"assistant","tool_calls":[{"id":%q,"type":"function","function":{"name":"look","arguments":"{}"}}]}`, word[1:])
+		case '-':
+			m = retracted
 		case '!':
 			m.JSON = fmt.Sprintf(`{"role":"tool","tool_call_id":%q,"content":"found"}`, word[1:])
 		default:

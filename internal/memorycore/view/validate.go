@@ -40,7 +40,10 @@ func Validate(spec v1alpha1.ViewSpec) error {
 	if err := validateMembers("spec.exclude", spec, spec.Exclude); err != nil {
 		return err
 	}
-	members := sets.New(spec.Members...)
+	if i := slices.IndexFunc(spec.Exclude, func(m v1alpha1.Member) bool { return m.Optional }); i >= 0 {
+		return refusal.At("spec.exclude", i, refusal.Invalid("optional", "is for members; an exclusion need not exist"))
+	}
+	members := sets.New(entriesOf(spec.Members)...)
 	if i := slices.IndexFunc(spec.Exclude, members.Has); i >= 0 {
 		return refusal.At("spec.exclude", i, refusal.Invalid("", "is also in spec.members; remove it from one of them"))
 	}

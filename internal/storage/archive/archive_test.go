@@ -54,6 +54,7 @@ func (s *shelf) fold(t fataler, updates []journal.Entry) {
 	if s.tree.Root, err = s.Fold(context.Background(), s.tree, updates); err != nil {
 		t.Fatal(err)
 	}
+	s.tree.Cut = nil
 	used := map[string]string{}
 	for name, err := range s.tree.Pages(context.Background()) {
 		if used[name] = s.pages[name]; err != nil {
@@ -106,6 +107,16 @@ func TestAnArchiveAgreesWithAMapAndKeepsNoErasedValue(t *testing.T) {
 			for _, key := range rapid.SliceOfN(keys, 1, 40).Draw(t, "keys") {
 				updates = append(updates, update(t, key, rapid.IntRange(0, 9).Draw(t, "die") < removals))
 			}
+			ends := slices.Sorted(slices.Values(rapid.SliceOfNDistinct(keys, 0, 4, rapid.ID).Draw(t, "cut")))
+			for ; len(ends) > 1; ends = ends[2:] {
+				span := journal.Span{From: ends[0], To: ends[1]}
+				s.tree.Cut = append(s.tree.Cut, span)
+				for _, key := range slices.Sorted(maps.Keys(model)) {
+					if span.Holds(key) {
+						update(t, key, true)
+					}
+				}
+			}
 			from, to := keys.Draw(t, "from"), keys.Draw(t, "to")
 			wantScan(t, s.tree, from, to, journal.Latest(updates), model)
 			s.fold(t, updates)
@@ -135,6 +146,15 @@ func wantScan(t *rapid.T, tree archive.Tree, from, to string, recent []journal.E
 	}
 	if !slices.Equal(got, want) {
 		t.Fatalf("from %q to %q: got %v, want %v", from, to, got, want)
+	}
+	for entry, err := range tree.ScanBackward(t.Context(), from, to, recent) {
+		if last := len(want) - 1; err != nil || last < 0 || want[last] != entry.Key+entry.Value {
+			t.Fatalf("backward from %q to %q: got %v, %v, want the last of %v", to, from, entry, err, want)
+		}
+		want = want[:len(want)-1]
+	}
+	if len(want) > 0 {
+		t.Fatalf("backward from %q to %q: %v are missing", to, from, want)
 	}
 }
 
@@ -168,6 +188,21 @@ func TestALargeArchiveCostsFewReadsAndSharesItsRewrites(t *testing.T) {
 	s.reads = 0
 	if _, found, err := s.tree.Get(t.Context(), entries[54_321].Key); !found || s.reads > 4 {
 		t.Errorf("a lookup gave %t, %v after %d reads", found, err, s.reads)
+	}
+}
+
+func TestACutIsSkippedAndFoldedWithoutReadingIt(t *testing.T) {
+	entries, s := numbered(100_000, 260), newShelf(archive.DefaultShape)
+	s.build(t, entries)
+	s.tree.Cut, s.reads = []journal.Span{{From: entries[10].Key, To: entries[99_990].Key}}, 0
+	count := 0
+	for _, err := range s.tree.ScanBackward(t.Context(), "", "~", nil) {
+		if count++; err != nil {
+			t.Fatal(err)
+		}
+	}
+	if _, err := s.Fold(t.Context(), s.tree, nil); err != nil || count != 20 || s.reads > len(s.pages)/10 {
+		t.Errorf("a scan of %d entries and a fold made %d reads: %v", count, s.reads, err)
 	}
 }
 

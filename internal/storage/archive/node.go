@@ -3,6 +3,7 @@ package archive
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"sort"
 	"strings"
 
@@ -11,6 +12,9 @@ import (
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/value"
 )
+
+// pageFormat is the version of the layout of a Page. What its entries may hold is the business of state.format.
+const pageFormat = 1
 
 // maxHeight is far above the height of any real tree. It bounds the recursion through Pages that were made by hand.
 const maxHeight = 32
@@ -52,7 +56,7 @@ func Parse(page Blob) (*Node, error) {
 	}
 	first, rest, _ := strings.Cut(lines, "\n")
 	var n Node
-	if err := json.Unmarshal([]byte(first), &n.header); err != nil || n.Format != journal.Format {
+	if err := json.Unmarshal([]byte(first), &n.header); err != nil || n.Format != pageFormat {
 		return nil, corrupt(page.Name, "is not in a format that this version reads")
 	}
 	if n.Height < 0 || n.Height > maxHeight || (n.Height == 0) != (len(n.Children) == 0) {
@@ -88,7 +92,7 @@ func (n *Node) Weight() int64 {
 
 func (n *Node) encode() string {
 	var data strings.Builder
-	data.WriteString(value.Marshal(header{journal.Format, n.Height, n.Children}) + "\n")
+	data.WriteString(value.Marshal(header{pageFormat, n.Height, n.Children}) + "\n")
 	data.Grow(int(size(n.entries)))
 	for _, entry := range n.entries {
 		for _, part := range [...]string{`["`, entry.Key, `",`, entry.Value, "]\n"} {
@@ -101,6 +105,24 @@ func (n *Node) encode() string {
 // route is the index of the child that holds key.
 func (n *Node) route(key string) int {
 	return sort.Search(len(n.Children)-1, func(i int) bool { return n.Children[i+1].From > key })
+}
+
+// spansOf returns those of some sorted spans that reach into child i, and whether one of them surely covers all of it.
+func (n *Node) spansOf(i int, spans []journal.Span) (reaching []journal.Span, covered bool) {
+	for _, span := range spans {
+		if first, last := n.route(span.From), n.route(span.To); first <= i && i <= last {
+			reaching, covered = append(reaching, span), covered || first < i && i < last
+		}
+	}
+	return reaching, covered
+}
+
+// without returns the entries that are in none of the spans. It changes entries.
+func without(entries []journal.Entry, spans []journal.Span) []journal.Entry {
+	for _, span := range spans {
+		entries = slices.Delete(entries, position(entries, span.From), position(entries, span.To))
+	}
+	return entries
 }
 
 // position is the index of the first entry whose key is not below key.

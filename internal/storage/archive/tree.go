@@ -21,7 +21,6 @@ package archive
 
 import (
 	"context"
-	"hash/maphash"
 	"iter"
 	"slices"
 
@@ -33,6 +32,9 @@ type Tree struct {
 	Root string
 	// Load fetches a Page by name.
 	Load func(ctx context.Context, name string) (*Node, error)
+	// Cut holds sorted spans of keys that count as removed. Reads skip them without reading the Pages in between,
+	// and a fold takes them out.
+	Cut []journal.Span
 }
 
 // load reads a child of parent, or the root if parent is nil.
@@ -49,6 +51,9 @@ func (t Tree) load(ctx context.Context, parent *Node, name string) (*Node, error
 
 // Get looks up one key, reading one Page a level at most.
 func (t Tree) Get(ctx context.Context, key string) (journal.Entry, bool, error) {
+	if slices.ContainsFunc(t.Cut, func(span journal.Span) bool { return span.Holds(key) }) {
+		return journal.Entry{}, false, nil
+	}
 	n, err := t.load(ctx, nil, t.Root)
 	for err == nil {
 		if at := position(n.entries, key); at < len(n.entries) && n.entries[at].Key == key {
@@ -65,14 +70,28 @@ func (t Tree) Get(ctx context.Context, key string) (journal.Entry, bool, error) 
 // Scan yields, in order, the entries whose keys are at least from and below to.
 // Recent holds sorted updates that are newer than the archive.
 func (t Tree) Scan(ctx context.Context, from, to string, recent []journal.Entry) iter.Seq2[journal.Entry, error] {
+	return walk{t, from, to}.scan(ctx, recent, false)
+}
+
+// ScanBackward is Scan from the last entry to the first.
+func (t Tree) ScanBackward(
+	ctx context.Context, from, to string, recent []journal.Entry,
+) iter.Seq2[journal.Entry, error] {
+	return walk{t, from, to}.scan(ctx, recent, true)
+}
+
+func (w walk) scan(ctx context.Context, recent []journal.Entry, backward bool) iter.Seq2[journal.Entry, error] {
 	return func(yield func(journal.Entry, error) bool) {
-		w := walk{t, from, to}
 		var scan func(s subtree) bool
 		scan = func(s subtree) bool {
 			entries, children, err := w.open(ctx, s)
 			if err != nil {
 				yield(journal.Entry{}, err)
 				return false
+			}
+			if backward {
+				slices.Reverse(entries)
+				slices.Reverse(children)
 			}
 			for _, entry := range entries {
 				if !yield(entry, nil) {
@@ -86,7 +105,7 @@ func (t Tree) Scan(ctx context.Context, from, to string, recent []journal.Entry)
 			}
 			return true
 		}
-		if from < to {
+		if w.from < w.to {
 			scan(w.root(recent))
 		}
 	}
@@ -129,66 +148,4 @@ func (t Tree) Uses(ctx context.Context, page string) (bool, error) {
 		}
 	}
 	return false, nil
-}
-
-// walk goes down a tree to the keys that are at least from and below to. Scan, Diff and Summary are built on it.
-// It carries the entries that inner Pages buffer down with it, so that at a leaf it has the current content.
-type walk struct {
-	tree     Tree
-	from, to string
-}
-
-// subtree is a Page that a walk has reached and not yet read.
-type subtree struct {
-	page   string
-	parent *Node           // nil for the root
-	newer  []journal.Entry // the updates for this subtree that the journal and the Pages above it hold
-	end    string          // every key that the walk finds in the subtree is below end
-}
-
-var seed = maphash.MakeSeed()
-
-// hash identifies the subtree's content, in any version of the archive, without reading it.
-// The Page's name fixes everything in and below the Page, and only the newer entries can override that.
-func (s subtree) hash() uint64 {
-	hash := maphash.String(seed, s.page)
-	for _, entry := range s.newer {
-		key, value := maphash.String(seed, entry.Key), maphash.String(seed, entry.Value)
-		hash = maphash.Comparable(seed, [...]uint64{hash, key, value})
-	}
-	return hash
-}
-
-// root is where a walk starts. Recent holds sorted updates that are newer than the archive.
-func (w walk) root(recent []journal.Entry) subtree {
-	return subtree{page: w.tree.Root, newer: w.clip(recent), end: w.to}
-}
-
-func (w walk) clip(entries []journal.Entry) []journal.Entry {
-	return entries[position(entries, w.from):position(entries, w.to)]
-}
-
-// open reads the Page of s. For a leaf it returns the current entries in the walk's range, and no children.
-// For an inner Page it returns the children that the range reaches, of which there is at least one, and no entries.
-func (w walk) open(ctx context.Context, s subtree) (entries []journal.Entry, children []subtree, err error) {
-	n, err := w.tree.load(ctx, s.parent, s.page)
-	if err != nil {
-		return nil, nil, err
-	}
-	entries = merge(w.clip(n.entries), s.newer)
-	if n.Height == 0 {
-		return slices.DeleteFunc(entries, isRemoval), nil, nil
-	}
-	reached := n.Children[n.route(w.from) : n.route(w.to)+1]
-	children = make([]subtree, len(reached))
-	for i, c := range reached {
-		end := s.end
-		if i+1 < len(reached) {
-			end = min(end, reached[i+1].From)
-		}
-		count := position(entries, end)
-		children[i] = subtree{page: c.Page, parent: n, newer: entries[:count], end: end}
-		entries = entries[count:]
-	}
-	return nil, children, nil
 }

@@ -46,14 +46,15 @@ func (w Writer) save(fold int64, n *Node) (child, error) {
 	return c, w.Save(Blob{Name: c.Page, Data: data})
 }
 
-// Fold saves the Pages of an archive that is t with the updates applied in order, and returns its root.
+// Fold saves the Pages of an archive that is t with the updates applied in order and its Cut taken out,
+// and returns its root.
 func (w Writer) Fold(ctx context.Context, t Tree, updates []journal.Entry) (string, error) {
 	f := folding{Writer: w, tree: t, fold: naming.FoldNumber(t.Root) + 1}
 	root, err := t.load(ctx, nil, t.Root)
 	if err != nil {
 		return "", err
 	}
-	nodes, err := f.apply(ctx, root, journal.Latest(updates), w.Shape.RootBytes)
+	nodes, err := f.apply(ctx, root, journal.Latest(updates), t.Cut, w.Shape.RootBytes)
 	if err != nil {
 		return "", err
 	}
@@ -80,8 +81,10 @@ type folding struct {
 }
 
 // apply returns the unsaved nodes that replace n: none if it has become empty, several if it has grown too large.
-func (f folding) apply(ctx context.Context, n *Node, updates []journal.Entry, bufferBytes int64) ([]*Node, error) {
-	entries := merge(n.entries, updates)
+func (f folding) apply(
+	ctx context.Context, n *Node, updates []journal.Entry, cut []journal.Span, bufferBytes int64,
+) ([]*Node, error) {
+	entries := without(merge(n.entries, updates), cut)
 	if n.Height == 0 {
 		return f.splitLeaf(slices.DeleteFunc(entries, isRemoval)), nil
 	}
@@ -90,11 +93,15 @@ func (f folding) apply(ctx context.Context, n *Node, updates []journal.Entry, bu
 	var children []child
 	var kept []journal.Entry
 	for i, c := range n.Children {
-		if !flush[i] {
+		reaching, covered := n.spansOf(i, cut)
+		if covered {
+			continue
+		}
+		if !flush[i] && len(reaching) == 0 {
 			children, kept = append(children, c), append(kept, groups[i]...)
 			continue
 		}
-		replacements, err := f.flush(ctx, n, c, groups[i])
+		replacements, err := f.flush(ctx, n, c, groups[i], reaching)
 		if err != nil {
 			return nil, err
 		}
@@ -103,13 +110,15 @@ func (f folding) apply(ctx context.Context, n *Node, updates []journal.Entry, bu
 	return f.splitInner(n.Height, children, kept), nil
 }
 
-// flush applies updates to the child c, and saves the Pages that take over its range of keys.
-func (f folding) flush(ctx context.Context, parent *Node, c child, updates []journal.Entry) ([]child, error) {
+// flush applies updates and a cut to the child c, and saves the Pages that take over its range of keys.
+func (f folding) flush(
+	ctx context.Context, parent *Node, c child, updates []journal.Entry, cut []journal.Span,
+) ([]child, error) {
 	below, err := f.tree.load(ctx, parent, c.Page)
 	if err != nil {
 		return nil, err
 	}
-	nodes, err := f.apply(ctx, below, updates, f.Shape.BufferBytes)
+	nodes, err := f.apply(ctx, below, updates, cut, f.Shape.BufferBytes)
 	if err != nil {
 		return nil, err
 	}

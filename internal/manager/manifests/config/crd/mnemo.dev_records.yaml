@@ -81,6 +81,12 @@ spec:
                       - create
                       - update
                       - delete
+                      - put
+                      type: string
+                    at:
+                      description: at is when the value happened, unless that is the
+                        commit's time.
+                      format: date-time
                       type: string
                     content:
                       description: content is the memory's text. It must not be blank,
@@ -91,6 +97,10 @@ spec:
                       description: erased is true once the item is deleted, and its
                         value and reason are gone from here.
                       type: boolean
+                    expiresAt:
+                      description: expiresAt is the item's expiry after the change.
+                      format: date-time
+                      type: string
                     json:
                       description: |-
                         json replaces content and metadata with the text of an object that holds them. It carries
@@ -113,6 +123,10 @@ spec:
                       description: reason is the writer's.
                       maxLength: 4096
                       type: string
+                    whole:
+                      description: whole is true if that is the whole value, because
+                        history.metadataFields had "*".
+                      type: boolean
                   required:
                   - action
                   - memoryId
@@ -146,6 +160,14 @@ spec:
                     maxLength: 253
                     type: string
                 type: object
+              indexes:
+                description: indexes lists the redacted messages.
+                items:
+                  format: int64
+                  type: integer
+                maxItems: 4096
+                type: array
+                x-kubernetes-list-type: atomic
               origin:
                 description: origin is what the writer gave, if anything.
                 properties:
@@ -168,6 +190,24 @@ spec:
               range:
                 description: range is the appended messages, or the new segment's
                   messages when it started.
+                properties:
+                  count:
+                    description: count is the number of messages.
+                    format: int64
+                    minimum: 0
+                    type: integer
+                  start:
+                    description: start is the index of the first message.
+                    format: int64
+                    minimum: 0
+                    type: integer
+                required:
+                - count
+                - start
+                type: object
+              retracted:
+                description: retracted is the indexes whose messages a retraction
+                  erased.
                 properties:
                   count:
                     description: count is the number of messages.
@@ -220,6 +260,8 @@ spec:
                 - MemoriesChanged
                 - MessagesAppended
                 - SegmentStarted
+                - MessagesRedacted
+                - MessagesRetracted
                 - Custom
                 type: string
               user:

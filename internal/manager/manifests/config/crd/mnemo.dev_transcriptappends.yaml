@@ -131,6 +131,11 @@ spec:
                   description: 'Message is one entry of a transcript: role and content,
                     or a provider''s format and json.'
                   properties:
+                    at:
+                      description: at is when it was said, to the second. By default
+                        it is the commit's time.
+                      format: date-time
+                      type: string
                     content:
                       description: content is the text of a plain message. It must
                         not be blank.
@@ -150,6 +155,20 @@ spec:
                         content of a plain message whose control characters Kubernetes tools would alter.
                       maxLength: 1310720
                       type: string
+                    metadata:
+                      description: metadata is any JSON value. No provider sees it.
+                      nullable: true
+                      x-kubernetes-preserve-unknown-fields: true
+                    metadataJSON:
+                      description: |-
+                        metadataJSON replaces metadata with its text. It carries what Kubernetes tools would alter:
+                        nulls, long numbers, -0 and control characters.
+                      maxLength: 1310720
+                      type: string
+                    redacted:
+                      description: redacted marks what a redaction has left. A copy
+                        of such a message may keep the mark.
+                      type: boolean
                     role:
                       description: role is the speaker of a plain message.
                       enum:
@@ -195,6 +214,98 @@ spec:
                       one belongs.
                     maxLength: 253
                     type: string
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              redact:
+                description: redact erases the text of messages, in place of appending.
+                  The creator also needs the verb redact.
+                items:
+                  description: Redaction erases the text of one message. The message
+                    keeps its index, role and tool-call ids.
+                  properties:
+                    ifMatch:
+                      description: |-
+                        ifMatch refuses the request unless the message still has this etag. Without it, a replacement
+                        could bring back text that another redaction has removed since the message was read.
+                      maxLength: 64
+                      type: string
+                    index:
+                      description: index is the message's.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    message:
+                      description: message takes its place, and must have the same
+                        role and tool-call ids. By default it says "[redacted]".
+                      properties:
+                        at:
+                          description: at is when it was said, to the second. By default
+                            it is the commit's time.
+                          format: date-time
+                          type: string
+                        content:
+                          description: content is the text of a plain message. It
+                            must not be blank.
+                          maxLength: 524288
+                          type: string
+                        format:
+                          description: format is the provider API that json is written
+                            for.
+                          enum:
+                          - openai-chat
+                          - openai-responses
+                          - anthropic
+                          type: string
+                        json:
+                          description: |-
+                            json is the provider's message as exact JSON text. Without a format it holds the role and
+                            content of a plain message whose control characters Kubernetes tools would alter.
+                          maxLength: 1310720
+                          type: string
+                        metadata:
+                          description: metadata is any JSON value. No provider sees
+                            it.
+                          nullable: true
+                          x-kubernetes-preserve-unknown-fields: true
+                        metadataJSON:
+                          description: |-
+                            metadataJSON replaces metadata with its text. It carries what Kubernetes tools would alter:
+                            nulls, long numbers, -0 and control characters.
+                          maxLength: 1310720
+                          type: string
+                        redacted:
+                          description: redacted marks what a redaction has left. A
+                            copy of such a message may keep the mark.
+                          type: boolean
+                        role:
+                          description: role is the speaker of a plain message.
+                          enum:
+                          - user
+                          - assistant
+                          - system
+                          - developer
+                          - tool
+                          type: string
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                  required:
+                  - index
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                maxItems: 4096
+                type: array
+                x-kubernetes-list-type: atomic
+              retract:
+                description: retract erases the end of the transcript, in place of
+                  appending. The creator also needs the verb redact.
+                properties:
+                  from:
+                    description: from is the first index to erase.
+                    format: int64
+                    minimum: 0
+                    type: integer
+                required:
+                - from
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               startSegment:
@@ -358,6 +469,10 @@ spec:
                 - sequence
                 - startSequence
                 type: object
+              replayed:
+                description: replayed is true if the target had that receipt already,
+                  so that this sending stored nothing.
+                type: boolean
               targetId:
                 description: targetId is the id of the entity that the command is
                   sent to. It never goes to another of that name.

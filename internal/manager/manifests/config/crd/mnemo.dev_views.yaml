@@ -139,14 +139,27 @@ spec:
                   description: 'Entry is one value of a capture: a memory, a message
                     or a ConfigMap''s value.'
                   properties:
+                    at:
+                      description: at is when a memory or a message happened.
+                      format: date-time
+                      type: string
                     content:
                       description: content is the text, unless json holds it.
                       maxLength: 1048576
                       type: string
                     erased:
-                      description: erased is true if the entry was deleted from its
-                        source after a Once View captured it. It then has no value.
+                      description: |-
+                        erased is true if the entry was deleted, redacted or retracted after a Once View captured it.
+                        It then has no value.
                       type: boolean
+                    etag:
+                      description: etag is a memory's, for a change's ifMatch.
+                      maxLength: 64
+                      type: string
+                    expiresAt:
+                      description: expiresAt is when a memory is deleted.
+                      format: date-time
+                      type: string
                     format:
                       description: format is the provider API that json is written
                         for.
@@ -171,9 +184,18 @@ spec:
                       maxLength: 36
                       type: string
                     metadata:
-                      description: metadata is a memory's, unless json holds it.
+                      description: metadata is a memory's, unless json holds it, or
+                        a message's, unless metadataJSON holds it.
                       nullable: true
                       x-kubernetes-preserve-unknown-fields: true
+                    metadataJSON:
+                      description: metadataJSON is the text of a message's metadata,
+                        which Kubernetes tools would have altered as a plain field.
+                      maxLength: 1048576
+                      type: string
+                    redacted:
+                      description: redacted marks what a redaction has left of a message.
+                      type: boolean
                     role:
                       description: role is a message's speaker. For a provider's message
                         it is derived.
@@ -351,14 +373,27 @@ spec:
                   description: 'Entry is one value of a capture: a memory, a message
                     or a ConfigMap''s value.'
                   properties:
+                    at:
+                      description: at is when a memory or a message happened.
+                      format: date-time
+                      type: string
                     content:
                       description: content is the text, unless json holds it.
                       maxLength: 1048576
                       type: string
                     erased:
-                      description: erased is true if the entry was deleted from its
-                        source after a Once View captured it. It then has no value.
+                      description: |-
+                        erased is true if the entry was deleted, redacted or retracted after a Once View captured it.
+                        It then has no value.
                       type: boolean
+                    etag:
+                      description: etag is a memory's, for a change's ifMatch.
+                      maxLength: 64
+                      type: string
+                    expiresAt:
+                      description: expiresAt is when a memory is deleted.
+                      format: date-time
+                      type: string
                     format:
                       description: format is the provider API that json is written
                         for.
@@ -383,9 +418,18 @@ spec:
                       maxLength: 36
                       type: string
                     metadata:
-                      description: metadata is a memory's, unless json holds it.
+                      description: metadata is a memory's, unless json holds it, or
+                        a message's, unless metadataJSON holds it.
                       nullable: true
                       x-kubernetes-preserve-unknown-fields: true
+                    metadataJSON:
+                      description: metadataJSON is the text of a message's metadata,
+                        which Kubernetes tools would have altered as a plain field.
+                      maxLength: 1048576
+                      type: string
+                    redacted:
+                      description: redacted marks what a redaction has left of a message.
+                      type: boolean
                     role:
                       description: role is a message's speaker. For a provider's message
                         it is derived.
@@ -446,6 +490,10 @@ spec:
                         a string, or a ConfigMap's key.
                       maxLength: 253
                       type: string
+                    optional:
+                      description: optional leaves a member out while its source has
+                        no such entry. The source itself must exist.
+                      type: boolean
                     source:
                       description: source is a name in spec.sources.
                       maxLength: 253
@@ -459,8 +507,9 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               members:
-                description: members are entries chosen one by one, in order. A budget
-                  never drops them, and a missing one is an error.
+                description: |-
+                  members are entries chosen one by one, in order. A budget never drops them, and a missing one is an error
+                  unless it is optional.
                 items:
                   description: Member names one entry of a source.
                   properties:
@@ -469,6 +518,10 @@ spec:
                         a string, or a ConfigMap's key.
                       maxLength: 253
                       type: string
+                    optional:
+                      description: optional leaves a member out while its source has
+                        no such entry. The source itself must exist.
+                      type: boolean
                     source:
                       description: source is a name in spec.sources.
                       maxLength: 253
@@ -624,7 +677,7 @@ spec:
                           x-kubernetes-preserve-unknown-fields: true
                         where:
                           description: |-
-                            where is a CEL expression over self, which has key and content, and metadata or role and index.
+                            where is a CEL expression over self, which has key, content, metadata and at, and a message's role and index.
                             An entry for which it fails, such as on a missing field, is not selected.
                           maxLength: 4096
                           type: string
@@ -806,14 +859,27 @@ spec:
                   description: 'Entry is one value of a capture: a memory, a message
                     or a ConfigMap''s value.'
                   properties:
+                    at:
+                      description: at is when a memory or a message happened.
+                      format: date-time
+                      type: string
                     content:
                       description: content is the text, unless json holds it.
                       maxLength: 1048576
                       type: string
                     erased:
-                      description: erased is true if the entry was deleted from its
-                        source after a Once View captured it. It then has no value.
+                      description: |-
+                        erased is true if the entry was deleted, redacted or retracted after a Once View captured it.
+                        It then has no value.
                       type: boolean
+                    etag:
+                      description: etag is a memory's, for a change's ifMatch.
+                      maxLength: 64
+                      type: string
+                    expiresAt:
+                      description: expiresAt is when a memory is deleted.
+                      format: date-time
+                      type: string
                     format:
                       description: format is the provider API that json is written
                         for.
@@ -838,9 +904,18 @@ spec:
                       maxLength: 36
                       type: string
                     metadata:
-                      description: metadata is a memory's, unless json holds it.
+                      description: metadata is a memory's, unless json holds it, or
+                        a message's, unless metadataJSON holds it.
                       nullable: true
                       x-kubernetes-preserve-unknown-fields: true
+                    metadataJSON:
+                      description: metadataJSON is the text of a message's metadata,
+                        which Kubernetes tools would have altered as a plain field.
+                      maxLength: 1048576
+                      type: string
+                    redacted:
+                      description: redacted marks what a redaction has left of a message.
+                      type: boolean
                     role:
                       description: role is a message's speaker. For a provider's message
                         it is derived.

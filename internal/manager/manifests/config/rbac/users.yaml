@@ -24,7 +24,7 @@ rules:
   resources: [memories, transcripts]
   verbs: [apply]
 ---
-# Reads, writes, configures and deletes. The webhook limits it to Custom Records.
+# Reads, writes, configures, redacts and deletes. The webhook limits it to Custom Records.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -36,6 +36,9 @@ rules:
 - apiGroups: [mnemo.dev]
   resources: [memories, transcripts]
   verbs: [apply]
+- apiGroups: [mnemo.dev]
+  resources: [transcripts]
+  verbs: [redact]
 - apiGroups: [mnemo.dev]
   resources: [pages]
   verbs: [get, list, watch]
