@@ -49,7 +49,7 @@ func (s *server) recall(ctx context.Context, in recallInput) (display.Hits, erro
 
 type readOutput struct {
 	display.Item
-	Basis display.Basis `json:"basis" jsonschema:"The collection's version at this read. Pass it to revise."`
+	Basis display.Basis `json:"basis" jsonschema:"The collection's version at this read."`
 }
 
 func (s *server) read(ctx context.Context, in naming) (readOutput, error) {

@@ -21,6 +21,10 @@ type Options struct {
 	Transcript string
 	// ReadOnly leaves out the tools that write.
 	ReadOnly bool
+	// Redact adds the tools that erase messages. They are off by default, since text that a model reads can mislead it.
+	Redact bool
+	// Opened, if set, is told of each entity as the server starts.
+	Opened func(v1alpha1.EntityKind, edit.Entity)
 	// Version is the release that the server reports.
 	Version string
 }
@@ -43,15 +47,23 @@ type snapshot = client.Snapshot[json.RawMessage]
 // read-only, and fails at once if it cannot reach them.
 func Serve(ctx context.Context, c *client.Client, options Options, in io.ReadCloser, out io.Writer) error {
 	s := &server{Options: options, client: c}
-	if _, err := edit.Open(ctx, c, v1alpha1.KindMemories, s.ref(s.Memories), !s.ReadOnly); err != nil {
+	if err := s.prepare(ctx, v1alpha1.KindMemories, s.Memories); err != nil {
 		return err
 	}
 	if s.Transcript != "" {
-		if _, err := edit.Open(ctx, c, v1alpha1.KindTranscript, s.ref(s.Transcript), !s.ReadOnly); err != nil {
+		if err := s.prepare(ctx, v1alpha1.KindTranscript, s.Transcript); err != nil {
 			return err
 		}
 	}
 	return s.tools().Run(ctx, &sdk.IOTransport{Reader: in, Writer: keptOpen{out}})
+}
+
+func (s *server) prepare(ctx context.Context, kind v1alpha1.EntityKind, name string) error {
+	e, err := edit.Open(ctx, s.client, kind, s.ref(name), !s.ReadOnly)
+	if err == nil && s.Opened != nil {
+		s.Opened(kind, e)
+	}
+	return err
 }
 
 func (s *server) tools() *sdk.Server {
@@ -60,7 +72,7 @@ func (s *server) tools() *sdk.Server {
 	add(tools, "recall", reads, s.recall,
 		"Search for the memories that best match some words, best first. "+
 			"It matches words and their stems, not meanings.")
-	add(tools, "read", reads, s.read, "Read one memory, with the basis that revise needs.")
+	add(tools, "read", reads, s.read, "Read one memory, with the etag that revise needs.")
 	add(tools, "list", reads, s.list,
 		"List memories, oldest first, a page at a time. While the result has a nextCursor, there are more.")
 	add(tools, "history", reads, s.history,
@@ -72,14 +84,24 @@ func (s *server) tools() *sdk.Server {
 	}
 	add(tools, "remember", adds, s.remember,
 		"Store a new memory: one fact that makes sense on its own. Equal text is stored again, so recall first.")
+	add(tools, "put", destroys, s.put,
+		"Store a memory under a key, and replace the whole of any that has this key. Use it for a note of your own, "+
+			"such as a summary; to correct a shared memory, use revise.")
 	add(tools, "revise", destroys, s.revise,
-		"Replace a memory's content, its metadata or both; what you leave out is kept. "+
-			"It takes the basis that read returned, and is refused if the collection has changed since.")
+		"Replace a memory's content, metadata or expiry; what you leave out is kept. "+
+			"It takes the etag that read or recall returned, and is refused if that memory has changed since.")
 	add(tools, "forget", destroys, s.forget,
 		"Delete a memory and erase its text from the history too. This cannot be undone.")
 	if s.Transcript != "" {
 		add(tools, "append", adds, s.append,
-			"Add a message to the end of the transcript. Messages can never be changed or removed.")
+			"Add a message to the end of the transcript.")
+	}
+	if s.Transcript != "" && s.Redact {
+		add(tools, "redact", destroys, s.redact,
+			"Erase one text, such as a card number, from the transcript, or all text of some messages. "+
+				"This cannot be undone.")
+		add(tools, "retract", destroys, s.retract,
+			"Erase the messages of the transcript from an index on. This cannot be undone.")
 	}
 	return tools
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"reflect"
 	"strings"
+	"time"
 
 	jsonv2 "github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -37,7 +38,7 @@ func add[In, Out any](to *sdk.Server, name string, hints *sdk.ToolAnnotations, h
 		text, err := handle.call(ctx, request.Params.Arguments, input)
 		result := &sdk.CallToolResult{StructuredContent: json.RawMessage(text)}
 		if err != nil {
-			result, text = &sdk.CallToolResult{IsError: true}, display.Error(err)+advice(err)
+			result, text = &sdk.CallToolResult{IsError: true}, display.Error(err)+advice(name, err)
 		}
 		result.Content = []sdk.Content{&sdk.TextContent{Text: text}}
 		return result, nil
@@ -83,6 +84,9 @@ func decode[In any](arguments []byte, schema *jsonschema.Schema) (in In, err err
 			known := strings.Join(schema.PropertyOrder, ", ")
 			return in, refusal.Invalid(field, "is not known; the arguments are %s", known)
 		}
+		if mismatch.GoType == reflect.TypeFor[time.Time]() {
+			return in, refusal.Invalid(field, "must be a time such as 2026-01-31T09:00:00Z")
+		}
 		return in, refusal.Invalid(field, "does not have the type that the input schema gives")
 	}
 	if err != nil {
@@ -97,11 +101,13 @@ func decode[In any](arguments []byte, schema *jsonschema.Schema) (in In, err err
 }
 
 // advice tells a model which tool gets it further.
-func advice(err error) string {
+func advice(tool string, err error) string {
 	switch {
 	case errors.Is(err, client.ErrBasisConflict):
 		return ". Nothing was changed. " +
-			"Call read, check that your change still holds, and use the basis that it returns."
+			"Call read, check that your change still holds, and use the etag that it returns."
+	case errors.Is(err, client.ErrTargetNotFound) && (tool == "redact" || tool == "retract"):
+		return ". Call recall on the transcript to find a message's index."
 	case errors.Is(err, client.ErrTargetNotFound):
 		return ". Call recall or list to find the memory's id."
 	case errors.Is(err, client.ErrDeclared), errors.Is(err, client.ErrForbidden),

@@ -3,7 +3,9 @@ package mcp
 import (
 	"context"
 	"encoding/json"
+	"time"
 
+	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
 	"github.com/mnemo-operator/mnemo/internal/plugin/display"
 	"github.com/mnemo-operator/mnemo/internal/plugin/edit"
@@ -17,67 +19,115 @@ type repeatable struct {
 	Operation string `json:"operation,omitempty" jsonschema:"A unique id for this write, such as a UUID. Repeating the call with it stores nothing twice."`
 }
 
+// dated is the argument that says when something happened.
+type dated struct {
+	At time.Time `json:"at,omitzero" jsonschema:"When it happened, such as 2026-01-31T09:00:00Z. By default, now."`
+}
+
+// lasting is the argument that makes a memory expire.
+type lasting struct {
+	TTLSeconds *int32 `json:"ttlSeconds,omitempty" jsonschema:"Delete it after this many seconds. 0 means never."`
+}
+
+func (l lasting) ttl() *time.Duration {
+	if l.TTLSeconds == nil {
+		return nil
+	}
+	return new(journal.Seconds(*l.TTLSeconds))
+}
+
 //nolint:lll // A struct tag cannot be split.
 type rememberInput struct {
 	Content  string          `json:"content" jsonschema:"The text to remember."`
 	Metadata json.RawMessage `json:"metadata,omitempty" jsonschema:"Any JSON to store with it, usually an object. recall can filter on it."`
 	Key      string          `json:"key,omitempty" jsonschema:"A short name, unique in the collection. It is not erased by forget, so keep private text out of it."`
 	Reason   string          `json:"reason,omitempty" jsonschema:"Why, for the history."`
+	dated
+	lasting
 	repeatable
+}
+
+// putInput is a rememberInput whose key is required.
+type putInput struct {
+	Key string `json:"key" jsonschema:"A short name. It is not erased by forget, so keep private text out of it."`
+	rememberInput
 }
 
 // written is the result of a write to one memory.
 type written struct {
-	ID      string        `json:"id,omitempty"`
-	Changed bool          `json:"changed" jsonschema:"False if the memory already had this value."`
-	Basis   display.Basis `json:"basis" jsonschema:"The collection's version after the write."`
+	ID       string        `json:"id,omitempty"`
+	Changed  bool          `json:"changed" jsonschema:"False if the memory already had this value."`
+	Basis    display.Basis `json:"basis" jsonschema:"The collection's version after the write."`
+	Replayed bool          `json:"replayed,omitempty" jsonschema:"True if an earlier call stored this operation."`
 }
 
 func writtenOf(applied edit.Applied, err error) (written, error) {
 	if len(applied.Changes) == 0 {
-		return written{Basis: applied.Basis}, err
+		return written{Basis: applied.Basis, Replayed: applied.Replayed}, err
 	}
-	return written{applied.Changes[0].ID, true, applied.Basis}, err
+	return written{applied.Changes[0].ID, true, applied.Basis, applied.Replayed}, err
 }
 
 func (s *server) remember(ctx context.Context, in rememberInput) (written, error) {
+	return s.store(ctx, client.Create, in)
+}
+
+func (s *server) put(ctx context.Context, in putInput) (written, error) {
+	in.rememberInput.Key = in.Key
+	return s.store(ctx, client.Put, in.rememberInput)
+}
+
+func (s *server) store(ctx context.Context, action client.Action, in rememberInput) (written, error) {
 	m, err := s.memories(ctx)
 	if err != nil {
 		return written{}, err
 	}
 	v := edit.Value{Content: in.Content, Metadata: in.Metadata}
-	change := edit.Change{Action: client.Create, Key: in.Key, Value: v, Reason: in.Reason}
+	change := edit.Change{Action: action, Key: in.Key, Value: v, Reason: in.Reason, At: in.At, TTL: in.ttl()}
 	return writtenOf(edit.Apply(ctx, m, edit.Guard{Operation: in.Operation}, change))
+}
+
+// guarded is the arguments that refuse a write to a memory that has changed.
+//
+//nolint:lll // A struct tag cannot be split.
+type guarded struct {
+	IfMatch string         `json:"ifMatch,omitempty" jsonschema:"The etag that read or recall returned for this memory."`
+	Basis   *display.Basis `json:"basis,omitempty" jsonschema:"In place of ifMatch: the basis of read, which a write to any memory outdates."`
 }
 
 type reviseInput struct {
 	naming
-	Basis    display.Basis   `json:"basis" jsonschema:"The basis that read returned, unchanged."`
+	guarded
 	Content  *string         `json:"content,omitempty" jsonschema:"The whole new text."`
 	Metadata json.RawMessage `json:"metadata,omitempty" jsonschema:"Replaces all of the metadata."`
 	Reason   string          `json:"reason,omitempty" jsonschema:"Why, for the history."`
+	dated
+	lasting
 }
 
 func (s *server) revise(ctx context.Context, in reviseInput) (written, error) {
-	if in.Content == nil && in.Metadata == nil {
-		return written{}, refusal.Invalid("content", "give new content, new metadata or both")
+	revision := edit.Revision{Content: in.Content, Reason: in.Reason, IfMatch: in.IfMatch, At: in.At, TTL: in.ttl()}
+	if in.Metadata != nil {
+		revision.Metadata = &in.Metadata
+	}
+	switch {
+	case in.guarded == guarded{}:
+		return written{}, refusal.Invalid("ifMatch", "is required, unless there is a basis; give the etag of read")
+	case revision.IsEmpty():
+		return written{}, refusal.Invalid("content", "give new content, metadata, at or ttlSeconds")
 	}
 	m, target, err := s.open(ctx, in.naming)
 	if err != nil {
 		return written{}, err
 	}
-	revision := edit.Revision{ItemRef: target, Content: in.Content, Reason: in.Reason}
-	if in.Metadata != nil {
-		revision.Metadata = &in.Metadata
-	}
-	return writtenOf(edit.Revise(ctx, m, edit.Guard{Expected: &in.Basis}, revision))
+	revision.ItemRef = target
+	return writtenOf(edit.Revise(ctx, m, edit.Guard{Expected: in.Basis}, revision))
 }
 
-//nolint:lll // A struct tag cannot be split.
 type forgetInput struct {
 	naming
-	Basis  *display.Basis `json:"basis,omitempty" jsonschema:"The basis that read returned, to delete only if nothing has changed since."`
-	Reason string         `json:"reason,omitempty" jsonschema:"Why. It is erased with the memory."`
+	guarded
+	Reason string `json:"reason,omitempty" jsonschema:"Why. It is erased with the memory."`
 }
 
 func (s *server) forget(ctx context.Context, in forgetInput) (written, error) {
@@ -85,19 +135,7 @@ func (s *server) forget(ctx context.Context, in forgetInput) (written, error) {
 	if err != nil {
 		return written{}, err
 	}
-	return writtenOf(edit.Apply(ctx, m, edit.Guard{Expected: in.Basis}, target.Delete(in.Reason)))
-}
-
-type appendInput struct {
-	Role    client.Role `json:"role" jsonschema:"One of user, assistant, system, developer and tool."`
-	Content string      `json:"content" jsonschema:"The message's text."`
-	repeatable
-}
-
-func (s *server) append(ctx context.Context, in appendInput) (edit.Appended, error) {
-	t, err := client.OpenTranscript(ctx, s.client, s.ref(s.Transcript))
-	if err != nil {
-		return edit.Appended{}, err
-	}
-	return edit.Append(ctx, t, edit.Guard{Operation: in.Operation}, client.Message{Role: in.Role, Content: in.Content})
+	change := target.Delete(in.Reason)
+	change.IfMatch = in.IfMatch
+	return writtenOf(edit.Apply(ctx, m, edit.Guard{Expected: in.Basis}, change))
 }

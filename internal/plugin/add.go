@@ -2,6 +2,7 @@ package plugin
 
 import (
 	"context"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -25,12 +26,41 @@ func newAdd(p *plugin) *cobra.Command {
 	}
 	key := cmd.Flags().String("key", "",
 		"A name for the memory, unique in its collection; it outlives a delete, so keep private text out of it")
+	return p.storing(cmd, func(_ []string) edit.Change { return edit.Change{Action: client.Create, Key: *key} })
+}
+
+func newPut(p *plugin) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "put NAME KEY TEXT",
+		Short: "Add a memory with a key, or replace the one that has it",
+		Long: `Add a memory with a key, or replace the whole value of the one that has it, metadata included.
+Without --ttl it keeps its expiry. A key outlives a delete, so keep private text out of it.
+A TEXT of - is all of standard input, its final newline included.`,
+		Example: `  kubectl mnemo put alice summary 'Asked about order 4127.' --ttl 24h
+
+  # Make the collection if need be, with the label by which its user can be forgotten
+  kubectl mnemo put zoe drink 'Likes tea.' --create --label user=zoe`,
+		Args:              arguments(3, 3),
+		ValidArgsFunction: p.completeName("memories"),
+	}
+	var ifMatch string
+	ifMatchFlag(cmd, &ifMatch)
+	return p.storing(cmd, func(args []string) edit.Change {
+		return edit.Change{Action: client.Put, Key: args[1], IfMatch: ifMatch}
+	})
+}
+
+// storing completes a verb that writes a whole value, whose text is its last argument. Begin starts the change.
+func (p *plugin) storing(cmd *cobra.Command, begin func(args []string) edit.Change) *cobra.Command {
+	var ttl *time.Duration
+	var at time.Time
+	ttlFlag(cmd, &ttl)
+	atFlag(cmd, &at)
 	metadata := cmd.Flags().String("metadata", "", "Any `JSON` value to store with the text")
-	create := cmd.Flags().Bool("create", false, "Create the collection if it does not exist")
 	reason := cmd.Flags().String("reason", "", "Why, for the history")
-	guard := guardFlags(cmd)
+	create, guard := p.createFlag(cmd, "collection"), guardFlags(cmd)
 	return withResult(p, cmd, showApplied, func(ctx context.Context, args []string) (edit.Applied, error) {
-		text, err := p.text(ctx, args[1])
+		text, err := p.text(ctx, args[len(args)-1])
 		if err != nil {
 			return edit.Applied{}, err
 		}
@@ -43,7 +73,8 @@ func newAdd(p *plugin) *cobra.Command {
 		if err != nil {
 			return edit.Applied{}, suggestCreate(err, *create)
 		}
-		change := edit.Change{Action: client.Create, Key: *key, Value: edit.Value(v), Reason: *reason}
+		change := begin(args)
+		change.Value, change.Reason, change.TTL, change.At = edit.Value(v), *reason, ttl, at
 		return edit.Apply(ctx, m, *guard, change)
 	})
 }
@@ -51,9 +82,20 @@ func newAdd(p *plugin) *cobra.Command {
 // showApplied reports any write to a Memories.
 func showApplied(s *screen, applied edit.Applied) {
 	for _, c := range applied.Changes {
-		s.line("memory %s %sd", c.ID, c.Action)
+		done := string(c.Action) + "d"
+		if c.Action == client.Put {
+			done = "put"
+		}
+		s.line("memory %s %s", c.ID, done)
 	}
 	if len(applied.Changes) == 0 {
 		s.line("memory unchanged")
+	}
+	showReplay(s, applied.Written)
+}
+
+func showReplay(s *screen, written edit.Written) {
+	if written.Replayed {
+		s.line("replayed: an earlier run stored this, and nothing was stored again")
 	}
 }

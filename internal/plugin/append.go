@@ -1,15 +1,18 @@
 package plugin
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/transcript"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/value"
 	"github.com/mnemo-operator/mnemo/internal/plugin/edit"
 	"github.com/mnemo-operator/mnemo/internal/plugin/importer"
 	"github.com/mnemo-operator/mnemo/pkg/client"
@@ -33,8 +36,10 @@ them, which are appended all or none. A TEXT of - is all of standard input.`,
 	role.register(cmd, "role", "", "The speaker", "user", "assistant", "system", "developer", "tool")
 	format.register(cmd, "format", "", "Read TEXT as JSON in this format", formatsOf(v1alpha1.KindTranscript)...)
 	cmd.MarkFlagsMutuallyExclusive("role", "format")
-	create := cmd.Flags().Bool("create", false, "Create the transcript if it does not exist")
-	guard := guardFlags(cmd)
+	var at time.Time
+	atFlag(cmd, &at)
+	metadata := cmd.Flags().String("metadata", "", "Any `JSON` value to store with each message; no provider sees it")
+	create, guard := p.createFlag(cmd, "transcript"), guardFlags(cmd)
 	return withResult(p, cmd, showAppended, func(ctx context.Context, args []string) (edit.Appended, error) {
 		text, err := p.text(ctx, args[1])
 		if err != nil {
@@ -43,6 +48,12 @@ them, which are appended all or none. A TEXT of - is all of standard input.`,
 		messages, err := parseMessages(text, client.Role(role.value), importer.Format(format.value))
 		if err != nil {
 			return edit.Appended{}, err
+		}
+		for i, m := range messages {
+			m.At, m.Metadata = cmp.Or(value.Timestamp(at), m.At), cmp.Or(v1alpha1.JSONText(*metadata), m.Metadata)
+			if messages[i], err = transcript.Decode(m); err != nil {
+				return edit.Appended{}, err
+			}
 		}
 		t, err := p.transcript(ctx, args[0], *create)
 		if err != nil {
@@ -73,6 +84,7 @@ func parseMessages(text string, role client.Role, format importer.Format) ([]cli
 
 func showAppended(s *screen, appended edit.Appended) {
 	s.line("%s appended", describeRange(appended.Range))
+	showReplay(s, appended.Written)
 }
 
 func describeRange(r v1alpha1.Range) string {

@@ -21,6 +21,8 @@ To delete a whole collection, use kubectl delete memories NAME.`,
 	}
 	keys := cmd.Flags().StringArray("key", nil, "A memory's key, in place of an argument; may be repeated")
 	reason := cmd.Flags().String("reason", "", "Why, for those who watch; it is erased with the memory")
+	var ifMatch string
+	ifMatchFlag(cmd, &ifMatch)
 	guard := guardFlags(cmd)
 	return withResult(p, cmd, showApplied, func(ctx context.Context, args []string) (edit.Applied, error) {
 		if len(args) == 1 && len(*keys) == 0 {
@@ -41,6 +43,9 @@ To delete a whole collection, use kubectl delete memories NAME.`,
 		}
 		for _, key := range *keys {
 			changes = append(changes, edit.ItemRef{Key: key}.Delete(*reason))
+		}
+		if changes[0].IfMatch = ifMatch; ifMatch != "" && len(changes) > 1 {
+			return edit.Applied{}, usageError(cmd, "--if-match is for one memory")
 		}
 		return edit.Apply(ctx, m, *guard, changes...)
 	})

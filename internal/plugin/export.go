@@ -20,31 +20,47 @@ import (
 )
 
 func newExport(p *plugin) *cobra.Command {
-	return &cobra.Command{
-		Use:   "export KIND/NAME [FILE]",
-		Short: "Back up an entity",
-		Long: "Write an entity's content, receipts, labels, annotations and settings, as of one moment, " +
-			"to standard output or to FILE.\nFILE appears whole or not at all, " +
-			"and a new one is readable only by its owner.",
-		Example:           `  kubectl mnemo export memories/alice alice.json`,
+	cmd := &cobra.Command{
+		Use:   "export (KIND/NAME [FILE] | --all DIR)",
+		Short: "Back up an entity, or those of a namespace",
+		Long: `Write an entity's content, receipts, labels, annotations and settings, as of one moment, to standard
+output or to FILE. FILE appears whole or not at all, and a new one is readable only by its owner.
+
+With --all, write each entity of the namespace, and the ContentContracts that they use, into DIR.
+DIR must be new or empty. Each entity is as of its own moment.`,
+		Example: `  kubectl mnemo export memories/alice alice.json
+  kubectl mnemo export --all zoe-backup -l user=zoe`,
 		Args:              arguments(1, 2),
 		ValidArgsFunction: p.completeEntity,
-		RunE: func(cmd *cobra.Command, args []string) error {
-			e, err := p.entity(cmd.Context(), args[0])
-			if err != nil {
-				return err
-			}
-			if len(args) == 1 || args[1] == "-" {
-				_, err := p.export(cmd.Context(), e, p.Out)
-				return err
-			}
-			exported, err := p.exportFile(cmd.Context(), e, args[1])
-			if err != nil {
-				return fmt.Errorf("exporting to %s: %w", args[1], err)
-			}
-			return show(p.Out, func(s *screen) { showInventory(s, inventoryOf(e.Ref().Name, "exported", exported)) })
-		},
 	}
+	all, selector := allFlags(cmd, "Export")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if !*all {
+			return p.exportOne(cmd.Context(), args)
+		}
+		exported, err := p.exportAll(cmd.Context(), args[0], *selector)
+		if err != nil {
+			return fmt.Errorf("exporting to %s: %w", args[0], err)
+		}
+		return show(p.Out, func(s *screen) { p.showInventories(s, exported) })
+	}
+	return cmd
+}
+
+func (p *plugin) exportOne(ctx context.Context, args []string) error {
+	e, err := p.entity(ctx, args[0])
+	if err != nil {
+		return err
+	}
+	if len(args) == 1 || args[1] == "-" {
+		_, err := p.export(ctx, e, p.Out)
+		return err
+	}
+	exported, err := p.exportFile(ctx, e, args[1])
+	if err != nil {
+		return fmt.Errorf("exporting to %s: %w", args[1], err)
+	}
+	return show(p.Out, func(s *screen) { showInventory(s, inventoryOf(e.Ref().Name, "exported", exported)) })
 }
 
 func (p *plugin) exportFile(ctx context.Context, e edit.Entity, path string) (client.Inventory, error) {
@@ -76,6 +92,10 @@ func (p *plugin) export(ctx context.Context, e edit.Entity, to io.Writer) (clien
 		defer bar.clear()
 		to = io.MultiWriter(to, bar)
 	}
+	return exportEscaped(ctx, e, to)
+}
+
+func exportEscaped(ctx context.Context, e edit.Entity, to io.Writer) (client.Inventory, error) {
 	escaped := &jsonEscaper{to: to}
 	exported, err := e.Export(ctx, escaped)
 	if err != nil {

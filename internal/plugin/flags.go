@@ -1,7 +1,7 @@
 package plugin
 
 import (
-	"context"
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -11,10 +11,8 @@ import (
 
 	jsonv2 "github.com/go-json-experiment/json"
 	"github.com/spf13/cobra"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/metadata"
+	"k8s.io/apimachinery/pkg/labels"
 
-	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/naming"
 	"github.com/mnemo-operator/mnemo/internal/plugin/display"
 	"github.com/mnemo-operator/mnemo/internal/plugin/edit"
@@ -55,13 +53,7 @@ func guardFlags(cmd *cobra.Command) *edit.Guard {
 		guard.Expected, err = parseBasis(text)
 		return err
 	})
-	cmd.Flags().Func("operation", operation, func(text string) error {
-		if text == "" {
-			return errors.New("it must not be empty")
-		}
-		guard.Operation = text
-		return nil
-	})
+	cmd.Flags().Func("operation", operation, nonEmpty(&guard.Operation))
 	return guard
 }
 
@@ -84,56 +76,78 @@ func parseBasis(text string) (*display.Basis, error) {
 	return &display.Basis{ID: id, Sequence: number}, nil
 }
 
-// completionTimeout keeps a cluster that does not answer from freezing the shell.
-const completionTimeout = 10 * time.Second
-
-// noFiles keeps the shell from offering file names.
-const noFiles = cobra.ShellCompDirectiveNoFileComp
-
-// names lists a resource's objects, each after prefix. It drops errors, since a completion has nowhere to show them.
-func (p *plugin) names(ctx context.Context, resource, prefix, typed string) []string {
-	config, namespace, err := p.config()
-	if err != nil {
-		return nil
-	}
-	c, err := metadata.NewForConfig(config)
-	if err != nil {
-		return nil
-	}
-	ctx, cancel := context.WithTimeout(ctx, completionTimeout)
-	defer cancel()
-	objects := c.Resource(v1alpha1.GroupVersion.WithResource(resource)).Namespace(namespace)
-	list, err := objects.List(ctx, metav1.ListOptions{})
-	if err != nil {
-		return nil
-	}
-	var names []string
-	for _, object := range list.Items {
-		if name := prefix + object.Name; strings.HasPrefix(name, typed) {
-			names = append(names, name)
+// nonEmpty is for a flag that guards or narrows a write, which an unset shell variable must not turn off.
+func nonEmpty(into *string) func(string) error {
+	return func(text string) error {
+		if text == "" {
+			return errors.New("it must not be empty")
 		}
-	}
-	return names
-}
-
-// completeName completes a NAME that comes before any other argument: a first argument, or the value of a flag.
-func (p *plugin) completeName(resource string) cobra.CompletionFunc {
-	return func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
-		if len(args) > 0 {
-			return nil, noFiles
-		}
-		return p.names(cmd.Context(), resource, "", typed), noFiles
+		*into = text
+		return nil
 	}
 }
 
-// completeEntity completes a first argument that is KIND/NAME, and leaves a FILE after it to the shell.
-func (p *plugin) completeEntity(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
-	switch {
-	case len(args) == 1 && strings.Contains(cmd.Use, "FILE"):
-		return nil, cobra.ShellCompDirectiveDefault
-	case len(args) > 0:
-		return nil, noFiles
+func ifMatchFlag(cmd *cobra.Command, into *string) {
+	cmd.Flags().Func("if-match", "Write only if the memory still has this `etag`, which get shows", nonEmpty(into))
+}
+
+func ttlFlag(cmd *cobra.Command, into **time.Duration) {
+	const usage = "Delete the memory after this `duration`, such as 24h; 0 removes its expiry"
+	cmd.Flags().Func("ttl", usage, func(text string) error {
+		ttl, err := time.ParseDuration(text)
+		if err != nil || ttl < 0 {
+			return errors.New("write a duration such as 90s, 24h or, for 30 days, 720h")
+		}
+		*into = &ttl
+		return nil
+	})
+}
+
+func atFlag(cmd *cobra.Command, into *time.Time) {
+	const usage = "The `time` at which it happened, such as 2026-01-31T09:00:00Z"
+	cmd.Flags().Func("at", usage, func(text string) (err error) {
+		if *into, err = time.Parse(time.RFC3339, text); err != nil || into.IsZero() {
+			return errors.New("write a time with its zone, such as 2026-01-31T09:00:00Z")
+		}
+		return nil
+	})
+}
+
+// labelFlag gives --label to a command that may create an entity.
+func (p *plugin) labelFlag(cmd *cobra.Command) {
+	const usage = "Give what is created this label, as `KEY=VALUE`; may be repeated"
+	cmd.Flags().Func("label", usage, func(text string) error {
+		parsed, err := labels.ConvertSelectorToLabelsMap(text)
+		if err != nil || len(parsed) == 0 {
+			return fmt.Errorf("write KEY=VALUE with a valid label: %w", cmp.Or(err, errors.New("it is empty")))
+		}
+		p.labels = labels.Merge(p.labels, parsed)
+		return nil
+	})
+}
+
+// createFlag gives a write its --create, and the --label that goes with it.
+func (p *plugin) createFlag(cmd *cobra.Command, noun string) *bool {
+	create := cmd.Flags().Bool("create", false, "Create the "+noun+" if it does not exist")
+	p.labelFlag(cmd)
+	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error {
+		if len(p.labels) > 0 && !*create {
+			return usageError(cmd, "--label needs --create; kubectl label changes the labels of an existing %s", noun)
+		}
+		return nil
 	}
-	memories := p.names(cmd.Context(), "memories", "memories/", typed)
-	return append(memories, p.names(cmd.Context(), "transcripts", "transcript/", typed)...), noFiles
+	return create
+}
+
+// selectorFlag may be repeated, and then all of the selectors must match. Keeping only the last, as kubectl does,
+// would have forget remove more than was meant.
+func selectorFlag(cmd *cobra.Command, usage string) *string {
+	selector := new(string)
+	cmd.Flags().FuncP("selector", "l", usage, func(text string) error {
+		if *selector != "" && text != "" {
+			text = *selector + "," + text
+		}
+		return nonEmpty(selector)(text)
+	})
+	return selector
 }

@@ -24,7 +24,7 @@ func newGet(p *plugin) *cobra.Command {
 		Example: `  # List every memory, oldest first
   kubectl mnemo get alice
 
-  # Read one, with its metadata and the basis for a later --expected
+  # Read one, with its metadata and the etag for a later --if-match
   kubectl mnemo get alice drink -o json`,
 		Args:              arguments(1, 2),
 		ValidArgsFunction: p.completeName("memories"),
@@ -68,6 +68,11 @@ func showItem(s *screen, item display.Item, basis display.Basis) {
 	if !item.UpdatedAt.IsZero() {
 		s.line("Updated:   %s", timestamp(item.UpdatedAt))
 	}
+	s.line("At:        %s", timestamp(item.At))
+	if !item.ExpiresAt.IsZero() {
+		s.line("Expires:   %s", timestamp(item.ExpiresAt))
+	}
+	s.line("ETag:      %s", item.ETag)
 	s.line("Basis:     %s:%d", basis.ID, basis.Sequence)
 	s.line("Metadata:  %s", cmp.Or(string(item.Metadata), "<none>"))
 	s.line("Content:")

@@ -56,7 +56,7 @@ func (p *plugin) records(ctx context.Context, args []string) ([]v1alpha1.Record,
 	}
 	m, ok := e.(*edit.Memories)
 	if !ok {
-		return nil, errors.New("only a memory has a history of its own; messages never change")
+		return nil, errors.New("only a memory has a history of its own; leave the second argument out")
 	}
 	target, err := edit.Resolve(ctx, m, args[1])
 	if err != nil {
@@ -162,6 +162,10 @@ func showRecord(s *screen, indent string, r display.Record, withSubject bool) {
 		s.line("%s%s", indent, r.Step.Title)
 	case r.Type == v1alpha1.RecordSegmentStarted && r.Range != nil:
 		s.line("%ssegment started at message %d", indent, r.Range.Start)
+	case r.Retracted != nil:
+		s.line("%s%s retracted", indent, describeRange(*r.Retracted))
+	case len(r.Indexes) > 0:
+		s.line("%s%s redacted", indent, describeIndexes(r.Indexes))
 	case r.Range != nil:
 		s.line("%s%s appended", indent, describeRange(*r.Range))
 	}
@@ -174,6 +178,9 @@ func showChange(s *screen, indent string, c display.Change) {
 	title := fmt.Sprintf("%s %s", c.Action, cmp.Or(c.Key, c.ID))
 	if c.Erased {
 		title += " (erased)"
+	}
+	if !c.ExpiresAt.IsZero() {
+		title += " (expires " + timestamp(c.ExpiresAt) + ")"
 	}
 	if c.Reason != "" {
 		title += ": " + c.Reason
@@ -197,7 +204,7 @@ func valueLines(content string, metadata []byte) string {
 
 func showDiff(s *screen, indent, before, after string) {
 	if before == after {
-		s.line("%s(only metadata changed, which history.metadataFields does not name)", indent)
+		s.line("%s(only its at or expiry changed, or only metadata changed that Records do not show)", indent)
 		return
 	}
 	// The diff starts with two file names and the first hunk's position, which mean nothing for a memory.

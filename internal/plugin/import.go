@@ -53,6 +53,7 @@ missing: the rest after an interruption, or the new end of a file that has grown
 		"What to do with keyless entries that are already there; auto adds a few, and stops if most are",
 		string(importer.DuplicatesAuto), string(importer.DuplicatesAdd), string(importer.DuplicatesSkip))
 	cmd.Flags().BoolVar(&c.dryRun, "dry-run", false, "Check the file and say what would change, but write nothing")
+	p.labelFlag(cmd)
 	return withResult(p, cmd, showImported, c.run)
 }
 
@@ -82,6 +83,11 @@ func (c *importCommand) run(ctx context.Context, args []string) (imported, error
 	file := plan.File
 	if file.Guessed && plan.Entries() > 0 {
 		c.note("Nothing in the file shows its provider, so it is read as %s; --format chooses another.", file.Format)
+	}
+	for _, target := range plan.Targets {
+		if target.Existing != nil {
+			c.warnIfUnlabelled(file.Kind, target.Existing)
+		}
 	}
 	result := imported{file.Kind, file.Format, c.dryRun, plan.Targets}
 	if c.dryRun {

@@ -70,10 +70,14 @@ func (l *logCommand) once(ctx context.Context, t *client.Transcript) error {
 	if err != nil {
 		return err
 	}
-	if !l.out.structured() && !l.out.forProvider() {
-		return each(all.Tail(l.tail).Messages(ctx), l.stream)
+	tail, err := all.Latest(ctx, l.tail)
+	if err != nil {
+		return err
 	}
-	messages, err := all.Tail(l.tail).Collect(ctx)
+	if !l.out.structured() && !l.out.forProvider() {
+		return each(tail.Messages(ctx), l.stream)
+	}
+	messages, err := tail.Collect(ctx)
 	if err != nil {
 		return err
 	}
@@ -110,7 +114,15 @@ func (l *logCommand) follow(ctx context.Context, t *client.Transcript) error {
 		case event.Gap:
 			return each(event.Snapshot.Tail(added).Messages(ctx), l.stream)
 		case event.Baseline:
-			return each(event.Snapshot.Tail(l.tail).Messages(ctx), l.stream)
+			tail, err := event.Snapshot.Latest(ctx, l.tail)
+			if err != nil {
+				return err
+			}
+			return each(tail.Messages(ctx), l.stream)
+		case len(event.Redacted) > 0:
+			l.note("Note: %s redacted", describeIndexes(event.Redacted))
+		case event.Retracted.Count > 0:
+			l.note("Note: messages from %d on retracted", event.Retracted.Start)
 		}
 		for _, m := range event.Messages {
 			if err := l.stream(m); err != nil {
@@ -137,7 +149,11 @@ func entryOf(source string, m client.StoredMessage) render.Entry {
 }
 
 func showMessage(s *screen, indent string, m client.StoredMessage) {
-	s.line("%s[%d] %s", indent, m.Ref.Index, m.Role)
+	mark := ""
+	if m.Message.Redacted {
+		mark = " (redacted)"
+	}
+	s.line("%s[%d] %s%s", indent, m.Ref.Index, m.Role, mark)
 	text := strings.TrimPrefix(render.Text([]render.Entry{{Message: &m.Message}}), string(m.Role)+": ")
 	if text != "" {
 		s.block(indent+"  ", text)

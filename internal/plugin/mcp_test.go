@@ -112,8 +112,8 @@ func TestMCPToolsCarryAMemoryFromRememberToForget(t *testing.T) {
 
 	const remember = `{"content":"Likes tea.","key":"drink","metadata":{"qty":30},"operation":"once"}`
 	first := a.want("remember", remember, `"sequence":1`)
-	a.want("remember", remember, first)
 	id := decode[item](t, first).ID
+	a.want("remember", remember, id, `"sequence":1`, `"replayed":true`)
 	a.want("recall", `{"query":"teas","where":"self.metadata.qty > 12"}`, id, "Likes tea.")
 
 	stale := basisOf(a.want("read", `{"id":"`+id+`"}`, `"key":"drink"`))
@@ -133,7 +133,7 @@ func TestMCPToolsCarryAMemoryFromRememberToForget(t *testing.T) {
 	a.want("recall", `{"query":"tea"}`, `"hits":[]`)
 	a.want("read", `{"key":"pmup"}`, `!TargetNotFound: no item with key "pmup" in Memories "m". Call recall or list to find the memory's id.`)
 
-	a.want("revise", `{"key":"drink","content":"x"}`, "!Invalid: basis: is required")
+	a.want("revise", `{"key":"drink","content":"x"}`, "!Invalid: ifMatch: is required")
 	a.want("remember", `{"content":"x","tags":[]}`, "!Invalid: tags: is not known; the arguments are content, metadata")
 	a.want("remember", `{"content":7}`, "!Invalid: content")
 	a.want("remember", `{"content":" "}`, "!Invalid", "must not be blank")
@@ -142,10 +142,33 @@ func TestMCPToolsCarryAMemoryFromRememberToForget(t *testing.T) {
 
 	for name, tool := range a.tools {
 		hints := tool.Annotations
-		if *hints.DestructiveHint != (name == "revise" || name == "forget") || hints.ReadOnlyHint == slices.Contains([]string{"remember", "revise", "forget", "append"}, name) {
+		if *hints.DestructiveHint != (name == "revise" || name == "forget" || name == "put") || hints.ReadOnlyHint == slices.Contains([]string{"remember", "put", "revise", "forget", "append"}, name) {
 			t.Errorf("%s has the hints %+v", name, hints)
 		}
 	}
+}
+
+func TestMCPRevisesByETagAndErasesMessagesOnlyIfAllowed(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	u.agent("--transcript=t").want("redact", `{"match":"x"}`, "!protocol error", "unknown tool")
+	a := u.agent("--transcript=t", "--allow-redact")
+	a.want("put", `{"key":"k","content":"one","ttlSeconds":3600,"at":"2020-01-01T00:00:00Z"}`, `"changed":true`)
+	a.want("put", `{"content":"one"}`, "!Invalid: key: is required")
+	a.want("put", `{"key":"k","content":"one","at":"noon"}`, "!Invalid: at", "2026-01-31T09:00:00Z")
+	etag := decode[struct{ ETag string }](t, a.want("read", `{"key":"k"}`, `"at":"2020-01-01T00:00:00Z","expiresAt"`)).ETag
+	a.want("remember", `{"content":"another"}`, `"changed":true`)
+	a.want("revise", `{"key":"k","content":"two","ifMatch":"`+etag+`"}`, `"changed":true`)
+	a.want("revise", `{"key":"k","content":"lost","ifMatch":"`+etag+`"}`, "!BasisConflict", "use the etag")
+	a.want("recall", `{"query":"two"}`, `"expiresAt"`, `"etag"`)
+
+	a.want("append", `{"role":"user","content":"card 4111","metadata":{"n":null}}`, `"start":0`)
+	a.want("append", `{"role":"assistant","content":"A wrong answer."}`, `"start":1`)
+	a.want("redact", `{"match":"4111"}`, `"indexes":[0]`)
+	a.want("retract", `{}`, "!Invalid: from: is required")
+	a.want("retract", `{"from":null}`, "!Invalid: from")
+	a.want("retract", `{"from":1}`, `"changed":true`)
+	a.want("recall", `{"query":"card wrong","source":"transcript"}`, `"content":"card [redacted]","metadata":{"n":null}`, `"redacted":true}]`)
 }
 
 func TestMCPListReachesEveryItemWhileOthersAreDeleted(t *testing.T) {

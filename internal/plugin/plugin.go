@@ -8,6 +8,7 @@ import (
 	"os"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 	"k8s.io/client-go/rest"
@@ -33,6 +34,8 @@ type plugin struct {
 	// connect sets client and namespace, so a command has them once it has opened an entity or a View.
 	client    *client.Client
 	namespace string
+	// labels are those of --label.
+	labels map[string]string
 }
 
 // config returns the chosen cluster and namespace.
@@ -61,8 +64,12 @@ func (p *plugin) connect(name string) (client.Ref, error) {
 		return client.Ref{}, err
 	}
 	p.namespace = namespace
-	p.client, err = client.New(config, client.WithCacheBytes(cacheBytes))
-	return client.Ref{Namespace: namespace, Name: name}, err
+	c, err := client.New(config, client.WithCacheBytes(cacheBytes))
+	if err != nil {
+		return client.Ref{}, err
+	}
+	p.client = c.WithLabels(p.labels)
+	return client.Ref{Namespace: namespace, Name: name}, nil
 }
 
 var kinds = map[string]v1alpha1.EntityKind{
@@ -79,20 +86,41 @@ func parseEntity(argument string) (v1alpha1.EntityKind, string, error) {
 	return kind, name, nil
 }
 
-// entityOf opens an entity of one kind, which the argument names as NAME or KIND/NAME.
-func (p *plugin) entityOf(ctx context.Context, kind v1alpha1.EntityKind, arg string, create bool) (edit.Entity, error) {
-	if strings.Contains(arg, "/") {
-		given, name, err := parseEntity(arg)
-		if err != nil || given != kind {
-			return nil, fmt.Errorf("this command is for a %s, and %q does not name one", kind, arg)
-		}
-		arg = name
+// nameOf reads an argument that names an entity of one kind, as NAME or KIND/NAME.
+func nameOf(kind v1alpha1.EntityKind, arg string) (string, error) {
+	if !strings.Contains(arg, "/") {
+		return arg, nil
 	}
-	ref, err := p.connect(arg)
+	given, name, err := parseEntity(arg)
+	if err != nil || given != kind {
+		return "", fmt.Errorf("this command is for a %s, and %q does not name one", kind, arg)
+	}
+	return name, nil
+}
+
+// entityOf opens an entity of one kind.
+func (p *plugin) entityOf(ctx context.Context, kind v1alpha1.EntityKind, arg string, create bool) (edit.Entity, error) {
+	name, err := nameOf(kind, arg)
 	if err != nil {
 		return nil, err
 	}
-	return edit.Open(ctx, p.client, kind, ref, create)
+	ref, err := p.connect(name)
+	if err != nil {
+		return nil, err
+	}
+	e, err := edit.Open(ctx, p.client, kind, ref, create)
+	if err == nil && create {
+		p.warnIfUnlabelled(kind, e)
+	}
+	return e, err
+}
+
+// warnIfUnlabelled speaks up if --label had no effect, since a later forget would then miss the entity.
+func (p *plugin) warnIfUnlabelled(kind v1alpha1.EntityKind, e edit.Entity) {
+	if !labels.SelectorFromSet(p.labels).Matches(labels.Set(e.Labels())) {
+		p.note("Warning: %s %q exists and does not have the labels %s; kubectl label adds them",
+			kind, e.Ref().Name, labels.Set(p.labels))
+	}
 }
 
 func (p *plugin) memories(ctx context.Context, argument string, create bool) (*edit.Memories, error) {

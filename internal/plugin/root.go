@@ -71,10 +71,11 @@ KIND is memories or transcript.`,
 			root.AddCommand(command)
 		}
 	}
-	group("Memories:", newGet(p), newAdd(p), newUpdate(p), newDelete(p))
-	group("Transcripts:", newAppend(p), newLog(p))
+	group("Memories:", newGet(p), newAdd(p), newPut(p), newUpdate(p), newRevert(p), newDelete(p))
+	group("Transcripts:", newAppend(p), newLog(p), newRedact(p), newRetract(p))
 	group("For a model:", newSearch(p), newView(p), newMCP(p))
 	group("Changes:", newHistory(p), newWatch(p))
+	group("Whole entities:", newFork(p), newForget(p))
 	group("Files:", newImport(p), newExport(p), newRestore(p), newVerify(p))
 	return root
 }

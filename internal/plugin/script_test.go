@@ -116,6 +116,9 @@ func TestTheCommandsInTheManualRun(t *testing.T) {
 	if output := runPage(t, "docs/cli.md"); !strings.Contains(output, "verified") {
 		t.Error(output)
 	}
+	if output := runPage(t, "docs/users.md"); !strings.HasSuffix(output, "transcript/u4127-chat-1 removed\n") {
+		t.Error(output)
+	}
 }
 
 func TestTheTourInTheReadmeDoesWhatItSays(t *testing.T) {

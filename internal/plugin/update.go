@@ -12,9 +12,9 @@ import (
 func newUpdate(p *plugin) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "update NAME (ID|KEY | --key KEY) [TEXT]",
-		Short: "Change a memory's text or metadata",
-		Long: `Change a memory's text, its metadata or both. What is not given is kept, as are the memory's id,
-age and position. A TEXT of - is all of standard input.`,
+		Short: "Change a memory's text, metadata or expiry",
+		Long: `Change a memory's text, metadata, at or expiry. What is not given is kept, as are the memory's id,
+age and position, except that new text happens now. A TEXT of - is all of standard input.`,
 		Example: `  # New text, same metadata
   kubectl mnemo update alice drink 'Likes green tea.' --reason 'said so'
 
@@ -26,6 +26,10 @@ age and position. A TEXT of - is all of standard input.`,
 	key := cmd.Flags().String("key", "", "The memory's key, in place of the second argument")
 	metadata := cmd.Flags().String("metadata", "", "`JSON` that replaces all of the metadata; '' removes it")
 	reason := cmd.Flags().String("reason", "", "Why, for the history")
+	var revision edit.Revision
+	ifMatchFlag(cmd, &revision.IfMatch)
+	ttlFlag(cmd, &revision.TTL)
+	atFlag(cmd, &revision.At)
 	guard := guardFlags(cmd)
 	return withResult(p, cmd, showApplied, func(ctx context.Context, args []string) (edit.Applied, error) {
 		// Without --key, the second argument names the memory. What follows is the text.
@@ -33,7 +37,7 @@ age and position. A TEXT of - is all of standard input.`,
 		if !byKey && len(texts) > 0 {
 			texts = texts[1:]
 		}
-		revision := edit.Revision{ItemRef: edit.ItemRef{Key: *key}, Reason: *reason}
+		revision.Key, revision.Reason = *key, *reason
 		if cmd.Flags().Changed("metadata") {
 			revision.Metadata = new(json.RawMessage(*metadata))
 		}
@@ -46,8 +50,8 @@ age and position. A TEXT of - is all of standard input.`,
 				return edit.Applied{}, err
 			}
 			revision.Content = &text
-		case revision.Metadata == nil:
-			return edit.Applied{}, usageError(cmd, "give new text, --metadata or both")
+		case revision.IsEmpty():
+			return edit.Applied{}, usageError(cmd, "give new text, --metadata, --ttl or --at")
 		}
 		m, err := p.memories(ctx, args[0], false)
 		if err == nil && !byKey {

@@ -122,7 +122,8 @@ func renderable(capture client.Capture) []render.Entry {
 type memberChange func(*client.View, context.Context, ...client.Member) error
 
 func newMembership(p *plugin, verb, short string, change memberChange) *cobra.Command {
-	return &cobra.Command{
+	var optional bool
+	cmd := &cobra.Command{
 		Use:   verb + " NAME SOURCE/KEY...",
 		Short: short,
 		Long: short + ".\nSOURCE is a name in spec.sources, " +
@@ -137,7 +138,7 @@ func newMembership(p *plugin, verb, short string, change memberChange) *cobra.Co
 				if !both {
 					return usageError(cmd, "%q is not SOURCE/KEY", argument)
 				}
-				members = append(members, client.Member{Source: source, Key: key})
+				members = append(members, client.Member{Source: source, Key: key, Optional: optional})
 			}
 			v, err := p.view(cmd.Context(), args[0])
 			if err != nil {
@@ -149,4 +150,8 @@ func newMembership(p *plugin, verb, short string, change memberChange) *cobra.Co
 			return show(p.Out, func(s *screen) { s.line("%s %sd", plural(len(members), "entry", "entries"), verb) })
 		},
 	}
+	if verb == "include" {
+		cmd.Flags().BoolVar(&optional, "optional", false, "Leave each entry out while its source does not have it")
+	}
+	return cmd
 }

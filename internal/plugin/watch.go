@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"iter"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -29,6 +30,8 @@ type event struct {
 	Range         *v1alpha1.Range   `json:"range,omitempty"`
 	StartsSegment bool              `json:"startsSegment,omitempty"`
 	Messages      []display.Message `json:"messages,omitempty"`
+	Redacted      []display.Message `json:"redacted,omitempty"`
+	Retracted     *v1alpha1.Range   `json:"retracted,omitempty"`
 }
 
 func eventOf(e client.Event) event {
@@ -93,7 +96,7 @@ func (o *output) memoriesEvent(e client.MemoriesEvent[json.RawMessage]) error {
 	for _, c := range e.Changes {
 		shown.Changes = append(shown.Changes, display.Change{
 			Action: c.Action, ID: c.ID, Key: c.Key, Reason: c.Reason,
-			Content: c.Value.Content, Metadata: c.Value.Metadata,
+			Content: c.Value.Content, Metadata: c.Value.Metadata, At: c.At, ExpiresAt: c.ExpiresAt,
 		})
 	}
 	return o.stream(shown, func(s *screen) { shown.show(s, plural(len(e.Items), "memory", "memories")) })
@@ -105,9 +108,15 @@ func (o *output) transcriptEvent(e client.TranscriptEvent) error {
 	for _, m := range e.Messages {
 		shown.Messages = append(shown.Messages, display.MessageOf(m))
 	}
+	for _, m := range e.Replacements {
+		shown.Redacted = append(shown.Redacted, display.MessageOf(m))
+	}
+	if e.Retracted.Count > 0 {
+		shown.Retracted = &v1alpha1.Range{Start: e.Retracted.Start, Count: e.Retracted.Count}
+	}
 	return o.stream(shown, func(s *screen) {
 		shown.show(s, plural(e.Range.Count, "message", "messages"))
-		for _, m := range e.Messages {
+		for _, m := range slices.Concat(e.Messages, e.Replacements) {
 			showMessage(s, "  ", m)
 		}
 	})
@@ -125,6 +134,10 @@ func (e event) show(s *screen, size string) {
 		record.Changes, record.Range = e.Changes, e.Range
 		if e.StartsSegment {
 			record.Type = v1alpha1.RecordSegmentStarted
+		}
+		record.Retracted = e.Retracted
+		for _, m := range e.Redacted {
+			record.Indexes = append(record.Indexes, m.Index)
 		}
 		showRecord(s, "", record, false)
 	}

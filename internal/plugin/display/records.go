@@ -21,23 +21,28 @@ type Change struct {
 	Metadata json.RawMessage `json:"metadata,omitempty"`
 	Reason   string          `json:"reason,omitempty"`
 	Erased   bool            `json:"erased,omitempty"`
+	// At is set if the writer gave it.
+	At        time.Time `json:"at,omitzero"`
+	ExpiresAt time.Time `json:"expiresAt,omitzero"`
 	// Previous is the value before an update, if an earlier Record still shows it.
 	Previous *value.Value `json:"previous,omitempty"`
 }
 
 // Record is a commit, or a step of a host's call tree.
 type Record struct {
-	Name     string              `json:"name"`
-	Type     v1alpha1.RecordType `json:"type"`
-	Subject  *v1alpha1.Subject   `json:"subject,omitempty"`
-	Sequence int64               `json:"sequence,omitempty"`
-	Time     time.Time           `json:"time,omitzero"`
-	User     string              `json:"user,omitempty"`
-	Origin   *v1alpha1.Origin    `json:"origin,omitempty"`
-	Parent   string              `json:"parent,omitempty"`
-	Changes  []Change            `json:"changes,omitempty"`
-	Range    *v1alpha1.Range     `json:"range,omitempty"`
-	Step     *Step               `json:"custom,omitempty"`
+	Name      string              `json:"name"`
+	Type      v1alpha1.RecordType `json:"type"`
+	Subject   *v1alpha1.Subject   `json:"subject,omitempty"`
+	Sequence  int64               `json:"sequence,omitempty"`
+	Time      time.Time           `json:"time,omitzero"`
+	User      string              `json:"user,omitempty"`
+	Origin    *v1alpha1.Origin    `json:"origin,omitempty"`
+	Parent    string              `json:"parent,omitempty"`
+	Changes   []Change            `json:"changes,omitempty"`
+	Range     *v1alpha1.Range     `json:"range,omitempty"`
+	Indexes   []int64             `json:"indexes,omitempty"`
+	Retracted *v1alpha1.Range     `json:"retracted,omitempty"`
+	Step      *Step               `json:"custom,omitempty"`
 }
 
 // Step is the content of a Custom Record.
@@ -67,6 +72,7 @@ func HistoryOf(records []v1alpha1.Record) (History, error) {
 					return history, fmt.Errorf("record/%s: %w", record.Name, err)
 				}
 				change.Content, change.Metadata = v.Content, v.Metadata
+				change.At, change.ExpiresAt = value.TimeOf(c.At), value.TimeOf(c.ExpiresAt)
 				if c.Action == v1alpha1.ActionUpdate {
 					change.Previous = latest[c.MemoryID]
 				}
@@ -83,7 +89,8 @@ func withoutChanges(record v1alpha1.Record) Record {
 	spec := record.Spec
 	shown := Record{
 		Name: record.Name, Type: spec.Type, Subject: spec.Subject, Sequence: spec.Sequence, Time: utc(spec.Time),
-		User: spec.User, Origin: spec.Origin, Parent: spec.Parent, Range: spec.Range,
+		User: spec.User, Origin: spec.Origin, Parent: spec.Parent,
+		Range: spec.Range, Indexes: spec.Indexes, Retracted: spec.Retracted,
 	}
 	if custom := spec.Custom; custom != nil {
 		shown.Step = &Step{custom.Title, json.RawMessage(custom.JSON), utc(custom.Start), utc(custom.End)}

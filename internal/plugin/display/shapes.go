@@ -29,13 +29,23 @@ type Item struct {
 	Metadata  json.RawMessage `json:"metadata,omitempty"`
 	CreatedAt time.Time       `json:"createdAt"`
 	UpdatedAt time.Time       `json:"updatedAt,omitzero"`
+	Traits
+}
+
+// Traits is what a read says of a memory or a message besides its value.
+type Traits struct {
+	At        time.Time `json:"at,omitzero"`
+	ExpiresAt time.Time `json:"expiresAt,omitzero"`
+	ETag      string    `json:"etag,omitempty"`
+	Redacted  bool      `json:"redacted,omitempty"`
 }
 
 // ItemsOf never returns nil, so that no items print as [].
 func ItemsOf(items ...client.Item[json.RawMessage]) []Item {
 	shown := make([]Item, len(items))
 	for i, item := range items {
-		shown[i] = Item{item.ID, item.Key, item.Content, item.Metadata, item.CreatedAt, item.UpdatedAt}
+		traits := Traits{At: item.At, ExpiresAt: item.ExpiresAt, ETag: item.ETag}
+		shown[i] = Item{item.ID, item.Key, item.Content, item.Metadata, item.CreatedAt, item.UpdatedAt, traits}
 	}
 	return shown
 }
@@ -54,11 +64,15 @@ type Message struct {
 	Index int64     `json:"index"`
 	Time  time.Time `json:"time"`
 	Said
+	Metadata json.RawMessage `json:"metadata,omitempty"`
+	Traits
 }
 
 // MessageOf describes a stored message.
 func MessageOf(m client.StoredMessage) Message {
-	return Message{m.Ref.Index, m.Time, Said{string(m.Role), m.Text, m.Message.Format, json.RawMessage(m.Message.JSON)}}
+	said := Said{string(m.Role), m.Text, m.Message.Format, json.RawMessage(m.Message.JSON)}
+	traits := Traits{At: m.At, ETag: m.ETag, Redacted: m.Message.Redacted}
+	return Message{m.Ref.Index, m.Time, said, json.RawMessage(m.Message.Metadata), traits}
 }
 
 // Entry is a search hit or an entry of a View.
@@ -70,7 +84,8 @@ type Entry struct {
 	Score float64 `json:"score,omitempty"`
 	Said
 	Metadata json.RawMessage `json:"metadata,omitempty"`
-	// Erased marks an entry that was deleted after a Once View captured it.
+	Traits
+	// Erased marks an entry that was deleted, redacted or retracted after a Once View captured it.
 	Erased bool `json:"erased,omitempty"`
 }
 
@@ -80,7 +95,8 @@ func EntriesOf(capture client.Capture) []Entry {
 	for i, e := range capture.Entries {
 		m := cmp.Or(e.Message, &client.Message{})
 		said := Said{string(e.Role), e.Content, m.Format, json.RawMessage(m.JSON)}
-		shown[i] = Entry{e.Source, e.Key, e.MemoryID, e.Score, said, e.Metadata, e.Erased}
+		traits := Traits{e.At, e.ExpiresAt, e.ETag, m.Redacted}
+		shown[i] = Entry{e.Source, e.Key, e.MemoryID, e.Score, said, e.Metadata, traits, e.Erased}
 	}
 	return shown
 }

@@ -31,6 +31,7 @@ type (
 // Entity is what the handles of both kinds can do.
 type Entity interface {
 	Ref() client.Ref
+	Labels() map[string]string
 	Reload(context.Context) (client.Basis, error)
 	Size(context.Context) (client.Size, error)
 	Receipts(ctx context.Context, contextID string) (map[string]client.Receipt, error)
@@ -90,15 +91,33 @@ func (g Guard) explain(err error) error {
 		"A write with an operation is always safe to repeat", err)
 }
 
+// Written is what the result of every write has.
+type Written struct {
+	// Basis is the entity's after the write.
+	Basis display.Basis `json:"basis"`
+	// Replayed means that an earlier write with this operation is what the result describes.
+	Replayed bool `json:"replayed,omitempty"`
+}
+
+// fixedWrite is one of the client's methods that take an operation, with its content filled in.
+type fixedWrite func(client.Operation, ...client.WriteOption) (client.Receipt, error)
+
+// fixed makes a write under the guard's operation.
+func (g Guard) fixed(entity client.Ref, write fixedWrite) (Written, client.Receipt, error) {
+	var written Written
+	receipt, err := write(g.operation(), append(g.options(entity), client.ReportReplay(&written.Replayed))...)
+	written.Basis = display.Basis{ID: receipt.ID, Sequence: receipt.Sequence}
+	return written, receipt, g.explain(err)
+}
+
 // Applied is the result of a write to a Memories.
 type Applied struct {
-	// Basis is the collection's after the write.
-	Basis display.Basis `json:"basis"`
+	Written
 	// Changes lists those that had an effect.
 	Changes []AppliedChange `json:"changes"`
 }
 
-// AppliedChange is a change that altered the collection.
+// AppliedChange is a change that altered the collection. A put shows what it did, unless it had an operation.
 type AppliedChange struct {
 	Action v1alpha1.Action `json:"action"`
 	ID     string          `json:"id"`
@@ -113,34 +132,15 @@ func Apply(ctx context.Context, m *Memories, g Guard, changes ...Change) (Applie
 		for _, c := range out.Changes {
 			effects = append(effects, AppliedChange{c.Action, c.ID, c.Key})
 		}
-		return Applied{display.BasisOf(out.After), effects}, g.explain(err)
+		return Applied{Written{Basis: display.BasisOf(out.After)}, effects}, g.explain(err)
 	}
-	receipt, err := m.ApplyFixed(ctx, g.operation(), changes, g.options(m.Ref())...)
+	write := func(op client.Operation, options ...client.WriteOption) (client.Receipt, error) {
+		return m.ApplyFixed(ctx, op, changes, options...)
+	}
+	written, receipt, err := g.fixed(m.Ref(), write)
 	for _, c := range receipt.Changes {
 		change := changes[c.CommandIndex]
 		effects = append(effects, AppliedChange{change.Action, c.MemoryID, change.Key})
 	}
-	return Applied{display.Basis{ID: receipt.ID, Sequence: receipt.Sequence}, effects}, g.explain(err)
-}
-
-// Appended is the result of a write to a Transcript.
-type Appended struct {
-	// Basis is the transcript's after the write.
-	Basis display.Basis  `json:"basis"`
-	Range v1alpha1.Range `json:"range"`
-}
-
-// Append adds messages, all or none.
-func Append(ctx context.Context, t *client.Transcript, g Guard, messages ...client.Message) (Appended, error) {
-	if g.Operation == "" {
-		out, err := t.Append(ctx, messages, g.options(t.Ref())...)
-		appended := v1alpha1.Range{Start: out.Range.Start, Count: out.Range.Count}
-		return Appended{display.BasisOf(out.After), appended}, g.explain(err)
-	}
-	receipt, err := t.AppendFixed(ctx, g.operation(), messages, g.options(t.Ref())...)
-	if err != nil {
-		return Appended{}, g.explain(err)
-	}
-	appended := v1alpha1.Range{Start: *receipt.Start, Count: *receipt.Count}
-	return Appended{display.Basis{ID: receipt.ID, Sequence: receipt.Sequence}, appended}, nil
+	return Applied{written, effects}, err
 }

@@ -1,6 +1,7 @@
 package edit
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -62,34 +63,45 @@ type Revision struct {
 	Content *string
 	// Metadata points to empty text to remove the metadata.
 	Metadata *json.RawMessage
+	TTL      *time.Duration
+	At       time.Time
 	Reason   string
+	IfMatch  string
+}
+
+// IsEmpty reports whether the Revision would keep everything.
+func (r Revision) IsEmpty() bool {
+	return r.Content == nil && r.Metadata == nil && r.TTL == nil && r.At.IsZero()
 }
 
 var rereads = wait.Backoff{Duration: 5 * time.Millisecond, Factor: 1.2, Jitter: 1, Steps: 30}
 
-// Revise reads the item, and replaces its whole value at the basis of that read, so that it undoes nobody's write.
-// If the guard has no basis of its own, it starts again when another writer gets in between.
+// Revise reads the item, and replaces its whole value only if it is still as it was read, so that it undoes nobody's
+// write. If the caller gave neither a basis nor an etag, it starts again when another writer gets in between.
 func Revise(ctx context.Context, m *Memories, g Guard, r Revision) (applied Applied, err error) {
 	if r.Content != nil && r.Metadata != nil {
-		return Apply(ctx, m, g, r.update(Value{}))
+		return Apply(ctx, m, g, r.update(Item{}))
 	}
-	overtaken := func(err error) bool { return g.Expected == nil && errors.Is(err, client.ErrBasisConflict) }
+	unguarded := g.Expected == nil && r.IfMatch == ""
+	overtaken := func(err error) bool { return unguarded && errors.Is(err, client.ErrBasisConflict) }
 	err = retry.OnError(rereads, overtaken, func() error {
 		item, err := r.Read(ctx, m)
 		if err != nil {
 			return err
 		}
-		at := g
-		if g.Expected == nil {
+		at, change := g, r.update(item)
+		if unguarded && g.Operation == "" {
+			change.IfMatch = item.ETag
+		} else if unguarded { // A repeat could not rebuild the first attempt's etag, but it can its basis.
 			at.Expected = new(display.BasisOf(item.Basis))
 		}
-		applied, err = Apply(ctx, m, at, r.update(item.Value))
+		applied, err = Apply(ctx, m, at, change)
 		refused, ok := errors.AsType[*client.RefusedError](err)
-		if ok && refused.Receipt != nil && g.Expected == nil {
+		if ok && refused.Receipt != nil && unguarded {
 			// A repeat of a fixed update reads a later basis than the first attempt did, and so counts as a
 			// different request. The receipt has the first basis, with which the request is the same again.
 			at.Expected.Sequence = refused.Receipt.StartSequence
-			applied, err = Apply(ctx, m, at, r.update(item.Value))
+			applied, err = Apply(ctx, m, at, change)
 		}
 		return err
 	})
@@ -113,13 +125,19 @@ func (g Guard) explainRepeat(ctx context.Context, m *Memories, err error) error 
 	}
 }
 
-// update is the change that replaces v with its revised value.
-func (r Revision) update(v Value) Change {
-	if r.Content != nil {
-		v.Content = *r.Content
+// update is the change that gives an item its revised value.
+func (r Revision) update(item Item) Change {
+	c := Change{
+		Action: client.Update, ID: r.ID, Key: r.Key, Value: item.Value,
+		Reason: r.Reason, IfMatch: r.IfMatch, TTL: r.TTL, At: r.At,
 	}
 	if r.Metadata != nil {
-		v.Metadata = *r.Metadata
+		c.Value.Metadata = *r.Metadata
 	}
-	return Change{Action: client.Update, ID: r.ID, Key: r.Key, Value: v, Reason: r.Reason}
+	if r.Content != nil {
+		c.Value.Content = *r.Content
+	} else if given := !item.At.Equal(cmp.Or(item.UpdatedAt, item.CreatedAt)); given {
+		c.At = cmp.Or(r.At, item.At)
+	}
+	return c
 }

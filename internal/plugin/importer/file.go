@@ -10,6 +10,7 @@ import (
 	"io"
 	"regexp"
 	"slices"
+	"time"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
@@ -60,6 +61,8 @@ type Memory struct {
 	// Key is the entry's own key, or one made from its identity in the other tool. It may be empty.
 	Key   string
 	Value value.Value
+	// At and ExpiresAt are zero if the entry has none.
+	At, ExpiresAt time.Time
 
 	// id is the item that the entry was listed from, if it came from Mnemo.
 	id     string

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -172,4 +173,32 @@ func (f fields) json() []byte {
 		members = append(members, value.Marshal(name)+":"+string(f[name]))
 	}
 	return []byte("{" + strings.Join(members, ",") + "}")
+}
+
+// time is zero if the member is not set.
+func (o object) time(name string) (time.Time, error) {
+	member := o.members[name]
+	if !member.isSet() {
+		return time.Time{}, nil
+	}
+	t, err := time.Parse(time.RFC3339, strings.Replace(member.text(), " ", "T", 1)) // RFC 3339 allows either
+	if err != nil {
+		return t, member.errorf("%q must be a time such as 2026-01-31T09:00:00Z", name)
+	}
+	return t, nil
+}
+
+// givenAt is the member "at" of Mnemo's own output, unless that only repeats the first of some other times that is set.
+// Such an at was never given by a writer.
+func (o object) givenAt(defaults ...string) (time.Time, error) {
+	for _, name := range defaults {
+		if !o.members[name].isSet() {
+			continue
+		}
+		if o.members[name].text() == o.members["at"].text() {
+			return time.Time{}, nil
+		}
+		break
+	}
+	return o.time("at")
 }

@@ -89,14 +89,14 @@ func (r *memoryReader) native(o object) error {
 	if !o.hasAny("content", "json") {
 		return o.errorf(`"content" is missing from %s`, o.describe())
 	}
-	known := []string{"content", "metadata", "json", "key"}
+	known := []string{"content", "metadata", "json", "key", "at", "expiresAt"}
 	id := o.members["id"].text()
 	if o.has("id") {
 		if naming.CheckID("id", id) != nil {
 			return o.members["id"].errorf(`"id" is not an id from Mnemo; rename it to "key", ` +
 				`or move it into "metadata"`)
 		}
-		known = append(known, "id", "createdAt", "updatedAt")
+		known = append(known, "id", "createdAt", "updatedAt", "etag")
 	}
 	if names := o.without(known...).names(); len(names) > 0 {
 		return o.members[names[0]].errorf(`unknown field %.40q; an entry has content, metadata and key, `+
@@ -112,6 +112,13 @@ func (r *memoryReader) native(o object) error {
 		}
 	}
 	m := Memory{Key: texts["key"]}
+	var err error
+	if m.At, err = o.givenAt("updatedAt", "createdAt"); err != nil {
+		return err
+	}
+	if m.ExpiresAt, err = o.time("expiresAt"); err != nil {
+		return err
+	}
 	if m.Key == "" && id != "" {
 		m.Key, m.id = "id-"+id, id
 	}

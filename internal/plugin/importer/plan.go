@@ -46,6 +46,9 @@ type EntityPlan struct {
 	Updated int `json:"updated"`
 	Skipped int `json:"skipped"`
 
+	// Existing is nil if the import creates the entity.
+	Existing edit.Entity `json:"-"`
+
 	// ref has an id if the entity exists, so that the plan is not run on a namesake.
 	ref     client.Ref
 	batches []batch
@@ -119,7 +122,7 @@ func (p *planner) openEntity(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	p.entity, p.target.ref = e, e.Ref()
+	p.entity, p.target.Existing, p.target.ref = e, e, e.Ref()
 	p.size, err = e.Size(ctx)
 	return err
 }

@@ -5,8 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
+	"time"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/memories"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/value"
 	"github.com/mnemo-operator/mnemo/internal/plugin/edit"
@@ -89,7 +92,7 @@ func (p *planner) planMemories(ctx context.Context) error {
 // addChange plans the write of an entry: an update of old, or a create if that is nil.
 func (p *planner) addChange(index int, old *item, held existing) error {
 	m := p.file.Memories[index]
-	c := edit.Change{Action: client.Create, Key: m.Key, Value: edit.Value(m.Value)}
+	c := edit.Change{Action: client.Create, Key: m.Key, Value: edit.Value(m.Value), At: m.At}
 	e := entry{index: index, offset: m.offset, growth: storedBytes(m.Key, m.Value) + receiptBytes}
 	if old == nil {
 		p.target.Added++
@@ -98,7 +101,12 @@ func (p *planner) addChange(index int, old *item, held existing) error {
 		c.Action, c.ID, c.Key = client.Update, old.id, ""
 		e.growth = storedBytes(old.key, m.Value) + receiptBytes - old.bytes
 	}
-	e.wire = v1alpha1.Change{Action: c.Action, MemoryID: c.ID, Key: m.Key, Value: new(m.Value.Encode())}
+	wire := v1alpha1.Change{Action: c.Action, MemoryID: c.ID, Key: m.Key, Value: new(m.Value.Encode())}
+	if wire.At = value.Timestamp(m.At); !m.ExpiresAt.IsZero() {
+		seconds := int32(min(max(m.ExpiresAt.Unix()-time.Now().Unix(), 1), math.MaxInt32))
+		c.TTL, wire.TTLSeconds = new(journal.Seconds(seconds)), &seconds
+	}
+	e.wire = wire
 	var err error
 	if held.check != nil {
 		e.cost, err = held.check(c)

@@ -37,7 +37,7 @@ func (p *planner) planMessages(ctx context.Context, all []Message) error {
 		// The transcript holds only the start of this file, so there is no need to read it.
 		return nil
 	case len(p.file.Conversations) > 1 && done == 0:
-		// The user did not choose this name, and nothing can be taken out of a transcript again.
+		// The user did not choose this name, and its messages would mix with those of another conversation.
 		return p.file.errorf(all[0].offset,
 			"transcript/%s holds another conversation; import the file under another name", p.target.Name)
 	}
@@ -76,7 +76,7 @@ func (p *planner) countMessages(ctx context.Context) (map[string]int, error) {
 func messageDigest(m v1alpha1.Message) string {
 	text := m.JSON
 	if m.Format == "" {
-		text = value.Marshal(m)
+		text = value.Marshal(transcript.Speech(m))
 	}
 	canonical, _ := value.Canonical([]byte(text)) // a decoded message is valid JSON
 	return value.Digest(string(canonical))

@@ -1,0 +1,67 @@
+package mcp
+
+import (
+	"context"
+	"encoding/json"
+
+	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/value"
+	"github.com/mnemo-operator/mnemo/internal/plugin/edit"
+	"github.com/mnemo-operator/mnemo/pkg/client"
+)
+
+func (s *server) transcript(ctx context.Context) (*client.Transcript, error) {
+	return client.OpenTranscript(ctx, s.client, s.ref(s.Transcript))
+}
+
+type appendInput struct {
+	Role     client.Role     `json:"role" jsonschema:"One of user, assistant, system, developer and tool."`
+	Content  string          `json:"content" jsonschema:"The message's text."`
+	Metadata json.RawMessage `json:"metadata,omitempty" jsonschema:"Any JSON to store with it, for filters."`
+	dated
+	repeatable
+}
+
+func (s *server) append(ctx context.Context, in appendInput) (edit.Appended, error) {
+	t, err := s.transcript(ctx)
+	if err != nil {
+		return edit.Appended{}, err
+	}
+	m := client.Message{Role: in.Role, Content: in.Content}
+	m.At, m.Metadata = value.Timestamp(in.At), v1alpha1.JSONText(in.Metadata)
+	return edit.Append(ctx, t, edit.Guard{Operation: in.Operation}, m)
+}
+
+type redactInput struct {
+	Match   string  `json:"match,omitempty" jsonschema:"Erase exactly this text, and keep the rest of each message."`
+	Indexes []int64 `json:"indexes,omitempty" jsonschema:"The messages' indexes. For match, the default is all."`
+	repeatable
+}
+
+func (s *server) redact(ctx context.Context, in redactInput) (edit.Redacted, error) {
+	t, err := s.transcript(ctx)
+	switch guard := (edit.Guard{Operation: in.Operation}); {
+	case err != nil:
+		return edit.Redacted{}, err
+	case in.Match != "":
+		return edit.RedactText(ctx, t, guard, in.Match, in.Indexes)
+	case len(in.Indexes) == 0:
+		return edit.Redacted{}, refusal.Invalid("match", "give the text to erase, or the indexes of messages")
+	default:
+		return edit.Redact(ctx, t, guard, edit.Whole(in.Indexes)...)
+	}
+}
+
+type retractInput struct {
+	From int64 `json:"from" jsonschema:"The index of the first message to erase."`
+	repeatable
+}
+
+func (s *server) retract(ctx context.Context, in retractInput) (edit.Erased, error) {
+	t, err := s.transcript(ctx)
+	if err != nil {
+		return edit.Erased{}, err
+	}
+	return edit.Retract(ctx, t, edit.Guard{Operation: in.Operation}, in.From)
+}
