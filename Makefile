@@ -51,7 +51,7 @@ test: control-plane ## Run the tests; PACKAGES chooses among them
 test-examples: control-plane ## Vet and test the example modules
 	@set -e; for dir in $(EXAMPLES); do go -C $$dir vet ./...; go -C $$dir test ./...; done
 
-ONLY ?= ^TestLong|WatcherSeesEveryCommit|SmallLiveView|LongTranscript
+ONLY ?= ^TestLong|WatcherSeesEveryCommit|SmallLiveView|LongTranscript|NoErasureMakes
 
 .PHONY: test-long
 test-long: control-plane ## Run the tests that need full size or many minutes; ONLY=regexp chooses among them
@@ -82,6 +82,10 @@ RELEASES ?= 98555e6
 .PHONY: apidiff
 apidiff: ## Fail if api/ or pkg/ has changed incompatibly since a release
 	APIDIFF='$(APIDIFF)' hack/apidiff.sh $(RELEASES)
+
+.PHONY: test-released
+test-released: control-plane ## Run the plugin of each release against this manager
+	go test ./test/compat -count=1 -run ReleasedPlugin -releases '$(RELEASES)'
 
 .PHONY: keep-crds
 keep-crds: ## At a release: keep the CRDs, which later ones must stay compatible with

@@ -82,6 +82,18 @@ func (r clientRole) work(running context.Context, l *lane, number int) {
 		case dice < 14:
 			// The lanes of this number in every process send the same series of fixed requests.
 			c = call{ID: fmt.Sprintf("shared-%d-%d", number, i/8), Entity: i / 8 % len(entities), Verb: add, Count: 1, Fixed: true}
+		case c.Verb == redact || c.Verb == retract:
+			read := l.attempt(call{Entity: c.Entity, Verb: get}, patience)
+			if c.Seen = l.seen; !read.answered() || c.Seen.Text == "" {
+				continue
+			}
+			if c.Verb == retract && c.Fixed { // so that it cannot be a no-op, whose receipt no Record would show
+				c.Expect = &read.Answer.Sequence
+			}
+		case dice > 70 && (c.Verb == put || c.Verb == update || c.Verb == remove):
+			if l.attempt(call{Entity: c.Entity, Verb: get, Key: c.Key}, patience).answered() {
+				c.Seen = l.seen
+			}
 		case dice < 40 && c.writes():
 			if read := l.attempt(call{Entity: c.Entity, Verb: get, Key: c.Key}, patience); read.answered() {
 				c.Expect = &read.Answer.Sequence
@@ -107,12 +119,13 @@ func drawCall(random *rand.Rand, id string) call {
 		c.Verb = scan
 	case dice < 40:
 		c.Verb = get
-	case dice < 65 || isTranscript(c.Entity):
+	case isTranscript(c.Entity):
+		c.Verb = []verb{add, add, add, add, add, add, add, add, redact, retract}[dice%10]
+	case dice < 65:
 		c.Verb = add
-	case dice < 75:
-		c.Verb = create
 	case dice < 96:
-		c.Verb = update
+		c.Verb = []verb{create, put, update}[dice%3]
+		c.TTL = []*time.Duration{nil, nil, nil, nil, nil, nil, nil, nil, new(time.Duration), new(time.Second)}[random.IntN(10)]
 	default:
 		c.Verb = remove
 	}

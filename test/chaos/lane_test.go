@@ -22,12 +22,15 @@ type handle interface {
 
 // A lane makes one call at a time through the Go client.
 type lane struct {
+	client  *client.Client
 	handles []handle
 	note    func(operation)
+	// seen is from the last get.
+	seen seen
 }
 
 func openLane(ctx context.Context, c *client.Client, namespace string, note func(operation)) (*lane, error) {
-	l := &lane{handles: make([]handle, len(entities)), note: note}
+	l := &lane{client: c, handles: make([]handle, len(entities)), note: note}
 	keepAll := v1alpha1.Settings{History: &v1alpha1.History{Limit: new(int32(100_000))}}
 	for i, name := range entities {
 		var err error
@@ -102,16 +105,39 @@ func (l *lane) perform(ctx context.Context, c call) (answer, error) {
 	var sequence int64
 	var err error
 	switch t, isTranscript := h.(*client.Transcript); {
+	case c.Verb == redact || c.Verb == retract:
+		return eraseMessages(ctx, t, c, op, options)
 	case isTranscript && c.writes():
 		sequence, err = appendMessages(ctx, t, c, op, options)
 	case isTranscript:
-		return readMessages(ctx, t, c)
+		return l.readMessages(ctx, t.Ref(), c)
 	case c.writes():
 		sequence, err = applyChanges(ctx, h.(*client.Memories[any]), c, op, options)
 	default:
-		return readItems(ctx, h.(*client.Memories[any]), c)
+		return l.readItems(ctx, h.(*client.Memories[any]), c)
 	}
 	return answer{Status: done, Sequence: sequence}, err
+}
+
+func eraseMessages(ctx context.Context, t *client.Transcript, c call, op client.Operation, options []client.WriteOption) (answer, error) {
+	var receipt client.Receipt
+	var erased client.Erased
+	var err error
+	switch index := c.Seen.Index; {
+	case c.Fixed && c.Verb == redact:
+		replacement := &client.Message{Role: v1alpha1.RoleUser, Content: c.replacement()}
+		receipt, err = t.RedactFixed(ctx, op, []client.Redaction{{Index: index, Message: replacement}}, options...)
+	case c.Fixed:
+		receipt, err = t.RetractFixed(ctx, op, index, options...)
+	case c.Verb == redact:
+		erased, err = t.Redact(ctx, []client.Redaction{{Index: index}}, options...)
+	default:
+		erased, err = t.Retract(ctx, index, options...)
+	}
+	if !c.Fixed && erased.After.Sequence == erased.Before.Sequence {
+		return answer{Status: unchanged}, err
+	}
+	return answer{Status: done, Sequence: max(receipt.Sequence, erased.After.Sequence)}, err
 }
 
 func appendMessages(ctx context.Context, t *client.Transcript, c call, op client.Operation, options []client.WriteOption) (int64, error) {
@@ -128,14 +154,14 @@ func appendMessages(ctx context.Context, t *client.Transcript, c call, op client
 }
 
 func applyChanges(ctx context.Context, m *client.Memories[any], c call, op client.Operation, options []client.WriteOption) (int64, error) {
-	changes := []client.Change[any]{{Action: client.Action(c.Verb), Key: strconv.Itoa(c.Key)}}
+	changes := []client.Change[any]{{Action: client.Action(c.Verb), Key: strconv.Itoa(c.Key), IfMatch: c.Seen.ETag, TTL: c.TTL}}
 	switch c.Verb {
 	case add:
 		changes = make([]client.Change[any], c.Count)
 		for i := range changes {
 			changes[i] = client.Change[any]{Action: client.Create, Value: client.Value[any]{Content: c.text(i)}}
 		}
-	case create, update:
+	case create, update, put:
 		changes[0].Value.Content = c.text(0)
 	}
 	if c.Fixed {
@@ -146,34 +172,35 @@ func applyChanges(ctx context.Context, m *client.Memories[any], c call, op clien
 	return applied.After.Sequence, err
 }
 
-func readMessages(ctx context.Context, t *client.Transcript, c call) (answer, error) {
-	all, err := t.Snapshot(ctx)
+// readMessages uses a capture, which has one basis. A Range would show erasures that came after its own.
+func (l *lane) readMessages(ctx context.Context, ref client.Ref, c call) (answer, error) {
+	source := v1alpha1.ViewSource{Name: "chat", Transcript: &v1alpha1.SourceReference{Name: ref.Name}, Select: &v1alpha1.Select{All: true}}
+	if c.Verb == get {
+		source.Select.Last = new(int32(1))
+	}
+	captured, err := l.client.Capture(ctx, ref.Namespace, v1alpha1.ViewSpec{Sources: []v1alpha1.ViewSource{source}})
 	if err != nil {
 		return answer{}, err
 	}
-	if c.Verb == get {
-		all = all.Tail(1)
-	}
 	var added uint64
-	var last string
-	for m, err := range all.Messages(ctx) {
-		if err != nil {
-			return answer{}, err
-		}
-		added, last = chain(added, m.Text), m.Text
+	l.seen = seen{}
+	for _, m := range captured.Entries {
+		added, l.seen = chain(added, m.Content), seen{Text: m.Content, Index: m.Ref.Index}
 	}
+	sequence := captured.Basis.Sources[0].Version
 	if c.Verb == get {
-		return answer{done, all.Basis().Sequence, chain(0, last)}, nil
+		return answer{done, sequence, chain(0, l.seen.Text)}, nil
 	}
-	return answer{done, all.Basis().Sequence, digestOfAll(added, [keyCount + 1]string{})}, nil
+	return answer{done, sequence, digestOfAll(added, [keyCount + 1]string{})}, nil
 }
 
-func readItems(ctx context.Context, m *client.Memories[any], c call) (answer, error) {
+func (l *lane) readItems(ctx context.Context, m *client.Memories[any], c call) (answer, error) {
 	if c.Verb == get {
 		item, err := m.ReadKey(ctx, strconv.Itoa(c.Key))
 		if errors.Is(err, client.ErrTargetNotFound) {
 			err = nil
 		}
+		l.seen = seen{Text: item.Content, ETag: item.ETag}
 		return answer{done, item.Basis.Sequence, chain(0, item.Content)}, err
 	}
 	all, err := m.Snapshot(ctx)

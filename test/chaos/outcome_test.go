@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/anishathalye/porcupine"
@@ -42,6 +43,7 @@ func (w *workload) collect(ctx context.Context) (outcome, error) {
 			if start := record.Spec.Sequence - int64(max(len(record.Spec.Changes), 1)); start != reached {
 				return result, fmt.Errorf("the Records of %s reach sequence %d, and go on from %d", name, reached, start)
 			}
+			record.Spec.Origin = cmp.Or(record.Spec.Origin, &v1alpha1.Origin{}) // only an expiry has none
 			specs, reached = append(specs, record.Spec), record.Spec.Sequence
 		}
 		basis, err := w.own.handles[entity].Reload(ctx)
@@ -65,9 +67,28 @@ func (o outcome) commits() map[string][]int64 {
 	return commits
 }
 
+// expiries gives, by entity, the manager's commits as operations that may have come at any time.
+func (o outcome) expiries() [][]porcupine.Operation {
+	histories := make([][]porcupine.Operation, len(entities))
+	for entity, records := range o.records {
+		for _, record := range records {
+			if record.Origin.ContextID != "" {
+				continue
+			}
+			c := call{Entity: entity, Verb: expire}
+			for _, change := range record.Changes {
+				key, _ := strconv.Atoi(change.Key)
+				c.Keys = append(c.Keys, key)
+			}
+			histories[entity] = append(histories[entity], porcupine.Operation{Input: c, Output: answer{Status: done, Sequence: record.Sequence}, Return: math.MaxInt64})
+		}
+	}
+	return histories
+}
+
 func (o outcome) violations() (found []string) {
 	commits := o.commits()
-	histories := make([][]porcupine.Operation, len(entities))
+	histories := o.expiries()
 	for _, op := range o.history {
 		c, at := op.Call, commits[op.Call.ID]
 		switch {
@@ -123,18 +144,28 @@ type tally struct {
 	// Landed counts those of the Uncertain plain writes that did commit.
 	Uncertain, Landed int
 	Failed, WatchGaps int
+	// These count commits.
+	Expiries, Redactions, Retractions int
 }
 
 func (t *tally) add(more tally) {
 	*t = tally{
 		t.Answered + more.Answered, t.Commits + more.Commits, t.Conflicts + more.Conflicts,
 		t.Uncertain + more.Uncertain, t.Landed + more.Landed, t.Failed + more.Failed, t.WatchGaps + more.WatchGaps,
+		t.Expiries + more.Expiries, t.Redactions + more.Redactions, t.Retractions + more.Retractions,
 	}
 }
 
 func (o outcome) tally() (t tally) {
 	commits := o.commits()
-	t.Commits = len(commits)
+	t.Expiries = len(commits[""])
+	for _, record := range slices.Concat(o.records...) {
+		if t.Commits++; record.Type == v1alpha1.RecordMessagesRedacted {
+			t.Redactions++
+		} else if record.Type == v1alpha1.RecordMessagesRetracted {
+			t.Retractions++
+		}
+	}
 	for _, op := range o.history {
 		switch op.Answer.Status {
 		case uncertain:

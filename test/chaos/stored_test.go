@@ -1,6 +1,7 @@
 package chaos
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"regexp"
@@ -16,15 +17,19 @@ import (
 	"github.com/mnemo-operator/mnemo/internal/testing/testenv"
 )
 
-// written finds the ID of the write that a stored text comes from.
-var written = regexp.MustCompile(`text\(([^)]+)\)`)
+// written finds the start of a stored text, which names its write and its place in that.
+var written = regexp.MustCompile(`text\([^)]+\) \d+`)
+
+func textOf(record v1alpha1.RecordSpec, place int) string {
+	return written.FindString(call{ID: record.Origin.ContextID}.text(place))
+}
 
 // checkStored looks at the objects themselves, once the leader has had time to tidy up.
 func (w *workload) checkStored(t *testing.T, result outcome) {
 	api := testenv.API(t, w.cluster.Config())
 	s := storage.New(api, 1<<20)
 	testenv.Eventually(t, func() error { return w.checkPages(t.Context(), s) })
-	testenv.Eventually(t, func() error { return w.checkErased(t.Context(), api, result.deleted()) })
+	testenv.Eventually(t, func() error { return w.checkErased(t.Context(), api, result.erased()) })
 	for entity, h := range w.own.handles {
 		if _, err := h.Verify(t.Context()); err != nil {
 			t.Errorf("verifying %s: %v", entities[entity], err)
@@ -63,33 +68,45 @@ func (w *workload) checkPages(ctx context.Context, s *storage.Store) error {
 	return nil
 }
 
-// deleted holds the IDs of the writes whose item was deleted later.
-func (o outcome) deleted() sets.Set[string] {
-	writes := sets.New[string]()
+// erased holds the texts that were deleted, redacted or retracted later.
+func (o outcome) erased() sets.Set[string] {
+	texts := sets.New[string]()
 	for _, records := range o.records {
-		gone := sets.New[string]()
+		items, messages := sets.New[string](), sets.New[int64]()
 		for _, record := range slices.Backward(records) {
 			for _, change := range record.Changes {
 				if change.Action == v1alpha1.ActionDelete {
-					gone.Insert(change.MemoryID)
-				} else if gone.Has(change.MemoryID) {
-					writes.Insert(record.Origin.ContextID)
+					items.Insert(change.MemoryID)
+				} else if items.Has(change.MemoryID) {
+					texts.Insert(textOf(record, 0))
 				}
+			}
+			indexes, span := record.Indexes, cmp.Or(record.Range, record.Retracted, &v1alpha1.Range{})
+			for i := range span.Count {
+				indexes = append(indexes, span.Start+i)
+			}
+			for place, index := range indexes {
+				if messages.Has(index) {
+					texts.Insert(textOf(record, place))
+				}
+			}
+			if record.Type != v1alpha1.RecordMessagesAppended {
+				messages.Insert(indexes...)
 			}
 		}
 	}
-	return writes
+	return texts
 }
 
-func (w *workload) checkErased(ctx context.Context, api rest.Interface, deleted sets.Set[string]) error {
-	for _, resource := range []string{"memories", "pages", "records"} {
+func (w *workload) checkErased(ctx context.Context, api rest.Interface, erased sets.Set[string]) error {
+	for _, resource := range []string{"memories", "transcripts", "pages", "records"} {
 		objects, err := api.Get().Namespace(w.namespace).Resource(resource).DoRaw(ctx)
 		if err != nil {
 			return err
 		}
-		for _, match := range written.FindAllSubmatch(objects, -1) {
-			if deleted.Has(string(match[1])) {
-				return fmt.Errorf("%s still hold the deleted %s", resource, match[0])
+		for _, text := range written.FindAll(objects, -1) {
+			if erased.Has(string(text)) {
+				return fmt.Errorf("%s still hold the erased %s", resource, text)
 			}
 		}
 	}

@@ -58,6 +58,8 @@ func TestEachRoleCanDoItsJobAndNoOther(t *testing.T) {
 		{"patch a head", "editor", write},
 		{"create a MemoryApply", "agent editor", create(object(t, "MemoryApply", home, "new", remember))},
 		{"create a TranscriptAppend", "agent editor", create(object(t, "TranscriptAppend", home, "new", "spec: {transcript: chat, messages: [{role: user, content: Hi.}]}"))},
+		{"retract by a command", "editor", create(object(t, "TranscriptAppend", home, "new", "spec: {transcript: chat, retract: {from: 0}}"))},
+		{"redact by a command", "editor", create(object(t, "TranscriptAppend", home, "new", "spec: {transcript: chat, redact: [{index: 0}]}"))},
 		{"create a MemoryApply in another namespace", "", create(object(t, "MemoryApply", foreign, "new", remember))},
 		{"create a View", "editor restorer", create(object(t, "View", home, "new", "spec: {sources: [{name: facts, memories: {name: alice}}]}"))},
 		{"create a contract", "editor restorer", create(object(t, "ContentContract", home, "new-v1", "spec: {key: new, version: 1}"))},
@@ -131,8 +133,8 @@ func TestTheManagerHasNoRightsBeyondItsJob(t *testing.T) {
 		{Verb: "impersonate", Resource: "users"},
 		{Verb: "create", Group: rbacv1.GroupName, Resource: "rolebindings", Namespace: "default"},
 		{Verb: "update", Group: "apiextensions.k8s.io", Resource: "customresourcedefinitions"},
-		{Verb: "delete", Group: "mnemo.dev", Resource: "memories", Namespace: "default"},
-		{Verb: "delete", Group: "mnemo.dev", Resource: "transcripts", Namespace: "default"},
+		{Verb: "create", Group: "mnemo.dev", Resource: "memories", Namespace: "default"},
+		{Verb: "deletecollection", Group: "mnemo.dev", Resource: "transcripts", Namespace: "default"},
 	} {
 		review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{User: localcluster.ManagerUser, ResourceAttributes: &access}}
 		must(t, env.Client.Create(t.Context(), review))

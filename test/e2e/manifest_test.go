@@ -140,7 +140,7 @@ func TestDeclaredMessagesAreAppendedOnce(t *testing.T) {
 			w.Apply(grown, flags...)
 			want := []v1alpha1.Message{{Role: "user", Content: "a"}, {Role: "user", Content: "b"}, {Format: v1alpha1.FormatOpenAIChat, JSON: call}}
 			if got := w.messages(); !slices.Equal(got, want) || w.head(w.chat).GetResourceVersion() != before {
-				t.Errorf("the messages are %q, want %q at resourceVersion %s", got, want, before)
+				t.Errorf("the messages are %+v, want %+v at resourceVersion %s", got, want, before)
 			}
 		})
 	}

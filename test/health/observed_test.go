@@ -181,7 +181,7 @@ func (s *site) awaitErased() {
 func (s *site) awaitRecords(count int, newest int64) {
 	s.Helper()
 	testenv.Eventually(s, func() error {
-		if stored := s.storedRecords(); len(stored) != count || stored[count-1].Spec.Sequence != newest {
+		if stored := s.storedRecords(); len(stored) != count || count > 0 && stored[count-1].Spec.Sequence != newest {
 			return fmt.Errorf("there are %d Records, want %d up to sequence %d", len(stored), count, newest)
 		}
 		return nil
