@@ -106,7 +106,7 @@ func (t *text) memoriesExport(items int, receipts bool) (export *bytes.Buffer, i
 		return nil, nil, err
 	}
 	export = new(bytes.Buffer)
-	header := backup.Header{Kind: v1alpha1.KindMemories, ID: uuid.NewString(), Sequence: int64(items)}
+	header := backup.Header{Version: 2, Kind: v1alpha1.KindMemories, ID: uuid.NewString(), Sequence: int64(items)}
 	header.Contract = new(compiled.Pin())
 	w := backup.NewWriter(export, header)
 	now := time.Now().Truncate(time.Second)
@@ -145,7 +145,7 @@ func writeReceipts(w *backup.Writer, ids []string) error {
 
 func (t *text) transcriptExport(messages int) (*bytes.Buffer, error) {
 	export := new(bytes.Buffer)
-	header := backup.Header{Kind: v1alpha1.KindTranscript, ID: uuid.NewString(), Sequence: int64(messages)}
+	header := backup.Header{Version: 2, Kind: v1alpha1.KindTranscript, ID: uuid.NewString(), Sequence: int64(messages)}
 	w := backup.NewWriter(export, header)
 	now := time.Now().Truncate(time.Second)
 	for i := range int64(messages) {

@@ -52,7 +52,7 @@ func (n tenant) fill(t *testing.T, name string, items int, content string) {
 	t.Helper()
 	var export bytes.Buffer
 	w := backup.NewWriter(&export, backup.Header{
-		Kind: v1alpha1.KindMemories, ID: uuid.NewString(), Contract: new(contract.BuiltIn().Pin()), Sequence: int64(items),
+		Version: 2, Kind: v1alpha1.KindMemories, ID: uuid.NewString(), Contract: new(contract.BuiltIn().Pin()), Sequence: int64(items),
 	})
 	now := time.Now().Truncate(time.Second)
 	for i := range int64(items) {
