@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	k8slabels "k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/rest"
+	"k8s.io/utils/ptr"
 
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/value"
@@ -28,8 +29,8 @@ type Client struct {
 	capturer *query.Capturer
 	// window is nil outside a window. Whatever is made from a Client calls checkOpen before it acts.
 	window *window
-	// labels are those of WithLabels.
-	labels map[string]string
+	// labels are those of WithLabels, or nil. A map itself would make Clients incomparable.
+	labels *k8slabels.Set
 }
 
 // An Option configures a [Client].
@@ -88,14 +89,14 @@ func (c *Client) Window(contextID string) (scoped *Client, closeWindow func()) {
 // find objects by their labels.
 func (c *Client) WithLabels(labels map[string]string) *Client {
 	labelled := *c
-	labelled.labels = k8slabels.Merge(c.labels, labels)
+	labelled.labels = new(k8slabels.Merge(ptr.Deref(c.labels, nil), labels))
 	return &labelled
 }
 
 // label adds the Client's labels to an object that it is about to create.
 func (c *Client) label(object metav1.Object) {
-	if len(c.labels) > 0 {
-		object.SetLabels(k8slabels.Merge(object.GetLabels(), c.labels))
+	if c.labels != nil && len(*c.labels) > 0 {
+		object.SetLabels(k8slabels.Merge(object.GetLabels(), *c.labels))
 	}
 }
 
