@@ -135,6 +135,10 @@ type Entry struct {
 	// +optional
 	Redacted bool `json:"redacted,omitempty"`
 
+	// clipped marks an entry that budget.maxEntryTokens has cut down. It has no etag.
+	// +optional
+	Clipped bool `json:"clipped,omitempty"`
+
 	// format is the provider API that json is written for.
 	// +optional
 	Format Format `json:"format,omitempty"`

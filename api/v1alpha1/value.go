@@ -77,7 +77,7 @@ const (
 
 // Format names the provider API that a message is written for. A plain message has none.
 //
-// +kubebuilder:validation:Enum=openai-chat;openai-responses;anthropic
+// +kubebuilder:validation:Enum=openai-chat;openai-responses;anthropic;gemini
 type Format string
 
 // The formats of providers' messages.
@@ -85,6 +85,7 @@ const (
 	FormatOpenAIChat      Format = "openai-chat"
 	FormatOpenAIResponses Format = "openai-responses"
 	FormatAnthropic       Format = "anthropic"
+	FormatGemini          Format = "gemini"
 )
 
 // Message is one entry of a transcript: role and content, or a provider's format and json.

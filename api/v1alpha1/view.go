@@ -86,6 +86,7 @@ type ViewSpec struct {
 	Exclude []Member `json:"exclude,omitempty"`
 
 	// budget drops the oldest or lowest-ranked selected entries until the rest fit.
+	// If a Transcript's newest turn does not, the View is TooLarge.
 	// +optional
 	Budget *Budget `json:"budget,omitempty"`
 
@@ -152,7 +153,7 @@ type SourceReference struct {
 // To add a field to Select, follow the steps at the top of internal/memorycore/view/select.go.
 
 // Select chooses entries of a source. Its fields narrow the choice in the order activeSegment, range,
-// where, last, search. A tool call and its results are in or out together.
+// where, last, and then search or startOnUser. A tool call and its results are in or out together.
 //
 // +kubebuilder:pruning:PreserveUnknownFields
 type Select struct {
@@ -182,6 +183,15 @@ type Select struct {
 	// search keeps the entries that best match a query, best first.
 	// +optional
 	Search *SelectSearch `json:"search,omitempty"`
+
+	// startOnUser makes a Transcript's window start with something that the user said, by taking whole turns.
+	// +optional
+	StartOnUser bool `json:"startOnUser,omitempty"`
+
+	// keepSystem adds the system and developer messages that a Transcript starts with, wherever the window is.
+	// They do not count against last, and a budget never drops them.
+	// +optional
+	KeepSystem bool `json:"keepSystem,omitempty"`
 }
 
 // SelectRange is a run of positions in a source.
@@ -242,6 +252,11 @@ type Budget struct {
 	// +required
 	// +kubebuilder:validation:Minimum=1
 	Tokens int64 `json:"tokens"`
+
+	// maxEntryTokens clips each entry that counts more, and marks the place. By default none is clipped.
+	// +optional
+	// +kubebuilder:validation:Minimum=16
+	MaxEntryTokens int32 `json:"maxEntryTokens,omitempty"`
 }
 
 // ViewStatus is a View's capture, or why it has none.

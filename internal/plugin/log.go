@@ -31,8 +31,9 @@ func newLog(p *plugin) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "log NAME",
 		Short: "Read a transcript",
-		Long: `Read a transcript as a conversation, or as the message array of a provider. For a provider, --tail
-leaves out a tool result whose call does not fit. With --follow, JSON is one message a line.`,
+		Long: `Read a transcript as a conversation, or as the message array of a provider. Messages come out as they are
+stored; a View repairs and converts them. For a provider, --tail leaves out a tool result whose call does not fit.
+With --follow, JSON is one message a line.`,
 		Example: `  # The last ten messages, and then each new one
   kubectl mnemo log support --tail 10 --follow
 
@@ -86,7 +87,7 @@ func (l *logCommand) once(ctx context.Context, t *client.Transcript) error {
 		shown[i], entries[i] = display.MessageOf(m), entryOf(l.name, m)
 	}
 	if l.out.forProvider() {
-		return l.out.printPrompt(entries)
+		return l.printExact(entries)
 	}
 	return l.out.print(conversation{display.BasisOf(all.Basis()), shown}, nil)
 }
@@ -96,10 +97,25 @@ func (l *logCommand) window(ctx context.Context, ref client.Ref) error {
 	source := v1alpha1.ViewSource{Name: "transcript", Select: &v1alpha1.Select{Last: new(int32(l.tail))}}
 	source.Transcript = &v1alpha1.SourceReference{Name: ref.Name, ID: ref.ID}
 	capture, err := l.client.Capture(ctx, ref.Namespace, v1alpha1.ViewSpec{Sources: []v1alpha1.ViewSource{source}})
+	if errors.Is(err, client.ErrTooLarge) {
+		l.note("Note: the last tool call and its results are more than %s", plural(l.tail, "message", "messages"))
+	} else if err != nil {
+		return err
+	}
+	entries := make([]render.Entry, len(capture.Entries))
+	for i, e := range capture.Entries {
+		entries[i] = render.Entry{Source: l.name, Key: e.Key, Message: e.Message}
+	}
+	return l.printExact(entries)
+}
+
+// printExact prints entries in the chosen provider's format as they are stored, or nothing if one of them cannot be.
+func (l *logCommand) printExact(entries []render.Entry) error {
+	prompt, err := render.Exact(l.out.format(), entries, render.Options{SystemInPlace: !l.out.request})
 	if err != nil {
 		return err
 	}
-	return l.out.printPrompt(renderable(capture))
+	return l.out.printPrompt(client.Prompt{System: prompt.System, Messages: prompt.Messages})
 }
 
 // follow prints the tail and then each new message. After a gap in the watch, it reads the messages that it missed.
@@ -137,11 +153,11 @@ func (l *logCommand) stream(m client.StoredMessage) error {
 	if !l.out.forProvider() {
 		return l.out.stream(display.MessageOf(m), func(s *screen) { showMessage(s, "", m) })
 	}
-	messages, err := render.Messages(v1alpha1.Format(l.out.value), []render.Entry{entryOf(l.name, m)})
-	if err != nil || len(messages) == 0 { // One entry gives one message, or none if it is blank.
+	prompt, err := render.Exact(l.out.format(), []render.Entry{entryOf(l.name, m)}, render.Options{SystemInPlace: true})
+	if err != nil {
 		return err
 	}
-	return l.out.stream(messages[0], nil)
+	return l.out.stream(prompt.Messages[0], nil)
 }
 
 func entryOf(source string, m client.StoredMessage) render.Entry {

@@ -15,8 +15,8 @@ import (
 	"k8s.io/cli-runtime/pkg/printers"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
-	"github.com/mnemo-operator/mnemo/internal/memorycore/render"
 	"github.com/mnemo-operator/mnemo/internal/plugin/display"
+	"github.com/mnemo-operator/mnemo/pkg/client"
 )
 
 // output is a command's -o flag and its standard output.
@@ -84,7 +84,7 @@ func (o *output) write(v any, forPeople func(*screen), jsonIndent, yamlStart str
 	return err
 }
 
-var providers = []string{"openai-chat", "openai-responses", "anthropic"}
+var providers = []string{"openai-chat", "openai-responses", "anthropic", "gemini"}
 
 // promptOutput is output for a command whose result can be sent to a model.
 func (p *plugin) promptOutput(cmd *cobra.Command) *output {
@@ -102,21 +102,14 @@ func (p *plugin) promptOutput(cmd *cobra.Command) *output {
 
 func (o *output) forProvider() bool { return slices.Contains(providers, o.value) }
 
-// printPrompt prints entries in the chosen provider's format, or nothing if one of them cannot be.
-func (o *output) printPrompt(entries []render.Entry) error {
-	format := v1alpha1.Format(o.value)
+func (o *output) format() v1alpha1.Format { return v1alpha1.Format(o.value) }
+
+// printPrompt prints the fields of a request in the chosen provider's format, or without --request its bare array.
+func (o *output) printPrompt(prompt client.Prompt) error {
 	if o.request {
-		prompt, err := render.Provider(format, entries)
-		if err != nil {
-			return err
-		}
-		return o.print(prompt.Request(format), nil)
+		return o.print(prompt.Request(o.format()), nil)
 	}
-	messages, err := render.Messages(format, entries)
-	if err != nil {
-		return err
-	}
-	return o.print(messages, nil)
+	return o.print(prompt.Messages, nil)
 }
 
 // screen is the only way in which commands write for people. Whatever goes through it is escaped.

@@ -11,7 +11,6 @@ import (
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/render"
-	"github.com/mnemo-operator/mnemo/internal/memorycore/tokens"
 	"github.com/mnemo-operator/mnemo/internal/plugin/display"
 	"github.com/mnemo-operator/mnemo/pkg/client"
 )
@@ -27,7 +26,8 @@ func newView(p *plugin) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "view NAME",
 		Short: "Capture a View, or change its members",
-		Long:  "Capture a View from its sources as they are now, whatever its mode, and count its tokens.",
+		Long: `Capture a View from its sources as they are now, whatever its mode, and count its tokens.
+In a provider's format it is converted and repaired, and each repair is listed on standard error.`,
 		Example: `  kubectl mnemo view next-turn
 
   # The system and messages fields of a request to Anthropic
@@ -38,6 +38,9 @@ func newView(p *plugin) *cobra.Command {
 	out := p.promptOutput(cmd)
 	published := cmd.Flags().Bool("published", false,
 		"Show the capture in the View's status, which needs no access to its sources")
+	var options client.PromptOptions
+	cmd.Flags().BoolVar(&options.KeepThinking, "keep-thinking", false,
+		"For anthropic, keep signed thinking even where what comes before it may have changed")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		v, err := p.view(cmd.Context(), args[0])
 		if err != nil {
@@ -50,6 +53,9 @@ func newView(p *plugin) *cobra.Command {
 		capture, err := read(cmd.Context())
 		if err != nil {
 			return err
+		}
+		if out.forProvider() {
+			return p.printRequest(out, capture, options)
 		}
 		return printCapture(out, capture)
 	}
@@ -78,17 +84,14 @@ func printCapture(out *output, capture client.Capture) error {
 			erased++
 		}
 	}
-	switch {
-	case out.forProvider():
-		return out.printPrompt(renderable(capture))
-	case out.value == asText:
+	if out.value == asText {
 		return show(out.to, func(s *screen) { s.block("", capture.Text()) })
 	}
 	shown := captured{capture.Basis, display.EntriesOf(capture), capture.Tokens, capture.Dropped}
 	if shown.Tokens == 0 { // Only a View with a budget counts its own tokens.
 		for _, e := range capture.Entries {
 			if !e.Erased {
-				shown.Tokens += int64(tokens.Message(*cmp.Or(e.Message, &client.Message{Content: e.Content})))
+				shown.Tokens += int64(render.Tokens(*cmp.Or(e.Message, &client.Message{Content: e.Content}), math.MaxInt))
 			}
 		}
 	}
@@ -110,13 +113,20 @@ func printCapture(out *output, capture client.Capture) error {
 	})
 }
 
-func renderable(capture client.Capture) []render.Entry {
-	entries := make([]render.Entry, len(capture.Entries))
-	for i, e := range capture.Entries {
-		entries[i] = render.Entry{Source: e.Source, Key: e.Key, Message: e.Message, Content: e.Content}
+// printRequest prints a capture for a provider, and its repairs on standard error.
+func (p *plugin) printRequest(out *output, capture client.Capture, options client.PromptOptions) error {
+	options.SystemInPlace = !out.request
+	prompt, err := capture.PromptWith(out.format(), options)
+	if err != nil {
+		return err
 	}
-	return entries
+	for _, r := range prompt.Repairs {
+		p.note("Repair of %s/%s: %s %s", r.Source, r.Key, repairVerbs[r.Action], r.Detail)
+	}
+	return out.printPrompt(prompt)
 }
+
+var repairVerbs = map[string]string{"Added": "added", "Moved": "moved", "LeftOut": "left out", "Changed": "changed"}
 
 // memberChange is a View's Include or Exclude.
 type memberChange func(*client.View, context.Context, ...client.Member) error

@@ -13,7 +13,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
-	"github.com/mnemo-operator/mnemo/internal/memorycore/render"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/transcript"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/view"
 )
@@ -55,17 +54,11 @@ type Entry struct {
 	Role Role `json:"role,omitempty"`
 	// Score is above zero for a search hit. It compares only with the scores of the same search.
 	Score float64 `json:"score,omitempty"`
+	// Clipped marks an entry that the budget's MaxEntryTokens has cut down.
+	Clipped bool `json:"clipped,omitempty"`
 	// Erased marks an entry that was deleted, redacted or retracted after a Once View captured it.
 	// It has no value, and is rendered as "[erased]".
 	Erased bool `json:"erased,omitempty"`
-}
-
-// A Prompt is the part of a provider's request that a [Capture] fills.
-type Prompt struct {
-	// System holds the blocks of Anthropic's system parameter. The other formats have none.
-	System []json.RawMessage `json:"system,omitempty"`
-	// Messages is the request's messages, or its input for openai-responses.
-	Messages []json.RawMessage `json:"messages"`
 }
 
 // Capture reads what a View with this spec would show now, and stores nothing. It runs in the caller, who
@@ -151,7 +144,7 @@ func decodeEntry(stored v1alpha1.Entry, basis ViewBasis) (Entry, error) {
 	entry := Entry{
 		Member: Member{Source: stored.Source, Key: stored.Key}, MemoryID: stored.MemoryID,
 		Content: item.Value.Content, Metadata: bytes.Clone(item.Value.Metadata), Erased: stored.Erased,
-		At: item.At, ExpiresAt: item.ExpiresAt, ETag: stored.ETag,
+		At: item.At, ExpiresAt: item.ExpiresAt, ETag: stored.ETag, Clipped: stored.Clipped,
 	}
 	if m := item.Message; m != nil {
 		source, _ := view.SourceBasis(basis, stored.Source)
@@ -166,26 +159,4 @@ func decodeEntry(stored v1alpha1.Entry, basis ViewBasis) (Entry, error) {
 		entry.Score, err = strconv.ParseFloat(stored.Score, 64)
 	}
 	return entry, err
-}
-
-// Text renders the entries as paragraphs, each message after its role.
-func (c Capture) Text() string { return render.Text(c.renderable()) }
-
-// Prompt renders the entries for a provider's API. A message stored in that format comes out exactly, a plain one is
-// converted, and any other entry becomes a system message. Another provider's message is [ErrInvalid], except that
-// an openai-chat message of just a role and text, from neither a tool nor a developer, also suits Anthropic.
-func (c Capture) Prompt(format v1alpha1.Format) (Prompt, error) {
-	prompt, err := render.Provider(format, c.renderable())
-	return Prompt(prompt), public(err)
-}
-
-func (c Capture) renderable() []render.Entry {
-	entries := make([]render.Entry, len(c.Entries))
-	for i, e := range c.Entries {
-		entries[i] = render.Entry{Source: e.Source, Key: e.Key, Message: e.Message, Content: e.Content}
-		if e.Erased {
-			entries[i].Content = render.Erased
-		}
-	}
-	return entries
 }

@@ -52,7 +52,7 @@ type StoredMessage struct {
 	Role Role `json:"role"`
 	// Text is the text of its parts, one a line. Media is left out.
 	Text string `json:"text,omitempty"`
-	// ToolCalls holds the ids of the calls that it makes.
+	// ToolCalls holds the ids of the calls that it makes. One that has no id is "function:" and its tool's name.
 	ToolCalls []string `json:"toolCalls,omitempty"`
 	// ToolResults holds the ids of the calls that it answers.
 	ToolResults []string `json:"toolResults,omitempty"`
@@ -96,7 +96,8 @@ func Pairs(messages []StoredMessage) [][]StoredMessage {
 }
 
 // ToolGroups puts each message in exactly one group, and orders the groups by their first messages.
-// A result belongs to the nearest earlier open call with its id, at most 1,024 messages before it.
+// A result belongs to the nearest earlier open call with its id, at most 1,024 messages before it,
+// or else to an unanswered one just after it.
 // Only messages that are given in their transcript's order are joined.
 func ToolGroups(messages []StoredMessage) []ToolGroup {
 	var groups []ToolGroup

@@ -2,14 +2,13 @@ package client_test
 
 import (
 	"encoding/json"
-	"errors"
 	"testing"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/pkg/client"
 )
 
-func TestAPromptForAnthropicTakesOpenAIChatMessagesOfOnlyText(t *testing.T) {
+func TestAPromptIsConvertedAndListsItsRepairs(t *testing.T) {
 	t.Parallel()
 	var capture client.Capture
 	add := func(text string) {
@@ -25,7 +24,10 @@ func TestAPromptForAnthropicTakesOpenAIChatMessagesOfOnlyText(t *testing.T) {
 	}
 
 	add(`{"role":"tool","tool_call_id":"a","content":"42"}`)
-	if _, err := capture.Prompt(v1alpha1.FormatAnthropic); !errors.Is(err, client.ErrInvalid) {
-		t.Errorf("with a tool result: got %v", err)
+	prompt, err = capture.Prompt(v1alpha1.FormatGemini)
+	const request = `{"systemInstruction":{"parts":[{"text":"Be brief."}]},` +
+		`"contents":[{"role":"user","parts":[{"text":"hi"}]},{"role":"user","parts":[{"text":"[result]\n42"}]}]}`
+	if got := prompt.Request(v1alpha1.FormatGemini); err != nil || string(got) != request || len(prompt.Repairs) != 1 {
+		t.Errorf("with a tool result: got %s, %v, %v", got, prompt.Repairs, err)
 	}
 }

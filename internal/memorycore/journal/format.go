@@ -15,7 +15,8 @@ const (
 	noFormat = 0
 	// FirstFormat has items, messages, segments and receipts.
 	FirstFormat = 1
-	// LatestFormat adds expiry, at, the metadata of messages, redactions, retractions and whole values in Records.
+	// LatestFormat adds expiry, at, the metadata of messages, redactions, retractions, gemini messages,
+	// and whole values in Records.
 	LatestFormat = 2
 )
 
@@ -45,7 +46,8 @@ func FormatOfSettings(s v1alpha1.Settings) int32 {
 
 // FormatOfMessage is the format that a Transcript with this message needs.
 func FormatOfMessage(m v1alpha1.Message) int32 {
-	return formatIf(m.At != nil || m.Metadata != "" || m.MetadataJSON != "" || m.Redacted)
+	return formatIf(m.At != nil || m.Metadata != "" || m.MetadataJSON != "" || m.Redacted ||
+		m.Format == v1alpha1.FormatGemini)
 }
 
 // formatOfCommit is the format that an entity with this commit needs.

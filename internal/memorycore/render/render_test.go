@@ -19,6 +19,10 @@ func stored(format v1alpha1.Format, text string) render.Entry {
 	return render.Entry{Source: "chat", Key: "3", Message: &v1alpha1.Message{Format: format, JSON: text}}
 }
 
+func exact(format v1alpha1.Format, entries []render.Entry) (render.Prompt, error) {
+	return render.Exact(format, entries, render.Options{})
+}
+
 func TestTextMarksWhatIsNotSpeech(t *testing.T) {
 	got := render.Text([]render.Entry{
 		{Content: "Likes tea."},
@@ -41,7 +45,7 @@ func TestPlainEntriesAreConverted(t *testing.T) {
 		"anthropic": `{"system":[{"type":"text","text":"a \"<b>\""},{"type":"text","text":"d"}],` +
 			`"messages":[{"role":"user","content":"c"},{"role":"user","content":"[result]\ne"}]}`,
 	} {
-		if got, err := render.Provider(format, entries); err != nil || value.Marshal(got) != want {
+		if got, err := exact(format, entries); err != nil || value.Marshal(got.Body("")) != want {
 			t.Errorf("%s: got %s, %v", format, value.Marshal(got), err)
 		}
 	}
@@ -49,24 +53,24 @@ func TestPlainEntriesAreConverted(t *testing.T) {
 
 func TestAnAnthropicSystemPromptMovesToItsParameter(t *testing.T) {
 	const block, change = `{"type":"text","text":"b","cache_control":{"type":"ephemeral"}}`, `{"role":"system","content":[{"type":"tool_addition"}]}`
-	got, err := render.Provider("anthropic", []render.Entry{
+	got, err := exact("anthropic", []render.Entry{
 		stored("anthropic", `{"role":"system","content":"a"}`),
 		stored("anthropic", `{"role":"system","content":[`+block+`]}`),
 		plain("user", "c"),
 		stored("anthropic", change),
 	})
 	want := `{"system":[{"type":"text","text":"a"},` + block + `],"messages":[{"role":"user","content":"c"},` + change + `]}`
-	if err != nil || value.Marshal(got) != want {
+	if err != nil || value.Marshal(got.Body("anthropic")) != want {
 		t.Errorf("got %s, %v", value.Marshal(got), err)
 	}
 }
 
 func TestAnotherProvidersMessageIsRefusedByName(t *testing.T) {
-	_, err := render.Provider("anthropic", []render.Entry{stored("openai-chat", `{"role":"tool","tool_call_id":"c","content":"a"}`)})
+	_, err := exact("anthropic", []render.Entry{stored("openai-chat", `{"role":"tool","tool_call_id":"c","content":"a"}`)})
 	if !refusal.Is(err, v1alpha1.ReasonInvalid) || !strings.Contains(err.Error(), `message 3 of source "chat" is in the format openai-chat`) {
 		t.Errorf("got %v", err)
 	}
-	if _, err := render.Provider("gemini", nil); !refusal.Is(err, v1alpha1.ReasonInvalid) {
+	if _, err := exact("bedrock", nil); !refusal.Is(err, v1alpha1.ReasonInvalid) {
 		t.Errorf("an unknown format: got %v", err)
 	}
 }
@@ -83,34 +87,34 @@ func TestOnlyAnOpenAIChatMessageOfTextSuitsAnthropic(t *testing.T) {
 		`{"role":"tool","content":"a"}`:                                               false,
 		`{"role":"developer","content":"a"}`:                                          false,
 	} {
-		got, err := render.Provider("anthropic", []render.Entry{stored("openai-chat", text)})
+		got, err := exact("anthropic", []render.Entry{stored("openai-chat", text)})
 		if suits && (err != nil || string(got.Messages[0]) != text) || !suits && !refusal.Is(err, v1alpha1.ReasonInvalid) {
 			t.Errorf("%s: got %s, %v", text, got.Messages, err)
 		}
 	}
 	for _, pair := range [][2]v1alpha1.Format{{"openai-responses", "anthropic"}, {"anthropic", "openai-chat"}, {"openai-chat", "openai-responses"}} {
-		if _, err := render.Provider(pair[1], []render.Entry{stored(pair[0], `{"role":"user","content":"a"}`)}); err == nil {
+		if _, err := exact(pair[1], []render.Entry{stored(pair[0], `{"role":"user","content":"a"}`)}); err == nil {
 			t.Errorf("%s was sent as %s", pair[0], pair[1])
 		}
 	}
 }
 
 func TestAnArrayKeepsSystemMessagesWhereTheyStand(t *testing.T) {
-	got, err := render.Messages("anthropic", []render.Entry{
+	got, err := render.Exact("anthropic", []render.Entry{
 		plain("user", "a"), {Content: "b"}, {Content: " "}, plain("developer", "c"), stored("openai-chat", `{"role":"system","content":"d"}`),
-	})
+	}, render.Options{SystemInPlace: true})
 	const want = `[{"role":"user","content":"a"},{"role":"system","content":"b"},{"role":"system","content":"c"},{"role":"system","content":"d"}]`
-	if err != nil || value.Marshal(got) != want {
+	if err != nil || value.Marshal(got.Messages) != want {
 		t.Errorf("got %s, %v", value.Marshal(got), err)
 	}
 }
 
 func TestARequestHasItsProvidersFieldNames(t *testing.T) {
 	for format, want := range map[v1alpha1.Format]string{
-		"openai-chat": `{"messages":[]}`, "openai-responses": `{"input":[]}`, "anthropic": `{"messages":[]}`,
+		"openai-chat": `{"messages":[]}`, "openai-responses": `{"input":[]}`, "anthropic": `{"messages":[]}`, "gemini": `{"contents":[]}`,
 	} {
-		if prompt, err := render.Provider(format, nil); err != nil || value.Marshal(prompt.Request(format)) != want {
-			t.Errorf("%s: got %s, %v", format, value.Marshal(prompt.Request(format)), err)
+		if prompt, err := exact(format, nil); err != nil || value.Marshal(prompt.Body(format)) != want {
+			t.Errorf("%s: got %s, %v", format, value.Marshal(prompt.Body(format)), err)
 		}
 	}
 }
@@ -121,7 +125,7 @@ func TestRecordedMessagesComeOutByteForByte(t *testing.T) {
 		for _, m := range chat.Messages {
 			entries = append(entries, render.Entry{Message: &m})
 		}
-		got, err := render.Provider(chat.Format, entries)
+		got, err := exact(chat.Format, entries)
 		want := chat.Messages
 		if chat.Format == v1alpha1.FormatAnthropic && strings.HasPrefix(want[0].JSON, `{"role":"system"`) {
 			want = want[1:]

@@ -17,9 +17,9 @@ import (
 const (
 	// perMessage is what a message costs besides its content: its role and the marks around it.
 	perMessage = 4
-	// perMedia is what an image, a sound or a file counts as. The real cost depends on the model
+	// PerMedia is what an image, a sound or a file counts as. The real cost depends on the model
 	// and on the decoded data, and has nothing to do with the length of its base64.
-	perMedia = 1000
+	PerMedia = 1000
 )
 
 // chunkBytes bounds what the tokenizer sees at once, since its time and memory grow faster than an unbroken run.
@@ -62,7 +62,7 @@ func chunkEnd(s string) int {
 	return end
 }
 
-// Message counts a decoded message: its derived text, perMedia for each image, sound or file, and perMessage.
+// Message counts a decoded message: its derived text, PerMedia for each image, sound or file, and perMessage.
 func Message(m v1alpha1.Message) int { return MessageUpTo(m, math.MaxInt) }
 
 // MessageUpTo is Message that may stop once the count is above limit.
@@ -71,7 +71,7 @@ func MessageUpTo(m v1alpha1.Message, limit int) int {
 	total := perMessage + countText(content.Text(), limit)
 	for _, part := range content.Parts {
 		if part.Kind.IsMedia() {
-			total += perMedia
+			total += PerMedia
 		}
 	}
 	return total

@@ -46,7 +46,7 @@ func TestALongRunIsCountedInBoundedPieces(t *testing.T) {
 func TestAnImageCountsTheSameWhateverItsSize(t *testing.T) {
 	m := v1alpha1.Message{Format: v1alpha1.FormatAnthropic, JSON: `{"role":"user","content":[{"type":"text","text":"hello world"},` +
 		`{"type":"image","source":{"type":"base64","data":"` + strings.Repeat("QUJD", 50_000) + `"}}]}`}
-	if got, want := Message(m), perMessage+2+perMedia; got != want {
+	if got, want := Message(m), perMessage+2+PerMedia; got != want {
 		t.Errorf("got %d, want %d", got, want)
 	}
 }

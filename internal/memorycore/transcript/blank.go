@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/jsontree"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/value"
 )
 
@@ -22,63 +23,65 @@ const (
 // so nothing survives in a member that a provider has added.
 func Blank(m v1alpha1.Message) v1alpha1.Message {
 	blank := v1alpha1.Message{Format: m.Format, At: m.At, Redacted: true}
-	switch message := parseObject([]byte(m.JSON)); m.Format {
+	switch message := jsontree.ParseObject([]byte(m.JSON)); m.Format {
 	case "":
 		blank.Role, blank.Content = m.Role, Placeholder
 	case v1alpha1.FormatOpenAIChat:
-		blank.JSON = blankChatMessage(message).encode()
+		blank.JSON = blankChatMessage(message).Encode()
 	case v1alpha1.FormatOpenAIResponses:
-		blank.JSON = blankResponsesItem(message).encode()
+		blank.JSON = blankResponsesItem(message).Encode()
+	case v1alpha1.FormatGemini:
+		blank.JSON = blankGeminiContent(message).Encode()
 	default:
-		blank.JSON = blankAnthropicMessage(message).encode()
+		blank.JSON = blankAnthropicMessage(message).Encode()
 	}
 	return blank
 }
 
-func blankChatMessage(message object) object {
-	blank := message.only("role", "tool_call_id").with("content", placeholderJSON)
-	if message.text("role") == "function" { // there, the name is the id of the call
-		blank = append(blank, message.only("name")...)
+func blankChatMessage(message jsontree.Object) jsontree.Object {
+	blank := message.Only("role", "tool_call_id").With("content", placeholderJSON)
+	if role := message.Text("role"); role == "function" || role == "tool" && message.Text("tool_call_id") == "" {
+		blank = append(blank, message.Only("name", "tool_name")...) // there, the name is the id of the call
 	}
 	var calls []string
-	for _, element := range parseArray(message.get("tool_calls")) {
-		call := parseObject(element)
+	for _, element := range jsontree.ParseArray(message.Get("tool_calls")) {
+		call := jsontree.ParseObject(element)
 		kind, input, none := "function", "arguments", noArguments
-		if call.text("type") == "custom" {
+		if call.Text("type") == "custom" {
 			kind, input, none = "custom", "input", placeholderJSON
 		}
-		tool := call.object(kind).only("name").with(input, none)
-		calls = append(calls, call.only("id", "type").with(kind, tool.encode()).encode())
+		tool := call.Object(kind).Only("name").With(input, none)
+		calls = append(calls, call.Only("id", "type").With(kind, tool.Encode()).Encode())
 	}
 	if len(calls) > 0 {
-		blank = blank.with("tool_calls", encodeArray(calls))
+		blank = blank.With("tool_calls", jsontree.EncodeArray(calls))
 	}
-	if call := message.object("function_call"); call != nil {
-		blank = blank.with("function_call", call.only("name").with("arguments", noArguments).encode())
+	if call := message.Object("function_call"); call != nil {
+		blank = blank.With("function_call", call.Only("name").With("arguments", noArguments).Encode())
 	}
 	return blank
 }
 
-func blankAnthropicMessage(message object) object {
+func blankAnthropicMessage(message jsontree.Object) jsontree.Object {
 	var blocks []string
-	for _, element := range parseArray(message.get("content")) {
-		block := parseObject(element)
-		switch kind := block.text("type"); {
+	for _, element := range jsontree.ParseArray(message.Get("content")) {
+		block := jsontree.ParseObject(element)
+		switch kind := block.Text("type"); {
 		case strings.HasSuffix(kind, "tool_use"):
-			blocks = append(blocks, block.only("type", "id", "name", "server_name").with("input", "{}").encode())
+			blocks = append(blocks, block.Only("type", "id", "name", "server_name").With("input", "{}").Encode())
 		case strings.HasSuffix(kind, "tool_result"):
 			content := placeholderJSON
 			if kind != "tool_result" && kind != "mcp_tool_result" {
 				// The result of a tool that the provider runs has a fixed shape, of which only the error has no text.
 				content = `{"type":` + value.Marshal(kind+"_error") + `,"error_code":"unavailable"}`
 			}
-			blocks = append(blocks, block.only("type", "tool_use_id", "is_error").with("content", content).encode())
+			blocks = append(blocks, block.Only("type", "tool_use_id", "is_error").With("content", content).Encode())
 		}
 	}
 	if len(blocks) == 0 {
-		return message.only("role").with("content", placeholderJSON)
+		return message.Only("role").With("content", placeholderJSON)
 	}
-	return message.only("role").with("content", encodeArray(blocks))
+	return message.Only("role").With("content", jsontree.EncodeArray(blocks))
 }
 
 // onePixel is a transparent image, for an item that must have one.
@@ -89,6 +92,9 @@ var requiredMembers = map[string]string{
 	"reasoning":               `{"summary":[]}`,
 	"function_call":           `{"arguments":"{}"}`,
 	"function_call_output":    `{"output":"[redacted]"}`,
+	"function_call_result":    `{"output":"[redacted]"}`,
+	"program":                 `{"code":"[redacted]","fingerprint":""}`,
+	"program_output":          `{"result":"[redacted]"}`,
 	"custom_tool_call":        `{"input":"[redacted]"}`,
 	"custom_tool_call_output": `{"output":"[redacted]"}`,
 	"mcp_call":                `{"arguments":"{}"}`,
@@ -112,22 +118,22 @@ var requiredMembers = map[string]string{
 		onePixel + `"}}`,
 }
 
-func blankResponsesItem(item object) object {
-	kind, role := item.text("type"), item.text("role")
+func blankResponsesItem(item jsontree.Object) jsontree.Object {
+	kind, role := item.Text("type"), item.Text("role")
 	required, known := requiredMembers[kind]
 	switch isMessage := role != "" && (kind == "" || kind == "message"); {
-	case isMessage && role == string(v1alpha1.RoleAssistant) && item.get("id") != nil:
+	case isMessage && role == string(v1alpha1.RoleAssistant) && item.Get("id") != nil:
 		// The id ties it to the reasoning before it, and a message with an id must have the shape of an output.
 		const content = `[{"type":"output_text","text":` + placeholderJSON + `,"annotations":[]}]`
-		return item.only("type", "id", "role", "status", "phase").with("content", content)
+		return item.Only("type", "id", "role", "status", "phase").With("content", content)
 	case isMessage:
-		return item.only("type", "role").with("content", placeholderJSON)
-	case !known && item.get("call_id") == nil:
+		return item.Only("type", "role").With("content", placeholderJSON)
+	case !known && item.First("call_id", "callId") == nil:
 		// Nothing refers to it, and some types, such as a compaction, have no valid form without their content.
 		speaker := value.Marshal(cmp.Or(role, string(v1alpha1.RoleAssistant)))
-		return object{}.with("role", speaker).with("content", placeholderJSON)
+		return jsontree.Object{}.With("role", speaker).With("content", placeholderJSON)
 	}
-	blank := item.only("type", "id", "call_id", "approval_request_id", "container_id",
+	blank := item.Only("type", "id", "call_id", "callId", "approval_request_id", "container_id",
 		"name", "namespace", "server_label", "execution", "status", "approve")
-	return append(blank, parseObject([]byte(required))...)
+	return append(blank, jsontree.ParseObject([]byte(required))...)
 }

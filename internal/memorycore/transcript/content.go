@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/jsontree"
 )
 
 // PartKind says what a part of a message is.
@@ -30,7 +31,10 @@ type Part struct {
 	// A result has none: its content is the parts that follow it.
 	Text string
 	// CallID joins a call and its result. A call that the provider ran and answered in one item has none.
+	// One that has no id of its own has [ByName] of its tool.
 	CallID string
+	// Tool is the name of the tool, if a call or a result gives it.
+	Tool string
 }
 
 // Content is what Mnemo derives from a message.
@@ -41,23 +45,36 @@ type Content struct {
 	Parts []Part
 	// reasoning marks an item that the provider accepts only together with the output that follows it.
 	reasoning bool
+	// speaks marks a message that has something of its own beside any results.
+	speaks bool
+}
+
+// Speaks reports whether the message has anything but tool results and blank text.
+func (c Content) Speaks() bool { return c.speaks }
+
+// IsInstruction reports whether a role is one that instructs the model, and takes no turn in the conversation.
+func IsInstruction(role v1alpha1.Role) bool {
+	return role == v1alpha1.RoleSystem || role == v1alpha1.RoleDeveloper
 }
 
 // Derive reads a decoded message. Parts of an unknown type give their strings as text.
 func Derive(m v1alpha1.Message) Content {
 	if m.Format == "" {
-		return Content{Role: m.Role, Parts: []Part{{Kind: PartText, Text: m.Content}}}
+		return Content{Role: m.Role, Parts: []Part{{Kind: PartText, Text: m.Content}}, speaks: true}
 	}
-	message := parseObject([]byte(m.JSON))
-	c := Content{Role: v1alpha1.Role(message.text("role"))}
+	message := jsontree.ParseObject([]byte(m.JSON))
+	c := Content{Role: v1alpha1.Role(message.Text("role"))}
 	switch m.Format {
 	case v1alpha1.FormatOpenAIChat:
 		c.addChatMessage(message)
 	case v1alpha1.FormatOpenAIResponses:
 		c.addResponsesItem(message)
+	case v1alpha1.FormatGemini:
+		c.addGeminiContent(message)
 	default:
-		c.addValue(PartText, message.get("content"))
+		c.addValue(PartText, message.Get("content"))
 	}
+	c.speaks = c.speaks && c.Role != v1alpha1.RoleTool
 	return c
 }
 

@@ -7,10 +7,6 @@ import (
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 )
 
-// Reach is how many messages a result may come after its call. It bounds what must be read to learn
-// that a call was never answered, or that a result has no call.
-const Reach = 1024
-
 // Group is messages that a provider accepts only together: calls made at once, their results, and the
 // reasoning that led to them. Any other message is a group of one.
 type Group struct {
@@ -20,6 +16,8 @@ type Group struct {
 	Unanswered []string
 	// Orphaned lists the ids of results that have no open call.
 	Orphaned []string
+	// Stray marks a group that has nothing but such results, and so nothing that a model could use.
+	Stray bool
 	// Dangling marks a reasoning item that no output follows.
 	Dangling bool
 	// Cut marks a group that lacks something, and whose last message is followed by a retracted one.
@@ -45,8 +43,11 @@ func Groups(messages []Message) []Group {
 type node struct {
 	index int64
 	// output marks one of several items that a model may give as one answer.
-	output    bool
+	output bool
+	// streamed marks one whose calls may have only their order to tell them apart.
+	streamed  bool
 	reasoning bool
+	speaks    bool
 	// tools holds the calls and the results that have an id.
 	tools []Part
 	links
@@ -58,18 +59,19 @@ type links struct {
 	parent               int
 	unanswered, orphaned []string
 	dangling             bool
+	// reversed marks a call and a result that came in the wrong order. Messages further away could part them.
+	reversed bool
 }
 
 func newNode(m Message) node {
 	content := Derive(m.Message)
-	n := node{
-		index:     m.Index,
-		output:    m.Format == v1alpha1.FormatOpenAIResponses && content.Role == v1alpha1.RoleAssistant,
-		reasoning: content.reasoning,
-	}
+	answers := content.Role == v1alpha1.RoleAssistant
+	n := node{index: m.Index, reasoning: content.reasoning, speaks: content.speaks}
+	n.streamed = answers && m.Format == v1alpha1.FormatGemini
+	n.output = n.streamed || answers && m.Format == v1alpha1.FormatOpenAIResponses
 	for _, part := range content.Parts {
 		if part.CallID != "" {
-			n.tools = append(n.tools, Part{Kind: part.Kind, CallID: strings.Clone(part.CallID)})
+			n.tools = append(n.tools, Part{Kind: part.Kind, CallID: strings.Clone(part.CallID), Tool: strings.Clone(part.Tool)})
 		}
 	}
 	return n
@@ -107,30 +109,28 @@ func link(nodes []node) {
 	}
 }
 
-// linkResults gives each result to the nearest earlier open call with its id.
+// linkResults joins each result with its call.
 func linkResults(nodes []node) {
-	open := map[string][]int{}
-	for i := range nodes {
-		for _, part := range nodes[i].tools {
-			id, calls := part.CallID, open[part.CallID]
-			switch last := len(calls) - 1; {
-			case isCall(part):
-				open[id] = append(calls, i)
-			case last >= 0 && nodes[i].index-nodes[calls[last]].index <= Reach:
-				join(nodes, calls[last], i)
-				open[id] = calls[:last]
-			default:
-				nodes[i].orphaned = append(nodes[i].orphaned, id)
-			}
+	var tools []Link
+	var owners []int
+	var answer int64
+	for i, n := range nodes {
+		if i == 0 || !n.streamed || !nodes[i-1].streamed || nodes[i-1].index+1 != n.index {
+			answer = n.index
+		}
+		for _, part := range n.tools {
+			tools, owners = append(tools, Link{part, n.index, answer}), append(owners, i)
 		}
 	}
-	// The calls that are still open are unanswered. Going by the messages and not by the map keeps their order fixed.
-	for i := range nodes {
-		for _, part := range nodes[i].tools {
-			id, calls := part.CallID, open[part.CallID]
-			if isCall(part) && len(calls) > 0 && calls[0] == i {
-				nodes[i].unanswered, open[id] = append(nodes[i].unanswered, id), calls[1:]
-			}
+	for i, partner := range Pair(tools) {
+		switch n, tool := &nodes[owners[i]], tools[i]; {
+		case partner != Unpaired:
+			join(nodes, owners[i], owners[partner])
+			n.reversed = n.reversed || isCall(tool.Part) == (partner < i)
+		case isCall(tool.Part):
+			n.unanswered = append(n.unanswered, tool.CallID)
+		default:
+			n.orphaned = append(n.orphaned, tool.CallID)
 		}
 	}
 }
@@ -168,13 +168,14 @@ func collect(nodes []node, wanted func(first int) bool, message func(node int) M
 			continue
 		}
 		if leader == i {
-			position[i], groups = len(groups), append(groups, Group{})
+			position[i], groups = len(groups), append(groups, Group{Stray: true})
 		}
 		g := &groups[position[leader]]
 		g.Messages = append(g.Messages, message(i))
 		g.Unanswered = append(g.Unanswered, n.unanswered...)
 		g.Orphaned = append(g.Orphaned, n.orphaned...)
 		g.Dangling = g.Dangling || n.dangling
+		g.Stray = g.Stray && !n.speaks && len(n.orphaned) == len(n.tools) && slices.ContainsFunc(n.orphaned, HasOwnID)
 	}
 	return groups
 }

@@ -73,6 +73,9 @@ func TestGroupsJoinCallsResultsAndReasoning(t *testing.T) {
 		"+a user +a -a":                       "0?a 1 2,3",
 		"+a user -a":                          "0,2 1",
 		"-a +a -a -a":                         "0!a 1,2 3!a",
+		"user -a +a assistant":                "0 1,2 3",
+		"-a -b +a +b":                         "0,1,2,3",
+		"+a -a -a +a":                         "0,1 2!a 3?a",
 		"+a +b -a":                            "0,1,2?b",
 		"assistant reasoning assistant +a -a": "0 1,2,3,4",
 		"reasoning user":                      "0~ 1",
@@ -81,6 +84,24 @@ func TestGroupsJoinCallsResultsAndReasoning(t *testing.T) {
 		if got := describe(transcript.Groups(script(words))); got != want {
 			t.Errorf("%s: got %s, want %s", words, got, want)
 		}
+	}
+}
+
+func TestACallWithoutAnIDIsAnsweredByItsName(t *testing.T) {
+	inGemini := func(role, kind, name string) v1alpha1.Message {
+		return v1alpha1.Message{Format: v1alpha1.FormatGemini, JSON: fmt.Sprintf(`{"role":%q,"parts":[{%q:{"name":%q}}]}`, role, kind, name)}
+	}
+	got := describe(transcript.Groups(numbered(
+		inChat(`{"role":"assistant","tool_calls":[{"function":{"name":"tide"}},{"function":{"name":"wind"}}]}`),
+		inChat(`{"role":"tool","tool_name":"wind"}`),
+		inChat(`{"role":"tool"}`),
+		inGemini("model", "functionCall", "tide"),
+		inGemini("model", "function_call", "wind"),
+		inGemini("user", "functionResponse", "tide"),
+		inGemini("user", "functionResponse", "depth"),
+	)))
+	if want := "0,1,2 3,4,5?function:wind 6!function:depth"; got != want {
+		t.Errorf("got %s, want %s", got, want)
 	}
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/jsontree"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/value"
 )
@@ -104,7 +105,7 @@ func (x *Matcher) blot(text string) string {
 func (x *Matcher) inJSON(text jsontext.Value, ofProvider bool) string {
 	switch text.Kind() {
 	case '"':
-		before := parseString(text)
+		before := jsontree.ParseString(text)
 		if after := x.inText(before); after != before {
 			return value.Armor(value.Marshal(after))
 		}
@@ -123,11 +124,11 @@ func (x *Matcher) inJSON(text jsontext.Value, ofProvider bool) string {
 func (x *Matcher) inArray(text jsontext.Value, ofProvider bool) string {
 	var elements []string
 	changed := false
-	for _, element := range parseArray(text) {
+	for _, element := range jsontree.ParseArray(text) {
 		after := x.inJSON(element, ofProvider)
 		if after != string(element) {
 			changed = true
-			if ofProvider && parseObject(element).text("type") == "thinking" {
+			if ofProvider && jsontree.ParseObject(element).Text("type") == "thinking" {
 				continue // its signature would no longer match
 			}
 		}
@@ -139,34 +140,37 @@ func (x *Matcher) inArray(text jsontext.Value, ofProvider bool) string {
 	case len(elements) == 0:
 		return placeholderJSON // content must not be empty
 	}
-	return encodeArray(elements)
+	return jsontree.EncodeArray(elements)
 }
 
 // openMembers are those members of a provider's structure whose JSON is the user's or the model's.
-var openMembers = []string{"input", "arguments", "metadata", "env"}
+var openMembers = []string{"input", "arguments", "metadata", "env", "args", "response"}
 
 func (x *Matcher) inObject(text jsontext.Value, ofProvider bool) string {
-	before := parseObject(text)
+	before := jsontree.ParseObject(text)
 	after, changed := slices.Clone(before), false
 	for i, m := range before {
 		switch {
 		case !ofProvider:
-			after[i] = member{x.inText(m.name), []byte(x.inJSON(m.value, false))}
-			if name := after[i].name; name != m.name && (before.get(name) != nil || after[:i].get(name) != nil) {
-				after[i].name += strconv.Itoa(i) // an object cannot have a name twice
+			after[i] = jsontree.Member{Name: x.inText(m.Name), Value: []byte(x.inJSON(m.Value, false))}
+			if name := after[i].Name; name != m.Name && (before.Get(name) != nil || after[:i].Get(name) != nil) {
+				after[i].Name += strconv.Itoa(i) // an object cannot have a name twice
 			}
 		case isStructure(before, m):
-		case m.name == "name": // a name must not have brackets
-			after[i].value = []byte(strings.ReplaceAll(x.inJSON(m.value, true), Placeholder, "redacted"))
+		case m.Name == "name": // a name must not have brackets
+			after[i].Value = []byte(strings.ReplaceAll(x.inJSON(m.Value, true), Placeholder, "redacted"))
 		default:
-			after[i].value = []byte(x.inJSON(m.value, !slices.Contains(openMembers, m.name)))
+			after[i].Value = []byte(x.inJSON(m.Value, !slices.Contains(openMembers, m.Name)))
 		}
-		changed = changed || after[i].name != m.name || !bytes.Equal(after[i].value, m.value)
+		changed = changed || after[i].Name != m.Name || !bytes.Equal(after[i].Value, m.Value)
 	}
 	if !changed {
 		return string(text)
 	}
-	return after.encode()
+	if ofProvider {
+		after = after.Without("thoughtSignature", "thought_signature") // it holds thoughts about the text, encrypted
+	}
+	return after.Encode()
 }
 
 var (
@@ -177,18 +181,19 @@ var (
 
 // isStructure reports whether a member of a provider's object is an id, a keyword or encoded data,
 // in which a match is an accident and a change would break the message.
-func isStructure(within object, m member) bool {
-	switch m.name {
-	case "call_id", "tool_call_id", "tool_use_id", "approval_request_id", "file_id", "signature", "cache_control":
+func isStructure(within jsontree.Object, m jsontree.Member) bool {
+	switch m.Name {
+	case "call_id", "callId", "tool_call_id", "tool_use_id", "approval_request_id", "file_id", "cache_control",
+		"signature", "thoughtSignature", "thought_signature", "fingerprint":
 		return true
-	case "type", "role", "status", "phase", "media_type":
-		return keyword.MatchString(parseString(m.value))
+	case "type", "role", "status", "phase", "media_type", "mimeType", "mime_type":
+		return keyword.MatchString(jsontree.ParseString(m.Value))
 	case "id":
-		return keyword.MatchString(within.text("type")) || within.get("role") != nil || within.get("function") != nil
+		return keyword.MatchString(within.Text("type")) || within.First("role", "function", "args", "response") != nil
 	case "name":
-		return within.text("type") == "server_tool_use"
+		return within.Text("type") == "server_tool_use"
 	case "data", "result", "url", "image_url", "file_data":
-		return within.text("type") != "text" && encoded.MatchString(parseString(m.value))
+		return within.Text("type") != "text" && encoded.MatchString(jsontree.ParseString(m.Value))
 	}
-	return strings.HasPrefix(m.name, "encrypted_")
+	return strings.HasPrefix(m.Name, "encrypted_")
 }

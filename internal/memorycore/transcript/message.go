@@ -8,6 +8,7 @@ import (
 	jsonv2 "github.com/go-json-experiment/json"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/jsontree"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/value"
 )
@@ -17,7 +18,10 @@ var Roles = []v1alpha1.Role{
 	v1alpha1.RoleUser, v1alpha1.RoleAssistant, v1alpha1.RoleSystem, v1alpha1.RoleDeveloper, v1alpha1.RoleTool,
 }
 
-var formats = []v1alpha1.Format{v1alpha1.FormatOpenAIChat, v1alpha1.FormatOpenAIResponses, v1alpha1.FormatAnthropic}
+// Formats are those of the providers.
+var Formats = []v1alpha1.Format{
+	v1alpha1.FormatOpenAIChat, v1alpha1.FormatOpenAIResponses, v1alpha1.FormatAnthropic, v1alpha1.FormatGemini,
+}
 
 // Decode checks a message in any form. The result has either role and content, or format and json.
 // Its metadata is canonical, and never in metadataJSON.
@@ -114,8 +118,8 @@ func checkPlain(m v1alpha1.Message) error {
 
 // CheckProviderFormat refuses a name that is not a provider's format.
 func CheckProviderFormat(format v1alpha1.Format) error {
-	if !slices.Contains(formats, format) {
-		return refusal.Invalid("format", "must be one of %q", formats)
+	if !slices.Contains(Formats, format) {
+		return refusal.Invalid("format", "must be one of %q", Formats)
 	}
 	return nil
 }
@@ -127,6 +131,12 @@ func checkProvider(m v1alpha1.Message) error {
 	}
 	if err := value.Check([]byte(m.JSON)); err != nil {
 		return refusal.Under("json", err)
+	}
+	if m.Format == v1alpha1.FormatGemini {
+		if jsontree.ParseObject([]byte(m.JSON)).Get("parts").Kind() != '[' {
+			return refusal.Invalid("json", "a gemini content must be an object with a list of parts")
+		}
+		return nil
 	}
 	var shape struct {
 		Role string `json:"role"`

@@ -98,7 +98,7 @@ func (s *span) load(from, to int64) ([]node, error) {
 		n := newNode(m)
 		s.bytes += nodeBytes
 		for _, part := range n.tools {
-			s.bytes += toolBytes + len(part.CallID)
+			s.bytes += toolBytes + len(part.CallID) + len(part.Tool)
 		}
 		if s.MaxBytes > 0 && s.bytes > s.MaxBytes {
 			return nil, refusal.TooLarge("", "too many calls, results and items of one answer lie around message %d "+
@@ -121,9 +121,21 @@ func openEnds(nodes []node, wanted []bool, low, high int64) (before, after bool)
 	}
 	for i := range nodes {
 		if n := &nodes[i]; wanted[firstOfGroup(nodes, i)] {
-			before = before || i < leading || len(n.orphaned) > 0 && n.index-Reach < low
-			after = after || i >= trailing || len(n.unanswered) > 0 && n.index+Reach >= high
+			back, ahead := n.horizon()
+			before = before || i < leading || n.index-back < low
+			after = after || i >= trailing || n.index+ahead >= high
 		}
 	}
 	return before, after
+}
+
+// horizon is how far from a node another message could still change what its calls and results are paired with.
+func (n *node) horizon() (back, ahead int64) {
+	if len(n.orphaned) > 0 || n.reversed {
+		back, ahead = Reach, lead
+	}
+	if len(n.unanswered) > 0 || n.reversed {
+		back, ahead = max(back, lead), Reach
+	}
+	return back, ahead
 }

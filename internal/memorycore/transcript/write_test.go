@@ -26,7 +26,8 @@ func TestATranscriptRestoredWithoutItsSpecDoesNotAppendItsManifestAgain(t *testi
 func TestMalformedMessagesAreRefusedWithTheCause(t *testing.T) {
 	for want, m := range map[string]v1alpha1.Message{
 		"role: must be one of":      {Role: "bot", Content: "x"},
-		"format: must be one of":    {Format: "gemini", JSON: `{"role":"user"}`},
+		"format: must be one of":    {Format: "bedrock", JSON: `{"role":"user"}`},
+		"a list of parts":           {Format: "gemini", JSON: `{"role":"user"}`},
 		"either role and content":   {Role: "user", Format: "anthropic", JSON: `{"role":"user"}`},
 		"json: not valid JSON":      {Format: "anthropic", JSON: `{"role":"user"`},
 		"must be an object with a":  {Format: "openai-chat", JSON: `[{"role":"user"}]`},

@@ -11,6 +11,7 @@ import (
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/expression"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/transcript"
 )
 
 // Options are what differs between the callers of Assemble.
@@ -33,6 +34,8 @@ type assembly struct {
 	members []v1alpha1.Entry
 	totals  totals
 	dropped int64
+	// fitting is the largest budget that would keep the entries within MaxBytes, or 0 if none would.
+	fitting int64
 }
 
 // part is one source's part in an assembly.
@@ -45,6 +48,10 @@ type part struct {
 	// selected holds the entries that were taken from the candidates, and tokens is what they count.
 	selected []placedEntry
 	tokens   int64
+	// opener is the part of tokens that pays for a message before the oldest entry.
+	opener int64
+	// said holds the members that are messages, if there is a budget.
+	said []transcript.Message
 }
 
 // placedEntry is an entry with its position in its source.
@@ -72,7 +79,8 @@ func Assemble(v *v1alpha1.View, sources []Source, options Options) (v1alpha1.Cap
 		p := a.parts[sourceIndex(v.Spec, m.Source)]
 		p.excluded.Insert(m.Key, p.scope.source.IDOf(m.Key))
 	}
-	for _, step := range []func() error{a.addMembers, a.startSelects, a.takeTurns, a.totals.checkSize} {
+	steps := []func() error{a.addMembers, a.keepSystem, a.startSelects, a.takeNewestTurns, a.takeTurns, a.checkSize}
+	for _, step := range steps {
 		if err := step(); err != nil {
 			return v1alpha1.Capture{}, err
 		}
@@ -94,8 +102,11 @@ func (a *assembly) addMembers() error {
 			return refusal.At("spec.members", i, err)
 		}
 		if a.totals.overflows() {
-			return a.totals.checkSize()
+			return a.checkSize()
 		}
+	}
+	for _, p := range a.parts {
+		a.totals.tokens += repairTokensOf(p.said)
 	}
 	return a.totals.checkMembers()
 }
@@ -110,7 +121,7 @@ func (a *assembly) addMember(p *part, m v1alpha1.Member) error {
 			continue
 		}
 		p.members.Insert(id)
-		item, err := p.scope.get(id)
+		item, err := a.read(p, group{}, id)
 		if err != nil {
 			return err
 		}
@@ -118,6 +129,9 @@ func (a *assembly) addMember(p *part, m v1alpha1.Member) error {
 		a.members = append(a.members, entry)
 		if a.spec.Budget != nil {
 			a.totals.tokens += price(item, math.MaxInt64) // a member counts even if it does not fit
+			if item.Message != nil {
+				p.said = append(p.said, *item.Message)
+			}
 		}
 		if err := a.totals.addBytes(entry); err != nil {
 			return err
@@ -163,6 +177,9 @@ func (a *assembly) startSelects() (err error) {
 // takeTurns gives each turn to the source that has had the fewest tokens, so that none starves another.
 func (a *assembly) takeTurns() error {
 	for !a.totals.overflows() {
+		if a.totals.bytes <= a.totals.maxBytes {
+			a.fitting = a.totals.tokens
+		}
 		turn := -1
 		for i, p := range a.parts {
 			if p.candidates != nil && (turn < 0 || p.tokens < a.parts[turn].tokens) {
@@ -186,35 +203,55 @@ func (a *assembly) takeGroup(p *part) error {
 		p.candidates = nil
 		return err
 	}
-	// The group is added to copies, which replace the originals only if all of it fits the budget.
-	trial, selected := a.totals, p.selected
-	for _, id := range g.ids {
+	if fits, err := a.take(p, g); fits || err != nil {
+		return err
+	}
+	rest, err := p.candidates.countRest()
+	p.candidates = nil
+	a.dropped += int64(len(g.ids)) + rest
+	return err
+}
+
+// take adds a group to a source's entries, and reports whether all of it fitted the budget. If not, nothing changes.
+func (a *assembly) take(p *part, g group) (fits bool, _ error) {
+	trial, selected, opener := a.totals, p.selected, p.opener
+	for i, id := range g.ids {
 		// Past the size limit, the rest of a group matters only if the budget may still drop all of it.
 		if trial.overflows() && trial.budget == nil {
 			break
 		}
-		item, err := p.scope.get(id)
+		item, err := a.read(p, g, id)
 		if err != nil {
-			return err
+			return false, err
+		}
+		if i == 0 && trial.budget != nil {
+			opener = openerTokens(item, p.opener)
+			trial.tokens += a.repairTokens(p, g) + opener - p.opener
 		}
 		if !trial.spend(item) {
-			rest, err := p.candidates.countRest()
-			p.candidates = nil
-			a.dropped += int64(len(g.ids)) + rest
-			return err
+			return false, nil
 		}
 		if trial.overflows() {
 			continue
 		}
 		entry := p.place(g, item)
 		if err := trial.addBytes(entry.Entry); err != nil {
-			return err
+			return false, err
 		}
 		selected = append(selected, entry)
 	}
 	p.tokens += trial.tokens - a.totals.tokens
-	a.totals, p.selected = trial, selected
-	return nil
+	a.totals, p.selected, p.opener = trial, selected, opener
+	return true, nil
+}
+
+// read returns an item of a group as it is shown. A call that is about to be run must keep all its arguments.
+func (a *assembly) read(p *part, g group, id string) (Item, error) {
+	item, err := p.scope.get(id)
+	if err != nil || slices.Contains(g.open, id) && len(transcript.Derive(item.Message.Message).Calls()) > 0 {
+		return item, err
+	}
+	return clip(item, a.spec.Budget), nil
 }
 
 // place returns the entry for an item of a group.

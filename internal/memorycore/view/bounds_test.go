@@ -92,7 +92,7 @@ func TestWhatACaptureHoldsIsBoundedInBytes(t *testing.T) {
 			}
 			return padded(item, itemBytes)
 		}
-		if _, err := captureOver(t, c.source, c.times, c.fields, c.rest); err != nil || most > 10<<20 {
+		if _, err := captureOver(t, c.source, c.times, c.fields, c.rest); (err != nil) != (c.source == view.Source(oneGroup)) || most > 10<<20 {
 			t.Errorf("%s: held %d MiB, and gave %v", name, most>>20, err)
 		}
 	}

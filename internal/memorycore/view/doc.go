@@ -6,8 +6,9 @@
 //   - validate.go checks the spec, and source.go defines what the caller must then open for each source.
 //   - assemble.go takes the members, and then lets the sources take turns. basis.go names the state that it read.
 //   - select.go says what each field of a select means. select_walk.go and select_search.go find what it chooses.
+//   - window.go shapes a transcript's window: its system messages, its whole turns, and its newest one.
 //   - groups.go keeps a tool call with its results, and read.go fetches the items.
-//   - budget.go counts tokens and bytes, and item.go turns each item that fits into an entry.
+//   - budget.go clips, and counts tokens and bytes, and item.go turns each item that fits into an entry.
 //
 // The rest is about a stored View: limits.go, edit_members.go, erase.go and restore.go.
 //

@@ -34,7 +34,7 @@ func Erase(v *v1alpha1.View, held *v1alpha1.Capture, spec v1alpha1.ViewSource, s
 		if entry.Source != spec.Name || entry.Erased {
 			continue
 		}
-		alive, err := survives(entry, then, source)
+		alive, err := survives(entry, then, source, v.Spec.Budget)
 		if err != nil {
 			return err
 		}
@@ -49,12 +49,15 @@ func withoutValue(entry v1alpha1.Entry) v1alpha1.Entry {
 	return v1alpha1.Entry{Source: entry.Source, Key: entry.Key, MemoryID: entry.MemoryID, Erased: true}
 }
 
-func survives(entry v1alpha1.Entry, then v1alpha1.SourceBasis, source Source) (bool, error) {
+func survives(entry v1alpha1.Entry, then v1alpha1.SourceBasis, source Source, budget *v1alpha1.Budget) (bool, error) {
 	if source == nil {
 		return false, nil
 	}
 	item, found, err := source.Read(entry.Key)
 	if found && item.Message != nil {
+		if entry.Clipped && item.Message.Redacted {
+			item = clip(item, budget)
+		}
 		now := encode(entry.Source, item)
 		same := now.Content == entry.Content && now.JSON == entry.JSON && now.MetadataJSON == entry.MetadataJSON
 		return !now.Redacted || same && sameJSON(now.Metadata, entry.Metadata), nil

@@ -18,10 +18,18 @@ type group struct {
 	ids []string
 	// start is the position of the first item in the scope.
 	start int64
-	// partial marks a tool group whose call was never stored, or which a retraction or the scope cuts.
+	// partial marks a tool group that is stray, or which a retraction or the scope cuts.
 	partial bool
 	// retracted marks one that a retraction cuts. Like the messages that went, it does not count against last.
 	retracted bool
+	// stray marks one that is only results whose calls were never stored.
+	stray bool
+	// unanswered counts the calls that have no result, and orphaned the results that have no call.
+	unanswered, orphaned int
+	// open holds the ids of a window's newest tool group, if that has calls which the agent is about to run.
+	// Waiting is their number.
+	open    []string
+	waiting int
 	// outside counts the messages that the scope cuts off, which ids leaves out.
 	outside int
 	// scores has the score of each hit, by id, if the group comes from a search.
@@ -126,7 +134,8 @@ func (s *Scope) toolGroups(from, to int64) ([]group, error) {
 				g.outside++
 			}
 		}
-		g.partial, g.retracted = len(tools.Orphaned) > 0 || tools.Cut || g.outside > 0, tools.Cut
+		g.partial, g.retracted, g.stray = tools.Stray || tools.Cut || g.outside > 0, tools.Cut, tools.Stray
+		g.unanswered, g.orphaned = len(tools.Unanswered), len(tools.Orphaned)
 		groups[i] = g
 	}
 	return groups, err

@@ -29,6 +29,8 @@ type Item struct {
 	// Message is set for a message, and Value for anything else.
 	Message *transcript.Message
 	Value   value.Value
+	// Clipped marks an item that a budget has cut down.
+	Clipped bool
 }
 
 // id is the same however the item was named: a memory's id, and any other item's key.
@@ -71,7 +73,7 @@ func (i Item) Describe() string {
 
 // encode returns the form in which an item of a source is shown.
 func encode(source string, item Item) v1alpha1.Entry {
-	entry := v1alpha1.Entry{Source: source, Key: item.Key, MemoryID: item.MemoryID}
+	entry := v1alpha1.Entry{Source: source, Key: item.Key, MemoryID: item.MemoryID, Clipped: item.Clipped}
 	entry.At, entry.ExpiresAt = value.Timestamp(item.At), value.Timestamp(item.ExpiresAt)
 	if item.ETag != nil {
 		entry.ETag = item.ETag()

@@ -36,12 +36,12 @@ func TestAWindowOverGapsIsThatOfTheMessagesThatAreLeft(outer *testing.T) {
 		words := strings.Join(rapid.SliceOfN(runs, 0, 6).Draw(t, "runs"), " ")
 		selection := rapid.SampledFrom([]string{"all: true", "last: 1", "last: 4", "last: 700", `last: 2, where: "self.content == 'b'"`}).Draw(t, "select")
 		show := func(source *talk) string {
-			c := capture(outer, single(source, "select: {"+selection+"}", "budget: {tokens: 60}"), source)
+			c, err := tryCapture(outer, single(source, "select: {"+selection+"}", "budget: {tokens: 60}"), source)
 			var said []string
 			for _, entry := range c.Entries {
 				said = append(said, entry.Content+entry.JSON)
 			}
-			return fmt.Sprint(said, " and ", c.Dropped, " dropped")
+			return fmt.Sprint(said, " and ", c.Dropped, " dropped; ", err)
 		}
 		if got, want := show(script(words)), show(script(strings.ReplaceAll(words, "-", ""))); got != want {
 			t.Fatalf("got %s, want %s", got, want)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/tokens"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/view"
 	"github.com/mnemo-operator/mnemo/internal/testing/corpus"
 )
 
@@ -67,6 +68,16 @@ func exchanges(t *testing.T, messages []v1alpha1.Message) (pairs [][2]int) {
 	return pairs
 }
 
+// entriesOrTooLarge gives no entries if the newest turn does not fit.
+func entriesOrTooLarge(t *testing.T, spec string, source view.Source) v1alpha1.Capture {
+	t.Helper()
+	captured, err := tryCapture(t, spec, source)
+	if err != nil && !strings.Contains(err.Error(), "the newest turn") {
+		t.Fatalf("%s: %v", spec, err)
+	}
+	return captured
+}
+
 func TestNoSelectionOfARealConversationSplitsAToolGroup(t *testing.T) {
 	var captures, exchanged int
 	for _, chat := range corpus.Chats(t) {
@@ -79,7 +90,7 @@ func TestNoSelectionOfARealConversationSplitsAToolGroup(t *testing.T) {
 		check := func(selection, rest string) (in map[int]bool, price int64) {
 			captures++
 			in = map[int]bool{}
-			for _, entry := range capture(t, single(source, "select: {"+selection+"}", rest), source).Entries {
+			for _, entry := range entriesOrTooLarge(t, single(source, "select: {"+selection+"}", rest), source).Entries {
 				i, _ := strconv.Atoi(entry.Key)
 				if in[i] || entry.JSON != chat.Messages[i].JSON {
 					t.Fatalf("%s, %s %s: message %d is repeated or altered", chat.Name, selection, rest, i)
@@ -132,7 +143,7 @@ func TestNoSelectionOfARealConversationSplitsAToolGroup(t *testing.T) {
 func TestACallAndItsResultAreBothInOrBothOutAtEveryBudget(t *testing.T) {
 	source, seen := script("hi ?q !q bye"), map[string]bool{}
 	for budget := 1; budget < 40; budget++ {
-		seen[keys(capture(t, single(source, "select: {all: true}", fmt.Sprintf("budget: {tokens: %d}", budget)), source))] = true
+		seen[keys(entriesOrTooLarge(t, single(source, "select: {all: true}", fmt.Sprintf("budget: {tokens: %d}", budget)), source))] = true
 	}
 	if len(seen) != 4 || !seen[""] || !seen["3"] || !seen["1 2 3"] || !seen["0 1 2 3"] {
 		t.Errorf("the budgets gave %v", seen)

@@ -27,6 +27,10 @@ func validateSelect(kind Kind, rule v1alpha1.Select, allowance *expression.Budge
 			"is empty; give all: true, activeSegment: true, range, where, last or search, or leave it out")
 	case rule.ActiveSegment && kind != Transcript:
 		return refusal.Invalid("select.activeSegment", "only a Transcript has segments")
+	case rule.StartOnUser && (kind != Transcript || rule.Search != nil):
+		return refusal.Invalid("select.startOnUser", "is for a window of a Transcript, and not for a search")
+	case rule.KeepSystem && kind != Transcript:
+		return refusal.Invalid("select.keepSystem", "only a Transcript has system messages")
 	case rule.Last != nil && *rule.Last < 0:
 		return refusal.Invalid("select.last", "must not be negative")
 	case rule.Range != nil && (rule.Range.Start < 0 || rule.Range.Count < 0):
@@ -75,6 +79,9 @@ func startSelect(p *part, allowance *expression.Budget, hitsOnly bool, spent tot
 	w.unlimited = w.from == 0 && w.to == size
 	if rule.Search != nil {
 		return newSearch(*rule.Search, w, hitsOnly, spent)
+	}
+	if rule.StartOnUser {
+		return &userTurns{walk: w}, nil
 	}
 	return w, nil
 }

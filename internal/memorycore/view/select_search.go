@@ -78,8 +78,11 @@ func newSearch(rule v1alpha1.SelectSearch, within *walk, hitsOnly bool, spent to
 // fills adds a hit to spent, and reports whether the capture would end there even if it had no other source.
 func (s *search) fills(spent *totals, id string) (bool, error) {
 	item, err := s.within.scope.get(id)
-	if err != nil || !spent.spend(item) {
+	if err != nil {
 		return true, err
+	}
+	if item = clip(item, spent.budget); !spent.spend(item) {
+		return true, nil
 	}
 	err = spent.addBytes(encode(s.within.scope.spec.Name, item))
 	return spent.overflows(), err

@@ -8,6 +8,9 @@ const (
 	lastStep  = 512
 )
 
+// maxStrays bounds how many stray results do not count against last, since each takes a long look for its call.
+const maxStrays = 16
+
 // walk goes through the candidates of a select, newest first. A search chooses among what its walk allows.
 type walk struct {
 	*part
@@ -16,6 +19,9 @@ type walk struct {
 	firstIndex int64
 	// room is how many more items last allows.
 	room int64
+	// started means that a group has counted against last, and strays is the number of those that were spared that.
+	started bool
+	strays  int
 
 	// The groups that start at positions from from and below to are still to be found.
 	from, to, step int64
@@ -81,11 +87,24 @@ func (w *walk) advance() (group, error) {
 	if index, ok := MessageIndex(g.ids[0]); g.retracted || ok && index < w.firstIndex {
 		return group{}, nil
 	}
+	if g.stray && w.strays < maxStrays {
+		w.strays++
+		return group{}, nil
+	}
 	if passes, err := w.anyPasses(g.ids...); err != nil || !passes {
 		return group{}, err
 	}
-	if w.room -= int64(len(g.ids) + g.outside); w.room < 0 {
+	newest := !w.started
+	w.started, w.room = true, w.room-int64(len(g.ids)+g.outside)
+	switch rule := w.scope.spec.Select; {
+	case w.room < 0 && newest && rule.Search == nil && !rule.StartOnUser && !w.additions(g).empty():
+		return group{}, errLongTurn(*rule.Last, len(g.ids))
+	case w.room < 0:
+		w.pending = append(w.pending, g) // for whoever goes on past last, to measure a turn
+		w.room, w.unseen = 0, w.unseen+int64(len(g.ids))
 		return group{}, nil
+	case newest && g.unanswered > 0:
+		g.open, g.waiting = g.ids, g.unanswered
 	}
 	return g, nil
 }

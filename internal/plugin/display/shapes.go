@@ -85,6 +85,8 @@ type Entry struct {
 	Said
 	Metadata json.RawMessage `json:"metadata,omitempty"`
 	Traits
+	// Clipped marks an entry that the budget has cut down.
+	Clipped bool `json:"clipped,omitempty"`
 	// Erased marks an entry that was deleted, redacted or retracted after a Once View captured it.
 	Erased bool `json:"erased,omitempty"`
 }
@@ -96,7 +98,7 @@ func EntriesOf(capture client.Capture) []Entry {
 		m := cmp.Or(e.Message, &client.Message{})
 		said := Said{string(e.Role), e.Content, m.Format, json.RawMessage(m.JSON)}
 		traits := Traits{e.At, e.ExpiresAt, e.ETag, m.Redacted}
-		shown[i] = Entry{e.Source, e.Key, e.MemoryID, e.Score, said, e.Metadata, traits, e.Erased}
+		shown[i] = Entry{e.Source, e.Key, e.MemoryID, e.Score, said, e.Metadata, traits, e.Clipped, e.Erased}
 	}
 	return shown
 }

@@ -308,6 +308,7 @@ spec:
                         - openai-chat
                         - openai-responses
                         - anthropic
+                        - gemini
                         type: string
                       json:
                         description: |-
@@ -415,6 +416,7 @@ spec:
                             - openai-chat
                             - openai-responses
                             - anthropic
+                            - gemini
                             type: string
                           json:
                             description: |-
@@ -785,6 +787,7 @@ spec:
                             - openai-chat
                             - openai-responses
                             - anthropic
+                            - gemini
                             type: string
                           json:
                             description: |-
@@ -883,6 +886,7 @@ spec:
                                 - openai-chat
                                 - openai-responses
                                 - anthropic
+                                - gemini
                                 type: string
                               json:
                                 description: |-

@@ -148,6 +148,7 @@ spec:
                       - openai-chat
                       - openai-responses
                       - anthropic
+                      - gemini
                       type: string
                     json:
                       description: |-
@@ -255,6 +256,7 @@ spec:
                           - openai-chat
                           - openai-responses
                           - anthropic
+                          - gemini
                           type: string
                         json:
                           description: |-

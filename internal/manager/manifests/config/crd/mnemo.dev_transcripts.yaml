@@ -310,6 +310,7 @@ spec:
                         - openai-chat
                         - openai-responses
                         - anthropic
+                        - gemini
                         type: string
                       json:
                         description: |-
@@ -417,6 +418,7 @@ spec:
                             - openai-chat
                             - openai-responses
                             - anthropic
+                            - gemini
                             type: string
                           json:
                             description: |-
@@ -552,6 +554,7 @@ spec:
                       - openai-chat
                       - openai-responses
                       - anthropic
+                      - gemini
                       type: string
                     json:
                       description: |-
@@ -795,6 +798,7 @@ spec:
                             - openai-chat
                             - openai-responses
                             - anthropic
+                            - gemini
                             type: string
                           json:
                             description: |-
@@ -893,6 +897,7 @@ spec:
                                 - openai-chat
                                 - openai-responses
                                 - anthropic
+                                - gemini
                                 type: string
                               json:
                                 description: |-

@@ -143,6 +143,10 @@ spec:
                       description: at is when a memory or a message happened.
                       format: date-time
                       type: string
+                    clipped:
+                      description: clipped marks an entry that budget.maxEntryTokens
+                        has cut down. It has no etag.
+                      type: boolean
                     content:
                       description: content is the text, unless json holds it.
                       maxLength: 1048576
@@ -167,6 +171,7 @@ spec:
                       - openai-chat
                       - openai-responses
                       - anthropic
+                      - gemini
                       type: string
                     json:
                       description: |-
@@ -377,6 +382,10 @@ spec:
                       description: at is when a memory or a message happened.
                       format: date-time
                       type: string
+                    clipped:
+                      description: clipped marks an entry that budget.maxEntryTokens
+                        has cut down. It has no etag.
+                      type: boolean
                     content:
                       description: content is the text, unless json holds it.
                       maxLength: 1048576
@@ -401,6 +410,7 @@ spec:
                       - openai-chat
                       - openai-responses
                       - anthropic
+                      - gemini
                       type: string
                     json:
                       description: |-
@@ -466,9 +476,16 @@ spec:
             description: spec says what the View shows. Mnemo never writes it.
             properties:
               budget:
-                description: budget drops the oldest or lowest-ranked selected entries
-                  until the rest fit.
+                description: |-
+                  budget drops the oldest or lowest-ranked selected entries until the rest fit.
+                  If a Transcript's newest turn does not, the View is TooLarge.
                 properties:
+                  maxEntryTokens:
+                    description: maxEntryTokens clips each entry that counts more,
+                      and marks the place. By default none is clipped.
+                    format: int32
+                    minimum: 16
+                    type: integer
                   tokens:
                     description: tokens is the most that the entries may count, by
                       the tokenizer o200k_base.
@@ -630,6 +647,11 @@ spec:
                         all:
                           description: all chooses every entry.
                           type: boolean
+                        keepSystem:
+                          description: |-
+                            keepSystem adds the system and developer messages that a Transcript starts with, wherever the window is.
+                            They do not count against last, and a budget never drops them.
+                          type: boolean
                         last:
                           description: last keeps at most this many entries from the
                             end.
@@ -675,6 +697,10 @@ spec:
                           - query
                           type: object
                           x-kubernetes-preserve-unknown-fields: true
+                        startOnUser:
+                          description: startOnUser makes a Transcript's window start
+                            with something that the user said, by taking whole turns.
+                          type: boolean
                         where:
                           description: |-
                             where is a CEL expression over self, which has key, content, metadata and at, and a message's role and index.
@@ -863,6 +889,10 @@ spec:
                       description: at is when a memory or a message happened.
                       format: date-time
                       type: string
+                    clipped:
+                      description: clipped marks an entry that budget.maxEntryTokens
+                        has cut down. It has no etag.
+                      type: boolean
                     content:
                       description: content is the text, unless json holds it.
                       maxLength: 1048576
@@ -887,6 +917,7 @@ spec:
                       - openai-chat
                       - openai-responses
                       - anthropic
+                      - gemini
                       type: string
                     json:
                       description: |-
