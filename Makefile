@@ -70,7 +70,7 @@ chaos: control-plane ## Check what clients see while managers, kube-apiserver an
 
 .PHONY: fuzz-import
 fuzz-import: ## Fuzz the reading of files to import for a minute
-	go test ./internal/plugin/importer -run '^$$' -fuzz FuzzParse -fuzztime 1m
+	go test ./internal/plugin/importer/source -run '^$$' -fuzz FuzzParse -fuzztime 1m
 
 .PHONY: fuzz-restore
 fuzz-restore: ## Fuzz the reading of exports for a minute

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -14,7 +13,7 @@ import (
 	"github.com/mnemo-operator/mnemo/internal/memorycore/transcript"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/value"
 	"github.com/mnemo-operator/mnemo/internal/plugin/edit"
-	"github.com/mnemo-operator/mnemo/internal/plugin/importer"
+	"github.com/mnemo-operator/mnemo/internal/plugin/importer/source"
 	"github.com/mnemo-operator/mnemo/pkg/client"
 )
 
@@ -34,7 +33,7 @@ them, which are appended all or none. A TEXT of - is all of standard input.`,
 	}
 	role, format := choice{value: string(v1alpha1.RoleUser)}, choice{}
 	role.register(cmd, "role", "", "The speaker", "user", "assistant", "system", "developer", "tool")
-	format.register(cmd, "format", "", "Read TEXT as JSON in this format", formatsOf(v1alpha1.KindTranscript)...)
+	format.register(cmd, "format", "", "Read TEXT as JSON in this format", namesOf(source.MessageFormats())...)
 	cmd.MarkFlagsMutuallyExclusive("role", "format")
 	var at time.Time
 	atFlag(cmd, &at)
@@ -45,7 +44,7 @@ them, which are appended all or none. A TEXT of - is all of standard input.`,
 		if err != nil {
 			return edit.Appended{}, err
 		}
-		messages, err := parseMessages(text, client.Role(role.value), importer.Format(format.value))
+		messages, err := parseMessages(text, client.Role(role.value), source.Format(format.value))
 		if err != nil {
 			return edit.Appended{}, err
 		}
@@ -63,12 +62,12 @@ them, which are appended all or none. A TEXT of - is all of standard input.`,
 	})
 }
 
-func parseMessages(text string, role client.Role, format importer.Format) ([]client.Message, error) {
+func parseMessages(text string, role client.Role, format source.Format) ([]client.Message, error) {
 	if format == "" {
 		m, err := transcript.Decode(client.Message{Role: role, Content: text})
 		return []client.Message{m}, err
 	}
-	file, err := importer.Parse(strings.NewReader(text), v1alpha1.KindTranscript, format)
+	file, err := source.ParseMessages(text, format)
 	if err != nil {
 		return nil, err
 	}
@@ -76,7 +75,7 @@ func parseMessages(text string, role client.Role, format importer.Format) ([]cli
 		return nil, errors.New("this is more than one conversation; use kubectl mnemo import")
 	}
 	var messages []client.Message
-	for _, m := range file.Conversations[0] {
+	for _, m := range file.Conversations[0].Messages {
 		messages = append(messages, m.Message)
 	}
 	return messages, nil

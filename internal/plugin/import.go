@@ -11,19 +11,22 @@ import (
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/plugin/importer"
+	"github.com/mnemo-operator/mnemo/internal/plugin/importer/source"
 )
 
 type imported struct {
 	Kind     v1alpha1.EntityKind    `json:"kind"`
-	Format   importer.Format        `json:"format"`
+	Format   source.Format          `json:"format"`
 	DryRun   bool                   `json:"dryRun"`
 	Entities []*importer.EntityPlan `json:"entities"`
+	source.Report
 }
 
 type importCommand struct {
 	*plugin
 	format, duplicates choice
 	dryRun             bool
+	options            source.Options
 }
 
 func newImport(p *plugin) *cobra.Command {
@@ -32,27 +35,34 @@ func newImport(p *plugin) *cobra.Command {
 		Short: "Import memories or conversations from a file",
 		Long: `Import a file, or standard input for -, and create the entity if need be.
 
-For memories/NAME: JSON, JSON Lines or YAML of {content, metadata, key}, the output of mem0's
-get_all, or the memory.jsonl of the reference MCP memory server.
+For memories/NAME: JSON, JSON Lines or YAML of {content, metadata, key} or of strings, Markdown
+notes, CSV, the output of mem0's get_all, or the memory.jsonl of the reference MCP memory server.
 
-For transcript/NAME: OpenAI Chat, OpenAI Responses or Anthropic messages, as an array or within
-a request. Several conversations become NAME-0, NAME-1 and so on.
+For transcript/NAME: messages or requests of OpenAI Chat, OpenAI Responses, Anthropic or Gemini,
+the conversations.json of ChatGPT or Claude.ai, a log of Claude Code or Codex, or LangChain's
+messages. Several conversations become NAME-0, NAME-1 and so on.
+
+A file of any other shape is refused. Standard error says what the file was taken for, and what
+was left out of it.
 
 The whole file is checked before anything is written. Run again, an import adds only what is
 missing: the rest after an interruption, or the new end of a file that has grown.`,
 		Example: `  kubectl mnemo import memories/notes notes.yaml --dry-run
-  kubectl mnemo import memories/graph memory.jsonl
-  kubectl mnemo import transcript/chat chats.jsonl --format openai-chat`,
+  kubectl mnemo import memories/facts facts.csv --content-column Fact
+  kubectl mnemo import transcript/chatgpt conversations.json --skip-invalid`,
 		Args:              arguments(2, 2),
 		ValidArgsFunction: p.completeEntity,
 	}
 	c := &importCommand{plugin: p, duplicates: choice{value: string(importer.DuplicatesAuto)}}
 	c.format.register(cmd, "format", "", "The file's format, if its shape does not tell",
-		slices.Concat(formatsOf(v1alpha1.KindMemories), formatsOf(v1alpha1.KindTranscript))...)
+		namesOf(slices.Concat(source.Formats(v1alpha1.KindMemories), source.Formats(v1alpha1.KindTranscript)))...)
 	c.duplicates.register(cmd, "duplicates", "",
 		"What to do with keyless entries that are already there; auto adds a few, and stops if most are",
 		string(importer.DuplicatesAuto), string(importer.DuplicatesAdd), string(importer.DuplicatesSkip))
 	cmd.Flags().BoolVar(&c.dryRun, "dry-run", false, "Check the file and say what would change, but write nothing")
+	cmd.Flags().BoolVar(&c.options.SkipInvalid, "skip-invalid", false, "Skip and list bad entries, and import the others")
+	cmd.Flags().StringVar(&c.options.ContentColumn, "content-column", "",
+		"The `name` of the CSV column that has the text, if it is not content")
 	p.labelFlag(cmd)
 	return withResult(p, cmd, showImported, c.run)
 }
@@ -68,8 +78,8 @@ func showImported(s *screen, result imported) {
 	}
 }
 
-func formatsOf(kind v1alpha1.EntityKind) (names []string) {
-	for _, format := range importer.Formats(kind) {
+func namesOf(formats []source.Format) (names []string) {
+	for _, format := range formats {
 		names = append(names, string(format))
 	}
 	return names
@@ -81,21 +91,42 @@ func (c *importCommand) run(ctx context.Context, args []string) (imported, error
 		return imported{}, err
 	}
 	file := plan.File
-	if file.Guessed && plan.Entries() > 0 {
-		c.note("Nothing in the file shows its provider, so it is read as %s; --format chooses another.", file.Format)
-	}
+	c.report(file)
 	for _, target := range plan.Targets {
 		if target.Existing != nil {
 			c.warnIfUnlabelled(file.Kind, target.Existing)
 		}
 	}
-	result := imported{file.Kind, file.Format, c.dryRun, plan.Targets}
+	result := imported{file.Kind, file.Format, c.dryRun, plan.Targets, file.Report}
 	if c.dryRun {
 		return result, nil
 	}
 	bar := c.progress("importing", int64(max(plan.Entries(), 1)), progressbar.OptionShowCount())
 	defer bar.clear()
 	return result, plan.Run(ctx, bar.add)
+}
+
+// report says what a file was taken for, and what of it is not imported.
+func (c *importCommand) report(file *source.File) {
+	found := plural(len(file.Memories), "memory", "memories")
+	if file.Kind == v1alpha1.KindTranscript {
+		messages := 0
+		for _, conversation := range file.Conversations {
+			messages += len(conversation.Messages)
+		}
+		found = plural(messages, "message", "messages") + " in " +
+			plural(len(file.Conversations), "conversation", "conversations")
+	}
+	c.note("The file is read as %s: %s.", file.Format, found)
+	if len(file.LeftOut) > 0 {
+		c.note("Left out: %s.", file.DescribeLeftOut())
+	}
+	for _, fault := range file.Invalid {
+		c.note("Skipped: %s.", fault)
+	}
+	for _, warning := range file.Warnings {
+		c.note("Warning: %s", warning)
+	}
 }
 
 // plan reads the file and compares it with the cluster.
@@ -115,7 +146,8 @@ func (c *importCommand) plan(ctx context.Context, entity, path string) (*importe
 	if size >= 0 { // A spinner would draw over what is being typed.
 		defer c.progress("checking", -1).clear()
 	}
-	file, err := importer.Parse(in, kind, importer.Format(c.format.value))
+	c.options.Format, c.options.Name = source.Format(c.format.value), path
+	file, err := source.Parse(in, kind, c.options)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}

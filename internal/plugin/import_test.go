@@ -22,6 +22,7 @@ import (
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/manager"
 	"github.com/mnemo-operator/mnemo/internal/plugin/importer"
+	"github.com/mnemo-operator/mnemo/internal/plugin/importer/source"
 	"github.com/mnemo-operator/mnemo/internal/testing/corpus"
 	"github.com/mnemo-operator/mnemo/pkg/client"
 	"github.com/mnemo-operator/mnemo/pkg/mnemotest"
@@ -66,7 +67,7 @@ func (u *user) wantNumbered(name string, count int) {
 var threeBatches = numbered(60, `{"content":"# `+strings.Repeat("x", 10_000)+`"}`)
 
 func (u *user) importWith(ctx context.Context, config *rest.Config, progress func(int)) error {
-	file, err := importer.Parse(strings.NewReader(threeBatches), v1alpha1.KindMemories, "")
+	file, err := source.Parse(strings.NewReader(threeBatches), v1alpha1.KindMemories, source.Options{})
 	c, clientErr := client.New(config)
 	if err := errors.Join(err, clientErr); err != nil {
 		return err
@@ -226,7 +227,7 @@ func TestAnImportAsksForTheLimitOnce(t *testing.T) {
 		}
 	}))
 	conversations := strings.NewReader(numbered(5, `{"messages":[{"role":"user","content":"#"}]}`))
-	file, err := importer.Parse(conversations, v1alpha1.KindTranscript, "")
+	file, err := source.Parse(conversations, v1alpha1.KindTranscript, source.Options{})
 	if err := errors.Join(err, clientErr); err != nil {
 		t.Fatal(err)
 	}

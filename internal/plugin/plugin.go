@@ -17,7 +17,7 @@ import (
 	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
 	"github.com/mnemo-operator/mnemo/internal/plugin/display"
 	"github.com/mnemo-operator/mnemo/internal/plugin/edit"
-	"github.com/mnemo-operator/mnemo/internal/plugin/importer"
+	"github.com/mnemo-operator/mnemo/internal/plugin/importer/source"
 	"github.com/mnemo-operator/mnemo/pkg/client"
 )
 
@@ -185,7 +185,7 @@ func (p *plugin) text(ctx context.Context, argument string) (string, error) {
 	in := p.stdin(ctx)
 	defer in.Close()
 	// The limit is well above what a write may hold, so that the write's own refusal can give the text's size.
-	text, err := importer.ReadText(in, 32*journal.MaxRequestBytes)
+	text, err := source.ReadText(in, 32*journal.MaxRequestBytes)
 	if err != nil {
 		return "", fmt.Errorf("standard input: %w", err)
 	}

@@ -20,7 +20,7 @@ import (
 	"github.com/mnemo-operator/mnemo/internal/memorycore/backup"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
 	"github.com/mnemo-operator/mnemo/internal/plugin/edit"
-	"github.com/mnemo-operator/mnemo/internal/plugin/importer"
+	"github.com/mnemo-operator/mnemo/internal/plugin/importer/source"
 	"github.com/mnemo-operator/mnemo/pkg/client"
 )
 
@@ -153,7 +153,7 @@ func readContract(path string) (*unstructured.Unstructured, error) {
 		return nil, err
 	}
 	defer file.Close()
-	text, err := importer.ReadText(file, journal.MaxHeadBytes)
+	text, err := source.ReadText(file, journal.MaxHeadBytes)
 	if err != nil {
 		return nil, err
 	}

@@ -29,8 +29,8 @@ type Client struct {
 	capturer *query.Capturer
 	// window is nil outside a window. Whatever is made from a Client calls checkOpen before it acts.
 	window *window
-	// labels are those of WithLabels, or nil. A map itself would make Clients incomparable.
-	labels *k8slabels.Set
+	// These are those of WithLabels and WithAnnotations, or nil. A map itself would make Clients incomparable.
+	labels, annotations *k8slabels.Set
 }
 
 // An Option configures a [Client].
@@ -93,10 +93,20 @@ func (c *Client) WithLabels(labels map[string]string) *Client {
 	return &labelled
 }
 
-// label adds the Client's labels to an object that it is about to create.
+// WithAnnotations is [Client.WithLabels] for annotations, such as a conversation's title. No redaction reaches them.
+func (c *Client) WithAnnotations(annotations map[string]string) *Client {
+	annotated := *c
+	annotated.annotations = new(k8slabels.Merge(ptr.Deref(c.annotations, nil), annotations))
+	return &annotated
+}
+
+// label adds the Client's labels and annotations to an object that it is about to create.
 func (c *Client) label(object metav1.Object) {
 	if c.labels != nil && len(*c.labels) > 0 {
 		object.SetLabels(k8slabels.Merge(object.GetLabels(), *c.labels))
+	}
+	if c.annotations != nil && len(*c.annotations) > 0 {
+		object.SetAnnotations(k8slabels.Merge(object.GetAnnotations(), *c.annotations))
 	}
 }
 

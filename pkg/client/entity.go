@@ -64,10 +64,10 @@ func basisOf(head v1alpha1.Head) Basis {
 
 // entity is what the handles of Memories and Transcripts have in common.
 type entity struct {
-	client *Client
-	ref    storage.Ref
-	id     string
-	labels map[string]string
+	client              *Client
+	ref                 storage.Ref
+	id                  string
+	labels, annotations map[string]string
 	// journalFull says that the handle's last write left the journal full.
 	journalFull atomic.Bool
 
@@ -88,7 +88,7 @@ func (c *Client) open(ctx context.Context, kind v1alpha1.EntityKind, ref Ref) (*
 	if err != nil {
 		return nil, public(err)
 	}
-	e.id, e.labels = head.GetState().ID, head.GetLabels()
+	e.id, e.labels, e.annotations = head.GetState().ID, head.GetLabels(), head.GetAnnotations()
 	return e, nil
 }
 
@@ -115,6 +115,9 @@ func (e *entity) Ref() Ref { return Ref{Namespace: e.ref.Namespace, Name: e.ref.
 
 // Labels returns the labels that the entity had when the handle was opened.
 func (e *entity) Labels() map[string]string { return maps.Clone(e.labels) }
+
+// Annotations returns the annotations that the entity had when the handle was opened.
+func (e *entity) Annotations() map[string]string { return maps.Clone(e.annotations) }
 
 // Basis reads the entity's current basis.
 func (e *entity) Basis(ctx context.Context) (Basis, error) {

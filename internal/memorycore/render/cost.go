@@ -23,9 +23,12 @@ func RepairTokens(unanswered, orphaned int) int {
 	return unanswered*textTokens(NoResult) + orphaned*textTokens(neutral.ResultMark)
 }
 
-// OpenerTokens is what it costs if a message is the first of a request in its own format.
+// OpenerTokens is the most that it costs if a message is the first of a request in its own format.
 func OpenerTokens(m v1alpha1.Message) int {
-	if m.Format != v1alpha1.FormatGemini || transcript.Derive(m).Role != v1alpha1.RoleAssistant {
+	if m.Format != v1alpha1.FormatGemini {
+		return 0
+	}
+	if content := transcript.Derive(m); content.Role == v1alpha1.RoleUser && content.Speaks() {
 		return 0
 	}
 	return textTokens(Opener)

@@ -32,6 +32,7 @@ type (
 type Entity interface {
 	Ref() client.Ref
 	Labels() map[string]string
+	Annotations() map[string]string
 	Reload(context.Context) (client.Basis, error)
 	Size(context.Context) (client.Size, error)
 	Receipts(ctx context.Context, contextID string) (map[string]client.Receipt, error)

@@ -2,13 +2,11 @@ package importer
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
 	"github.com/mnemo-operator/mnemo/internal/plugin/edit"
 	"github.com/mnemo-operator/mnemo/pkg/client"
 )
@@ -19,8 +17,6 @@ const (
 	batchEntries = 2048
 	// batchCost is the part that a batch may take of what one write may spend on contracts.
 	batchCost = 0.5
-	// envelopeBytes is room for what a request holds beside its entries.
-	envelopeBytes = 512
 )
 
 // batch is one fixed request. Two runs from the same start cut the same batches.
@@ -49,14 +45,9 @@ type entry struct {
 
 // reserve checks an entry's size, and makes sure that the open batch has room for it.
 func (p *planner) reserve(e entry) error {
-	encoded, err := json.Marshal(e.wire)
+	size, err := p.file.WireBytes(e.offset, e.wire)
 	if err != nil {
-		return p.file.errorf(e.offset, "%w", err)
-	}
-	size := len(encoded) + len(",")
-	if limit := journal.MaxRequestBytes - envelopeBytes; size > limit {
-		return p.file.errorf(e.offset, "the entry is %d bytes as a request, and the limit is %d; "+
-			"shorten it, or store a reference to the text", size, limit)
+		return err
 	}
 	full := p.open.len() == batchEntries || p.open.bytes+size > batchBytes || p.open.cost+e.cost > batchCost
 	if full && p.open.len() > 0 {
@@ -80,7 +71,7 @@ func (p *planner) grow(e entry) {
 	if p.limit == 0 || p.growth <= max(p.limit-p.size.Bytes, 0) {
 		p.tooLarge = nil
 	} else if p.tooLarge == nil {
-		p.tooLarge = p.file.errorf(e.offset, "from here on the entries do not fit in %s %q, which holds %d bytes and "+
+		p.tooLarge = p.file.Errorf(e.offset, "from here on the entries do not fit in %s %q, which holds %d bytes and "+
 			"may hold %d; split the file over several entities, or raise the manager's --max-entity-bytes",
 			p.file.Kind, p.target.Name, p.size.Bytes, p.limit)
 	}
@@ -88,7 +79,7 @@ func (p *planner) grow(e entry) {
 
 // closeBatch ends the open batch before entry end. An empty batch is sent too, for its receipt.
 func (p *planner) closeBatch(end int) error {
-	p.open.operation = client.Operation{ContextID: operationContext, Position: p.prefixes[end-1]}
+	p.open.operation = client.Operation{ContextID: operationContext, Position: p.history.position(p.prefixes[end-1])}
 	p.target.batches = append(p.target.batches, p.open)
 	p.open = batch{}
 	return p.tooLarge
@@ -119,14 +110,14 @@ func (p *Plan) Run(ctx context.Context, progress func(entries int)) error {
 }
 
 func (p *Plan) write(ctx context.Context, t *EntityPlan, progress func(entries int)) error {
-	e, err := edit.Open(ctx, p.client, p.File.Kind, t.ref, true)
+	e, err := edit.Open(ctx, p.client.WithAnnotations(t.annotations), p.File.Kind, t.ref, true)
 	if err != nil {
 		return err
 	}
 	for _, b := range t.batches {
 		if err := b.send(ctx, e); err != nil {
 			return fmt.Errorf("writing the entries from %s: %w; the same command resumes the import",
-				p.File.position(b.offset), err)
+				p.File.Position(b.offset), err)
 		}
 		progress(b.len())
 	}

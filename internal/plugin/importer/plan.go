@@ -1,18 +1,17 @@
+// Package importer writes what a file holds to Mnemo, once.
+//
+// The package source reads the file, [NewPlan] compares it with the cluster, and [Plan.Run] writes what is missing.
 package importer
 
 import (
 	"context"
 	"errors"
-	"fmt"
-	"slices"
-	"strings"
 
 	"golang.org/x/sync/errgroup"
-	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
-	"github.com/mnemo-operator/mnemo/internal/memorycore/value"
 	"github.com/mnemo-operator/mnemo/internal/plugin/edit"
+	"github.com/mnemo-operator/mnemo/internal/plugin/importer/source"
 	"github.com/mnemo-operator/mnemo/pkg/client"
 )
 
@@ -32,7 +31,7 @@ const parallelism = 8
 
 // Plan is what a file would change.
 type Plan struct {
-	File    *File
+	File    *source.File
 	Targets []*EntityPlan
 
 	client *client.Client
@@ -40,7 +39,8 @@ type Plan struct {
 
 // EntityPlan is the part of a Plan for one entity.
 type EntityPlan struct {
-	Name string `json:"name"`
+	Name  string `json:"name"`
+	Title string `json:"title,omitempty"`
 	// Added, Updated and Skipped add up to the entity's entries in the file.
 	Added   int `json:"added"`
 	Updated int `json:"updated"`
@@ -52,29 +52,31 @@ type EntityPlan struct {
 	// ref has an id if the entity exists, so that the plan is not run on a namesake.
 	ref     client.Ref
 	batches []batch
+	// conversation is nil for a Memories.
+	conversation *source.Conversation
+	annotations  map[string]string
 }
 
 // NewPlan compares a file with the entity that ref names, or with NAME-0, NAME-1 and so on if the
 // file has several conversations. It makes every check that a write would, and writes nothing.
-func NewPlan(ctx context.Context, c *client.Client, ref client.Ref, file *File, duplicates Duplicates) (*Plan, error) {
+func NewPlan(
+	ctx context.Context, c *client.Client, ref client.Ref, file *source.File, duplicates Duplicates,
+) (*Plan, error) {
 	if duplicates == DuplicatesSkip && file.Kind == v1alpha1.KindTranscript {
 		return nil, errors.New("--duplicates=skip is for memories; in a conversation it would leave gaps")
 	}
-	plan := &Plan{File: file, client: c, Targets: make([]*EntityPlan, max(len(file.Conversations), 1))}
-	for i := range plan.Targets {
-		own := ref
-		if len(plan.Targets) > 1 {
-			own.Name = fmt.Sprintf("%s-%d", ref.Name, i)
-		}
-		plan.Targets[i] = &EntityPlan{Name: own.Name, ref: own}
+	targets, err := targetsOf(ctx, c, ref, file)
+	if err != nil {
+		return nil, err
 	}
+	plan := &Plan{File: file, client: c, Targets: targets}
 	// The limit stays 0 if the manager is too old to tell, or the user may not write. A write is then the only check.
 	limit, _ := c.MaxEntityBytes(ctx, file.Kind, plan.Targets[0].ref)
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(parallelism)
-	for i, target := range plan.Targets {
+	for _, target := range plan.Targets {
 		p := &planner{client: c, file: file, duplicates: duplicates, limit: limit, target: target}
-		group.Go(func() error { return p.plan(ctx, i) })
+		group.Go(func() error { return p.plan(ctx) })
 	}
 	return plan, group.Wait()
 }
@@ -82,7 +84,7 @@ func NewPlan(ctx context.Context, c *client.Client, ref client.Ref, file *File, 
 // planner works out one Target.
 type planner struct {
 	client     *client.Client
-	file       *File
+	file       *source.File
 	duplicates Duplicates
 	// limit is the size at which an entity refuses to grow, or 0 if that is not known.
 	limit  int64
@@ -92,10 +94,8 @@ type planner struct {
 	entity edit.Entity
 	size   client.Size
 
-	// prefixes[i] is a digest of the file's entries up to and including i. A batch takes the prefix that it completes
-	// as its operation. So the receipts tell how much of any file has been imported, however that was cut into
-	// batches, and they hold none of its text.
-	prefixes []string
+	prefixes prefixes
+	history  history
 	// open is the batch that is being filled.
 	open batch
 	// growth is the least that the entries so far add to the entity's size.
@@ -104,53 +104,17 @@ type planner struct {
 	tooLarge error
 }
 
-func (p *planner) plan(ctx context.Context, conversation int) error {
-	if problems := validation.IsDNS1123Subdomain(p.target.Name); len(problems) > 0 {
-		return fmt.Errorf("%q cannot name a %s: %s", p.target.Name, p.file.Kind, strings.Join(problems, "; "))
-	}
-	if err := p.openEntity(ctx); err != nil && !errors.Is(err, client.ErrNotFound) {
-		return err
+func (p *planner) plan(ctx context.Context) error {
+	if p.entity = p.target.Existing; p.entity != nil {
+		var err error
+		if p.size, err = p.entity.Size(ctx); err != nil {
+			return err
+		}
 	}
 	if p.file.Kind == v1alpha1.KindMemories {
 		return p.planMemories(ctx)
 	}
-	return p.planMessages(ctx, p.file.Conversations[conversation])
-}
-
-func (p *planner) openEntity(ctx context.Context) error {
-	e, err := edit.Open(ctx, p.client, p.file.Kind, p.target.ref, false)
-	if err != nil {
-		return err
-	}
-	p.entity, p.target.Existing, p.target.ref = e, e, e.Ref()
-	p.size, err = e.Size(ctx)
-	return err
-}
-
-// operationContext is the contextId of every request of an import.
-const operationContext = "mnemo-import"
-
-func (p *planner) addPrefix(entry string) {
-	var previous string
-	if len(p.prefixes) > 0 {
-		previous = p.prefixes[len(p.prefixes)-1]
-	}
-	p.prefixes = append(p.prefixes, value.Digest(previous+entry))
-}
-
-// imported is the length of the longest prefix that had a receipt at basis. Later receipts are left out,
-// so that what another import of the file writes meanwhile is either seen with its receipt or not at all.
-func (p *planner) imported(ctx context.Context, basis client.Basis) (int, error) {
-	if p.entity == nil {
-		return 0, nil
-	}
-	receipts, err := p.entity.Receipts(ctx, operationContext)
-	for i, prefix := range slices.Backward(p.prefixes) {
-		if receipt, found := receipts[prefix]; found && receipt.Sequence <= basis.Sequence {
-			return i + 1, nil
-		}
-	}
-	return 0, err
+	return p.planMessages(ctx, p.target.conversation.Messages)
 }
 
 // refuseEditedCopy stops an import that would mostly repeat what is there. Entries without a key have no identity but
@@ -159,6 +123,6 @@ func (p *planner) refuseEditedCopy(repeats []int, total int, choices string) err
 	if p.duplicates != DuplicatesAuto || 2*len(repeats) <= total {
 		return nil
 	}
-	return p.file.errorf(repeats[0], "%s %q already holds this entry, and %d of the %d to add in all, so this may be "+
+	return p.file.Errorf(repeats[0], "%s %q already holds this entry, and %d of the %d to add in all, so this may be "+
 		"an edited copy of an earlier file; %s", p.file.Kind, p.target.Name, len(repeats), total, choices)
 }

@@ -1,4 +1,4 @@
-package importer
+package source
 
 import (
 	"bytes"
@@ -8,51 +8,83 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/mnemo-operator/mnemo/internal/memorycore/jsontree"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/value"
 )
 
 // node is a JSON value as text, so that its numbers stay exact, and its place in the file.
 // The zero node is an absent member.
 type node struct {
-	source *source
+	input  *input
 	offset int
 	raw    jsontext.Value
 }
 
-// documents checks the syntax of the whole text and returns its top-level values.
-func (s *source) documents() ([]node, error) {
+// loose lets half of a surrogate pair pass, so that checked can refuse just the entry that has it.
+var loose = jsontext.AllowInvalidUTF8(true)
+
+// documentsIn checks the syntax of a part of the text, and returns its top-level values.
+func (in *input) documentsIn(from, to int) ([]node, error) {
 	var documents []node
 	// Final newlines are cut: one that an editor added to a truncated file would be reported instead of the truncation.
-	dec := jsontext.NewDecoder(bytes.NewBuffer(bytes.TrimRight(s.text, "\r\n")))
+	dec := jsontext.NewDecoder(bytes.NewBuffer(bytes.TrimRight(in.text[from:to], "\r\n")), loose)
 	for {
-		start := len(s.text) - len(bytes.TrimLeft(s.text[dec.InputOffset():], " \t\r\n"))
+		start := to - len(bytes.TrimLeft(in.text[from+int(dec.InputOffset()):to], " \t\r\n"))
 		raw, err := dec.ReadValue()
 		if errors.Is(err, io.EOF) {
 			return documents, nil
 		}
 		if err != nil {
-			return nil, s.syntaxError(start, err)
+			return nil, in.syntaxError(from, start, err)
 		}
-		documents = append(documents, node{s, start, s.text[start : start+len(raw)]})
+		documents = append(documents, node{in, start, in.text[start : start+len(raw)]})
 	}
 }
 
-func (s *source) syntaxError(start int, err error) error {
+// isJSONLines reports whether one of the first two lines is an object by itself.
+func (in *input) isJSONLines() bool {
+	first, rest, _ := bytes.Cut(bytes.TrimSpace(in.text), []byte("\n"))
+	second, _, _ := bytes.Cut(rest, []byte("\n"))
+	isObject := func(line jsontext.Value) bool { return bytes.HasPrefix(line, []byte("{")) && line.IsValid(loose) }
+	return !in.converted && first[0] == '{' && (isObject(first) || isObject(second))
+}
+
+// lines reads each line by itself, so that one which a crash has cut short is just a bad entry.
+func (f *File) lines() (documents []node, _ error) {
+	offset := 0
+	for line := range bytes.Lines(f.text) {
+		found, err := f.documentsIn(offset, offset+len(line))
+		if err := f.Skip(err); err != nil {
+			return nil, err
+		}
+		documents, offset = append(documents, found...), offset+len(line)
+	}
+	return documents, nil
+}
+
+// checked calls read, unless the value has half of a character, which reading it would replace without a word.
+func (n node) checked(read func(object) error) error {
+	if bytes.Contains(n.raw, []byte(`\u`)) && !n.raw.IsValid() {
+		return n.errorf(`not valid JSON: a string has half of a character, such as \ud83d from an emoji that was cut`)
+	}
+	return read(n.object())
+}
+
+func (in *input) syntaxError(from, start int, err error) error {
 	syntax, ok := errors.AsType[*jsontext.SyntacticError](err)
 	switch {
 	case errors.Is(err, io.ErrUnexpectedEOF):
-		return s.errorf(start, "the file is truncated: it ends inside the JSON value that starts here")
+		return in.Errorf(start, "the file is truncated, or this line is: the JSON value that starts here has no end")
 	case !ok:
-		return s.errorf(start, "%w", err)
+		return in.Errorf(start, "%w", err)
 	case errors.Is(err, jsontext.ErrDuplicateName):
-		return s.errorf(int(syntax.ByteOffset), "the field %.80q is given twice", syntax.JSONPointer.LastToken())
+		return in.Errorf(from+int(syntax.ByteOffset), "the field %.80q is given twice", syntax.JSONPointer.LastToken())
 	}
 	// The decoder notices a line that was cut short only on the next one, so the error also names the value's start.
-	at, began := s.position(int(syntax.ByteOffset)), s.position(start)
+	at, began := in.Position(from+int(syntax.ByteOffset)), in.Position(start)
 	if at == began {
 		return fmt.Errorf("%s: not valid JSON: %w", at, syntax.Err)
 	}
@@ -65,7 +97,7 @@ func (n node) kind() jsontext.Kind { return n.raw.Kind() }
 func (n node) isSet() bool { return len(n.raw) > 0 && n.kind() != 'n' }
 
 func (n node) errorf(format string, args ...any) error {
-	return n.source.errorf(n.offset, format, args...)
+	return n.input.Errorf(n.offset, format, args...)
 }
 
 // text is the value of a string, and empty for anything else.
@@ -73,7 +105,7 @@ func (n node) text() string {
 	if n.kind() != '"' {
 		return ""
 	}
-	unquoted, _ := jsontext.AppendUnquote(nil, n.raw) // documents has checked the syntax
+	unquoted, _ := jsontext.AppendUnquote(nil, n.raw) // checked refuses what this would replace
 	return string(unquoted)
 }
 
@@ -83,19 +115,26 @@ func (n node) children(kind jsontext.Kind) []node {
 		return nil
 	}
 	var children []node
-	dec := jsontext.NewDecoder(bytes.NewBuffer(n.raw))
+	dec := jsontext.NewDecoder(bytes.NewBuffer(n.raw), loose)
 	_, err := dec.ReadToken()
 	for err == nil && dec.PeekKind() != ']' && dec.PeekKind() != '}' {
 		var raw jsontext.Value
 		raw, err = dec.ReadValue()
 		end := int(dec.InputOffset())
-		children = append(children, node{n.source, n.offset + end - len(raw), n.raw[end-len(raw) : end]})
+		children = append(children, node{n.input, n.offset + end - len(raw), n.raw[end-len(raw) : end]})
 	}
 	return children
 }
 
 // elements is empty unless n is an array.
 func (n node) elements() []node { return n.children('[') }
+
+// compact is the value as JSON without spaces, or the text of a string. It is empty if the value is not set.
+func (n node) compact() string {
+	compact := n.raw.Clone()
+	_ = compact.Compact() // the syntax was checked
+	return jsontree.TextOrJSON(compact)
+}
 
 // object is a node with its members, of which it has none unless it is a JSON object.
 type object struct {
@@ -119,6 +158,33 @@ func (o object) has(names ...string) bool {
 func (o object) hasAny(names ...string) bool {
 	return slices.ContainsFunc(names, func(name string) bool { return o.has(name) })
 }
+
+// text is a member's if that is a string, and otherwise empty.
+func (o object) text(name string) string { return o.members[name].text() }
+
+// object is a member as an object.
+func (o object) object(name string) object { return o.members[name].object() }
+
+// objects is a member as a list of objects.
+func (o object) objects(name string) []object {
+	var objects []object
+	for _, element := range o.members[name].elements() {
+		objects = append(objects, element.object())
+	}
+	return objects
+}
+
+// firstSet returns the first of these names whose member is set, or "".
+func (o object) firstSet(names ...string) string {
+	for _, name := range names {
+		if o.members[name].isSet() {
+			return name
+		}
+	}
+	return ""
+}
+
+func (o object) isTrue(name string) bool { return o.members[name].kind() == 't' }
 
 // required returns a member that must be a string.
 func (o object) required(name string) (string, error) {
@@ -173,32 +239,4 @@ func (f fields) json() []byte {
 		members = append(members, value.Marshal(name)+":"+string(f[name]))
 	}
 	return []byte("{" + strings.Join(members, ",") + "}")
-}
-
-// time is zero if the member is not set.
-func (o object) time(name string) (time.Time, error) {
-	member := o.members[name]
-	if !member.isSet() {
-		return time.Time{}, nil
-	}
-	t, err := time.Parse(time.RFC3339, strings.Replace(member.text(), " ", "T", 1)) // RFC 3339 allows either
-	if err != nil {
-		return t, member.errorf("%q must be a time such as 2026-01-31T09:00:00Z", name)
-	}
-	return t, nil
-}
-
-// givenAt is the member "at" of Mnemo's own output, unless that only repeats the first of some other times that is set.
-// Such an at was never given by a writer.
-func (o object) givenAt(defaults ...string) (time.Time, error) {
-	for _, name := range defaults {
-		if !o.members[name].isSet() {
-			continue
-		}
-		if o.members[name].text() == o.members["at"].text() {
-			return time.Time{}, nil
-		}
-		break
-	}
-	return o.time("at")
 }

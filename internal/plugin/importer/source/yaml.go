@@ -1,4 +1,4 @@
-package importer
+package source
 
 import (
 	"bytes"

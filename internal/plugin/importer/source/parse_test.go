@@ -1,4 +1,4 @@
-package importer
+package source
 
 import (
 	"bytes"
@@ -11,8 +11,6 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
-	"github.com/mnemo-operator/mnemo/internal/memorycore/memories"
-	"github.com/mnemo-operator/mnemo/internal/memorycore/transcript"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/value"
 )
 
@@ -26,13 +24,13 @@ func listing(f *File) []string {
 	lines := []string{string(f.Format)}
 	for _, m := range f.Memories {
 		key := m.Key
-		if strings.HasPrefix(key, "mcp-") && f.Format == FormatMCPMemory {
+		if strings.HasPrefix(key, "mcp-") && f.Format == mcpMemory.format {
 			key = "mcp" + key[36:]
 		}
 		lines = append(lines, strings.TrimSpace(key+" "+value.Marshal(m.Value)))
 	}
 	for i, c := range f.Conversations {
-		for _, m := range c {
+		for _, m := range c.Messages {
 			if m.Format == "" {
 				m.JSON = string(m.Role) + ": " + m.Content
 			}
@@ -104,8 +102,8 @@ metadata: [&x {a: 1}, *x]
 {"from":"Ann","to":"Bo","relationType":"feeds"}
 `,
 		[]string{
-			"mcp-memory", `mcp {"content":"tall","metadata":{"entity":"Ann","entityType":"person","version":1}}`,
-			`mcp-2 {"content":"tall","metadata":{"entity":"Ann","entityType":"person","version":1}}`,
+			"mcp-memory", `mcp {"content":"Ann: tall","metadata":{"entity":"Ann","entityType":"person","version":1}}`,
+			`mcp-2 {"content":"Ann: tall","metadata":{"entity":"Ann","entityType":"person","version":1}}`,
 			`mcp {"content":"Bo","metadata":{"entity":"Bo","entityType":"cat"}}`,
 			`mcp {"content":"Ann feeds Bo","metadata":{"from":"Ann","relationType":"feeds","to":"Bo"}}`,
 		},
@@ -115,8 +113,8 @@ metadata: [&x {a: 1}, *x]
 		[]string{"plain", "0 user: hi", "0 assistant: yo"},
 	},
 	{
-		"an array with null content", ofTranscript, `[{"role":"assistant","content":null,"tool_calls":[{"id":"q","n":1.0}]}]` + "\n",
-		[]string{"openai-chat", `0 {"role":"assistant","content":null,"tool_calls":[{"id":"q","n":1.0}]}`},
+		"an array with null content", ofTranscript, `[{"role":"assistant","content":null,"tool_calls":[{"id":"q","function":{"name":"f"},"n":1.0}]}]` + "\n",
+		[]string{"openai-chat", `0 {"role":"assistant","content":null,"tool_calls":[{"id":"q","function":{"name":"f"},"n":1.0}]}`},
 	},
 	{
 		"a conversation a line, of which one shows the provider", ofTranscript,
@@ -161,7 +159,7 @@ func TestEveryFormatReadsTheSameHoweverItWasSaved(t *testing.T) {
 	for _, file := range goodFiles {
 		for saved, save := range savers {
 			t.Run(file.name+"/"+saved, func(t *testing.T) {
-				got, err := Parse(strings.NewReader(save(file.text)), file.kind, "")
+				got, err := Parse(strings.NewReader(save(file.text)), file.kind, Options{})
 				if err != nil {
 					t.Fatal(err)
 				}
@@ -180,7 +178,8 @@ var badFiles = []struct {
 	{ofMemories, " \n", "the file is empty"},
 	{ofMemories, `{"results":[]}`, "holds no memories"},
 	{ofMemories, "{\"content\":\"a\"}\n{\"content\":\"b", "line 2: the file is truncated"},
-	{ofMemories, "{\"content\":\"a\"\n{\"content\":\"b\"}", "starts on line 1"},
+	{ofMemories, "{\"content\":\"a\"\n{\"content\":\"b\"}", "line 1: the file is truncated, or this line is"},
+	{ofMemories, "{\"content\":\n\"a\"\n{}", "starts on line 1"},
 	{ofMemories, "{\"content\":\"a\"}\n{\"content\":\"caf\xe9\"}", "line 2: not valid UTF-8"},
 	{ofMemories, "\ufeff- content: caf\xe9", "line 1: not valid UTF-8"},
 	{ofMemories, "\xff\xfec\x00:\x00 \x00\x00\xd8a\x00", "not valid UTF-16"},
@@ -189,8 +188,9 @@ var badFiles = []struct {
 	{ofMemories, "[\n{\"content\":\"a\"},\n{\"content\":\" \"}]", "line 3: content: must not be blank"},
 	{ofMemories, "[" + strings.Repeat(`{"content":"a"},`, 10) + `{"content":7}]`, `line 1, column 173: "content" must be a string`},
 	{ofMemories, `{"content":"a","content":"b"}`, `"content" is given twice`},
-	{ofMemories, `{"content":"a","metdata":{}}`, `unknown field "metdata"`},
-	{ofMemories, `{"content":"a","id":1}`, `rename it to "key"`},
+	{ofMemories, `{"content":"a","n":1,"metadata":{"n":2}}`, `the field "n" cannot be added`},
+	{ofMemories, "# Notes\n- a\n  - b\n", "could be YAML or Markdown"},
+	{ofMemories, "PK\x03\x04", "zip archive"},
 	{ofMemories, "{\"content\":\"a\",\"key\":\"k\"}\n{\"content\":\"b\",\"key\":\"k\"}", `line 2: the entry on line 1 has the key "k"`},
 	{ofMemories, `{"content":"a","metadata":` + strings.Repeat("[", 65) + strings.Repeat("]", 65) + `}`, "deeper than 64"},
 	{ofMemories, `{"text":"a"}`, `unknown format: found an object with the fields ["text"]`},
@@ -209,6 +209,20 @@ var badFiles = []struct {
 	{ofTranscript, `[]`, "holds no messages"},
 	{ofTranscript, "[{\"role\":\"user\",\"content\":\"a\"}]\n{\"messages\":[]}", "line 2: the conversation has no list of messages"},
 	{ofTranscript, `{"messages":[{"from":"human"}]}`, `a message has a "role"`},
+	{ofTranscript, "{\"role\":\"user\",\"content\":\"a\"}\n{\"role\":\"narrator\",\"content\":\"b\"}", `line 2: the role "narrator" is not known`},
+	{ofTranscript, `{"role":"assistant","content":null}`, "line 1: the message has neither content nor calls"},
+	{ofTranscript, `{"type":"dream"}`, `the item type "dream" is not known`},
+	{ofTranscript, `{"role":"user","content":[{"type":"hologram"}]}`, `the part type "hologram" is not known`},
+	{ofTranscript, `{"role":"assistant","content":"a","toolInvocations":[{"toolName":"f"}]}`, `"toolInvocations" is not known`},
+	{ofTranscript, `{"role":"assistant","content":"","tool_calls":[{"name":"f","args":{}}]}`, `must have a "function" with a name`},
+	{ofTranscript, `{"messages":[{"role":"user","content":"a"}],"chosen":"b"}`, `"chosen" is no field of a request`},
+	{ofTranscript, `[{"content":"a"}]`, "import them into memories/NAME"},
+	{ofTranscript, `{"type":"remove","data":{"content":""}}`, `the message type "remove" is not known`},
+	{ofTranscript, `{"current_node":"a","mapping":{"a":{"parent":"b"},"b":{"parent":"a"}}}`, "form a circle"},
+	{ofTranscript, `{"current_node":"a","mapping":{"a":{"message":{"author":{"role":"user"},"content":{"content_type":"smell"}}}}}`, `the content type "smell" is not known`},
+	{ofTranscript, `{"title":"t","mapping":{"r":{},"a":{"parent":"r","message":{}},"b":{"parent":"r","message":{}}}}`, "several branches"},
+	{ofTranscript, `{"chat_messages":[{"sender":"human","content":[{"type":"smell"}]}]}`, `the block type "smell" is not known`},
+	{ofTranscript, `{"type":"response_item","payload":{"type":"dream"}}`, `the item type "dream" is not known`},
 	{ofTranscript, "{\"system\":\"s\",\"messages\":[{\"role\":\"user\"}]}\n{\"input\":\"a\"}", "line 2: this looks like openai-responses, but line 1 like anthropic"},
 }
 
@@ -223,45 +237,8 @@ func aliasBomb() string {
 
 func TestABadFileIsRefusedWithItsLineAndCause(t *testing.T) {
 	for _, file := range badFiles {
-		if _, err := Parse(strings.NewReader(file.text), file.kind, ""); err == nil || !strings.Contains(err.Error(), file.want) {
+		if _, err := Parse(strings.NewReader(file.text), file.kind, Options{}); err == nil || !strings.Contains(err.Error(), file.want) {
 			t.Errorf("%.60q: got %v, want %s", file.text, err, file.want)
 		}
 	}
-}
-
-// FuzzParse holds that a file is either refused, or gives entries that the webhook would take unchanged.
-func FuzzParse(f *testing.F) {
-	for _, file := range goodFiles {
-		f.Add(file.text)
-	}
-	for _, file := range badFiles {
-		f.Add(file.text)
-	}
-	f.Fuzz(func(t *testing.T, text string) {
-		if file, err := Parse(strings.NewReader(text), ofMemories, ""); err == nil {
-			if len(file.Memories) == 0 {
-				t.Error("accepted without an entry")
-			}
-			for _, m := range file.Memories {
-				change := v1alpha1.Change{Action: v1alpha1.ActionCreate, Key: m.Key, Value: new(m.Value.Encode())}
-				request, err := memories.Normalize(v1alpha1.Request{Changes: []v1alpha1.Change{change}})
-				if err != nil || !cmp.Equal(request.Changes[0], change) {
-					t.Errorf("%+v became %+v, %v", change, request.Changes, err)
-				}
-			}
-		}
-		if file, err := Parse(strings.NewReader(text), ofTranscript, ""); err == nil {
-			for _, c := range file.Conversations {
-				if len(c) == 0 {
-					t.Error("accepted an empty conversation")
-				}
-				for _, m := range c {
-					stored, err := transcript.Decode(transcript.Encode(m.Message))
-					if err != nil || messageDigest(stored) != messageDigest(m.Message) {
-						t.Errorf("%+v became %+v, %v", m, stored, err)
-					}
-				}
-			}
-		}
-	})
 }
