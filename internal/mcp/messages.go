@@ -2,7 +2,6 @@ package mcp
 
 import (
 	"context"
-	"encoding/json"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
@@ -16,9 +15,9 @@ func (s *server) transcript(ctx context.Context) (*client.Transcript, error) {
 }
 
 type appendInput struct {
-	Role     client.Role     `json:"role" jsonschema:"One of user, assistant, system, developer and tool."`
-	Content  string          `json:"content" jsonschema:"The message's text."`
-	Metadata json.RawMessage `json:"metadata,omitempty" jsonschema:"Any JSON to store with it, for filters."`
+	Role     client.Role `json:"role" jsonschema:"One of user, assistant, system, developer and tool."`
+	Content  string      `json:"content" jsonschema:"The message's text."`
+	Metadata metadata    `json:"metadata,omitempty" jsonschema:"Any fields to store with it, for filters."`
 	dated
 	repeatable
 }

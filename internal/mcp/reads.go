@@ -49,7 +49,7 @@ func (s *server) recall(ctx context.Context, in recallInput) (display.Hits, erro
 
 type readOutput struct {
 	display.Item
-	Basis display.Basis `json:"basis" jsonschema:"The collection's version at this read."`
+	Basis itemBasis `json:"basis" jsonschema:"The versions of the collection and the memory at this read."`
 }
 
 func (s *server) read(ctx context.Context, in naming) (readOutput, error) {
@@ -58,7 +58,7 @@ func (s *server) read(ctx context.Context, in naming) (readOutput, error) {
 		return readOutput{}, err
 	}
 	item, err := target.Read(ctx, m)
-	return readOutput{display.ItemsOf(item)[0], display.BasisOf(item.Basis)}, err
+	return readOutput{display.ItemsOf(item)[0], itemBasis{display.BasisOf(item.Basis), item.ETag}}, err
 }
 
 type listInput struct {
@@ -165,43 +165,4 @@ func (s *server) records(ctx context.Context, n naming) ([]v1alpha1.Record, erro
 		return nil, err
 	}
 	return target.History(ctx, m)
-}
-
-//nolint:lll // A struct tag cannot be split.
-type contextInput struct {
-	Query  string `json:"query,omitempty" jsonschema:"Take the memories that best match these words. By default, take the newest."`
-	Last   int    `json:"last,omitempty" jsonschema:"The greatest number of messages from the end of the transcript: 20 by default."`
-	Tokens int    `json:"tokens,omitempty" jsonschema:"The budget: 4000 by default."`
-}
-
-type contextOutput struct {
-	Text    string `json:"text"`
-	Tokens  int64  `json:"tokens"`
-	Dropped int64  `json:"dropped" jsonschema:"The number of memories and messages that did not fit."`
-}
-
-// context captures a View that is never stored.
-func (s *server) context(ctx context.Context, in contextInput) (contextOutput, error) {
-	const hits, maxTokens = 50, 1_000_000
-	last, err := bounded("last", in.Last, 20, maxLimit)
-	if err != nil {
-		return contextOutput{}, err
-	}
-	tokens, err := bounded("tokens", in.Tokens, 4000, maxTokens)
-	if err != nil {
-		return contextOutput{}, err
-	}
-	selection := &v1alpha1.Select{All: true}
-	if in.Query != "" {
-		selection = &v1alpha1.Select{Search: &v1alpha1.SelectSearch{Query: in.Query, Limit: hits}}
-	}
-	memories := &v1alpha1.SourceReference{Name: s.Memories}
-	sources := []v1alpha1.ViewSource{{Name: "memories", Memories: memories, Select: selection}}
-	if s.Transcript != "" {
-		transcript, tail := &v1alpha1.SourceReference{Name: s.Transcript}, &v1alpha1.Select{Last: new(int32(last))}
-		sources = append(sources, v1alpha1.ViewSource{Name: "transcript", Transcript: transcript, Select: tail})
-	}
-	spec := v1alpha1.ViewSpec{Sources: sources, Budget: &v1alpha1.Budget{Tokens: int64(tokens)}}
-	capture, err := s.client.Capture(ctx, s.Namespace, spec)
-	return contextOutput{capture.Text(), capture.Tokens, capture.Dropped}, err
 }

@@ -4,17 +4,12 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"reflect"
 	"strings"
-	"time"
 
-	jsonv2 "github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/google/jsonschema-go/jsonschema"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
-	"github.com/mnemo-operator/mnemo/internal/memorycore/value"
 	"github.com/mnemo-operator/mnemo/internal/plugin/display"
 	"github.com/mnemo-operator/mnemo/internal/plugin/edit"
 	"github.com/mnemo-operator/mnemo/pkg/client"
@@ -57,47 +52,6 @@ func (handle handler[In, Out]) call(ctx context.Context, arguments []byte, input
 	}
 	text, err := display.JSON(out, "")
 	return strings.TrimSuffix(text, "\n"), err
-}
-
-// anyJSON names its types, since some clients send a parameter without one as a string.
-var anyJSON = &jsonschema.Schema{Types: []string{"object", "array", "string", "number", "boolean", "null"}}
-
-func schemaOf[T any]() *jsonschema.Schema {
-	special := map[reflect.Type]*jsonschema.Schema{reflect.TypeFor[json.RawMessage](): anyJSON}
-	schema, err := jsonschema.For[T](&jsonschema.ForOptions{TypeSchemas: special})
-	if err != nil {
-		panic(err) // The types are fixed, and every test starts a server.
-	}
-	return schema
-}
-
-func decode[In any](arguments []byte, schema *jsonschema.Schema) (in In, err error) {
-	var given map[string]jsontext.Value
-	if len(arguments) > 0 {
-		if err = jsonv2.Unmarshal(arguments, &given); err == nil {
-			err = jsonv2.Unmarshal(arguments, &in, jsonv2.RejectUnknownMembers(true))
-		}
-	}
-	if mismatch, ok := errors.AsType[*jsonv2.SemanticError](err); ok {
-		field := strings.ReplaceAll(strings.TrimPrefix(string(mismatch.JSONPointer), "/"), "/", ".")
-		if errors.Is(err, jsonv2.ErrUnknownName) {
-			known := strings.Join(schema.PropertyOrder, ", ")
-			return in, refusal.Invalid(field, "is not known; the arguments are %s", known)
-		}
-		if mismatch.GoType == reflect.TypeFor[time.Time]() {
-			return in, refusal.Invalid(field, "must be a time such as 2026-01-31T09:00:00Z")
-		}
-		return in, refusal.Invalid(field, "does not have the type that the input schema gives")
-	}
-	if err != nil {
-		return in, refusal.Invalid("", "the arguments are not valid JSON: %s", value.Cause(err))
-	}
-	for _, name := range schema.Required {
-		if kind := given[name].Kind(); kind == 0 || kind == 'n' {
-			return in, refusal.Invalid(name, "is required")
-		}
-	}
-	return in, nil
 }
 
 // advice tells a model which tool gets it further.

@@ -1,6 +1,7 @@
 package mcp
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"time"
@@ -38,10 +39,10 @@ func (l lasting) ttl() *time.Duration {
 
 //nolint:lll // A struct tag cannot be split.
 type rememberInput struct {
-	Content  string          `json:"content" jsonschema:"The text to remember."`
-	Metadata json.RawMessage `json:"metadata,omitempty" jsonschema:"Any JSON to store with it, usually an object. recall can filter on it."`
-	Key      string          `json:"key,omitempty" jsonschema:"A short name, unique in the collection. It is not erased by forget, so keep private text out of it."`
-	Reason   string          `json:"reason,omitempty" jsonschema:"Why, for the history."`
+	Content  string   `json:"content" jsonschema:"The text to remember."`
+	Metadata metadata `json:"metadata,omitempty" jsonschema:"Any fields to store with it. recall can filter on them."`
+	Key      string   `json:"key,omitempty" jsonschema:"A short name, unique in the collection. It is not erased by forget, so keep private text out of it."`
+	Reason   string   `json:"reason,omitempty" jsonschema:"Why, for the history."`
 	dated
 	lasting
 	repeatable
@@ -82,7 +83,7 @@ func (s *server) store(ctx context.Context, action client.Action, in rememberInp
 	if err != nil {
 		return written{}, err
 	}
-	v := edit.Value{Content: in.Content, Metadata: in.Metadata}
+	v := edit.Value{Content: in.Content, Metadata: json.RawMessage(in.Metadata)}
 	change := edit.Change{Action: action, Key: in.Key, Value: v, Reason: in.Reason, At: in.At, TTL: in.ttl()}
 	return writtenOf(edit.Apply(ctx, m, edit.Guard{Operation: in.Operation}, change))
 }
@@ -91,24 +92,42 @@ func (s *server) store(ctx context.Context, action client.Action, in rememberInp
 //
 //nolint:lll // A struct tag cannot be split.
 type guarded struct {
-	IfMatch string         `json:"ifMatch,omitempty" jsonschema:"The etag that read or recall returned for this memory."`
-	Basis   *display.Basis `json:"basis,omitempty" jsonschema:"In place of ifMatch: the basis of read, which a write to any memory outdates."`
+	IfMatch string     `json:"ifMatch,omitempty" jsonschema:"The etag that read or recall returned for this memory."`
+	Basis   *itemBasis `json:"basis,omitempty" jsonschema:"In place of ifMatch: the whole basis that read returned."`
+}
+
+// itemBasis is a version of the collection, and if it comes from read, that of one memory too.
+type itemBasis struct {
+	display.Basis
+	ETag string `json:"etag,omitempty"`
+}
+
+// guard prefers an etag to a sequence, which a write to any other memory would outdate.
+func (g guarded) guard() (_ edit.Guard, ifMatch string) {
+	if g.Basis == nil {
+		return edit.Guard{}, g.IfMatch
+	}
+	if ifMatch = cmp.Or(g.IfMatch, g.Basis.ETag); ifMatch != "" {
+		return edit.Guard{}, ifMatch
+	}
+	return edit.Guard{Expected: &g.Basis.Basis}, ""
 }
 
 type reviseInput struct {
 	naming
 	guarded
-	Content  *string         `json:"content,omitempty" jsonschema:"The whole new text."`
-	Metadata json.RawMessage `json:"metadata,omitempty" jsonschema:"Replaces all of the metadata."`
-	Reason   string          `json:"reason,omitempty" jsonschema:"Why, for the history."`
+	Content  *string  `json:"content,omitempty" jsonschema:"The whole new text."`
+	Metadata metadata `json:"metadata,omitempty" jsonschema:"Replaces all of the metadata. An empty object clears it."`
+	Reason   string   `json:"reason,omitempty" jsonschema:"Why, for the history."`
 	dated
 	lasting
 }
 
 func (s *server) revise(ctx context.Context, in reviseInput) (written, error) {
-	revision := edit.Revision{Content: in.Content, Reason: in.Reason, IfMatch: in.IfMatch, At: in.At, TTL: in.ttl()}
+	guard, ifMatch := in.guard()
+	revision := edit.Revision{Content: in.Content, Reason: in.Reason, IfMatch: ifMatch, At: in.At, TTL: in.ttl()}
 	if in.Metadata != nil {
-		revision.Metadata = &in.Metadata
+		revision.Metadata = new(json.RawMessage(in.Metadata))
 	}
 	switch {
 	case in.guarded == guarded{}:
@@ -121,7 +140,7 @@ func (s *server) revise(ctx context.Context, in reviseInput) (written, error) {
 		return written{}, err
 	}
 	revision.ItemRef = target
-	return writtenOf(edit.Revise(ctx, m, edit.Guard{Expected: in.Basis}, revision))
+	return writtenOf(edit.Revise(ctx, m, guard, revision))
 }
 
 type forgetInput struct {
@@ -136,6 +155,7 @@ func (s *server) forget(ctx context.Context, in forgetInput) (written, error) {
 		return written{}, err
 	}
 	change := target.Delete(in.Reason)
-	change.IfMatch = in.IfMatch
-	return writtenOf(edit.Apply(ctx, m, edit.Guard{Expected: in.Basis}, change))
+	guard, ifMatch := in.guard()
+	change.IfMatch = ifMatch
+	return writtenOf(edit.Apply(ctx, m, guard, change))
 }

@@ -171,6 +171,54 @@ func TestMCPRevisesByETagAndErasesMessagesOnlyIfAllowed(t *testing.T) {
 	a.want("recall", `{"query":"card wrong","source":"transcript"}`, `"content":"card [redacted]","metadata":{"n":null}`, `"redacted":true}]`)
 }
 
+func TestMCPTakesArgumentsAsModelsSendThem(t *testing.T) {
+	t.Parallel()
+	a := newUser(t).agent("--transcript=t")
+	for _, empty := range []string{"list", "history", "context"} {
+		a.want(empty, `{}`, "{")
+	}
+	a.want("remember", `{"content":"Moors at pontoon C","key":"k","metadata":"{\"topic\":\"boat\"}","at":null,"ttlSeconds":null}`, `"changed":true`)
+	a.want("recall", `{"query":"moors","where":"self.metadata.topic == 'boat'","limit":null}`, "pontoon C")
+	a.want("recall", `{"query":"moors","limit":"5"}`, "!Invalid: limit: must be an integer")
+	a.want("revise", `{"key":"k","basis":{"sequence":"1"}}`, "!Invalid: basis.sequence: must be an integer")
+
+	basis := decode[struct{ Basis json.RawMessage }](t, a.want("read", `{"key":"k"}`, "boat")).Basis
+	a.want("remember", `{"content":"Is allergic to peanuts."}`, `"changed":true`)
+	a.want("revise", `{"key":"k","content":"Moors at pontoon F","metadata":null,"basis":`+string(basis)+`}`, `"changed":true`)
+	a.want("read", `{"key":"k"}`, `"content":"Moors at pontoon F","metadata":{"topic":"boat"}`)
+
+	a.want("append", `{"role":"user","content":"What snacks?"}`, `"start":0`)
+	a.want("context", `{"query":"pontoon","tokens":200}`, `"Moors at pontoon F\n\nIs allergic to peanuts.\n\nuser: What snacks?"`)
+	a.want("append", `{"role":"user","content":"`+strings.Repeat("long ", 500)+`"}`, `"start":1`)
+	a.want("context", `{"tokens":200}`, "peanuts", "[clipped]")
+}
+
+func TestMCPSchemasHaveOnlyWhatEveryProviderTakes(t *testing.T) {
+	t.Parallel()
+	var check func(path string, schema map[string]any)
+	check = func(path string, schema map[string]any) {
+		for keyword := range schema {
+			if !slices.Contains(strings.Fields("type description properties required items minimum maximum"), keyword) {
+				t.Errorf("%s has %s", path, keyword)
+			}
+		}
+		items, hasItems := schema["items"].(map[string]any)
+		if kind, single := schema["type"].(string); !single || kind == "null" || hasItems != (kind == "array") {
+			t.Errorf("%s is %v", path, schema)
+		}
+		if hasItems {
+			check(path+"[]", items)
+		}
+		properties, _ := schema["properties"].(map[string]any)
+		for name, property := range properties {
+			check(path+"."+name, property.(map[string]any))
+		}
+	}
+	for name, tool := range newUser(t).agent("--transcript=t", "--allow-redact").tools {
+		check(name, decode[map[string]any](t, value.Marshal(tool.InputSchema)))
+	}
+}
+
 func TestMCPListReachesEveryItemWhileOthersAreDeleted(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)

@@ -2,6 +2,7 @@ package compat
 
 import (
 	"flag"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -93,5 +94,40 @@ func TestAReleasedPluginRefusesOnlyTheEntitiesThatItWouldMisread(t *testing.T) {
 
 		check(t, errorOf(m.Apply(ctx, []change{{Action: client.Put, Key: "drink", Value: item.Value, TTL: new(time.Hour)}})))
 		p.want(refusal, onMemories...)
+	})
+}
+
+func TestWhatAReleasedPluginImportedIsUpgradedAndNotDoubled(t *testing.T) {
+	eachReleasedPlugin(t, func(t *testing.T, released releasedPlugin) {
+		dir := t.TempDir()
+		for name, text := range map[string]string{
+			"graph.jsonl": `{"name":"Odile","observations":["Keeps bees","Sails","Rows"]}`,
+			"log.jsonl":   `{"role":"human","content":"Open?","timestamp":"2025-03-01T09:00:00Z"}`,
+		} {
+			check(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600))
+		}
+		imports := []string{"import memories/alice " + dir + "/graph.jsonl", "import transcript/chat " + dir + "/log.jsonl"}
+		released.want("", imports...)
+		m, chat := released.open("alice", "chat")
+		old, err := m.Snapshot(t.Context())
+		check(t, err)
+		old.Items[2].Content = "Rowed once"
+		check(t, errorOf(m.Apply(t.Context(), []change{
+			{Action: client.Delete, ID: old.Items[1].ID}, {Action: client.Update, ID: old.Items[2].ID, Value: old.Items[2].Value},
+		})))
+
+		current := releasedPlugin{released.site, filepath.Join(dir, "kubectl-mnemo")}
+		if said, err := exec.CommandContext(t.Context(), "go", "build", "-o", current.program, "../../cmd/kubectl-mnemo").CombinedOutput(); err != nil {
+			t.Fatalf("%v: %s", err, said)
+		}
+		current.want("", append(imports, imports...)...)
+		now, err := m.Snapshot(t.Context())
+		check(t, err)
+		if len(now.Items) != 2 || now.Items[0].ID != old.Items[0].ID || now.Items[0].Content != "Odile: Keeps bees" || now.Items[1].Content != "Rowed once" {
+			t.Errorf("the items are %+v", now.Items)
+		}
+		if size, err := chat.Size(t.Context()); err != nil || size.Count != 1 {
+			t.Errorf("the transcript has %d messages: %v", size.Count, err)
+		}
 	})
 }

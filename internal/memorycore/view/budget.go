@@ -39,8 +39,8 @@ func price(item Item, limit int64) int64 {
 	return int64(render.Tokens(asMessage(item), int(min(limit, math.MaxInt))))
 }
 
-// minEntryTokens leaves room for the mark, and a few words around it.
-const minEntryTokens = 16
+// MinEntryTokens leaves room for the mark, and a few words around it.
+const MinEntryTokens = 16
 
 // clip cuts an item down to a budget's maxEntryTokens, if it has one.
 func clip(item Item, budget *v1alpha1.Budget) Item {

@@ -50,8 +50,8 @@ func Validate(spec v1alpha1.ViewSpec) error {
 	if spec.Budget != nil && spec.Budget.Tokens < 1 {
 		return refusal.Invalid("spec.budget.tokens", "must be at least 1")
 	}
-	if b := spec.Budget; b != nil && b.MaxEntryTokens != 0 && b.MaxEntryTokens < minEntryTokens {
-		return refusal.Invalid("spec.budget.maxEntryTokens", "must be at least %d, or be left out", minEntryTokens)
+	if b := spec.Budget; b != nil && b.MaxEntryTokens != 0 && b.MaxEntryTokens < MinEntryTokens {
+		return refusal.Invalid("spec.budget.maxEntryTokens", "must be at least %d, or be left out", MinEntryTokens)
 	}
 	return nil
 }

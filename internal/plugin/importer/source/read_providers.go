@@ -23,9 +23,9 @@ func readProviders(f *File, entries []node) error {
 	}
 	return f.readEach(requests, func(c *Conversation, o object) error {
 		switch {
-		case f.lenient && f.Format != formatPlain:
+		case f.lenient && f.Format != formatPlain && o.hasAny("role", "type", "parts"):
 			return f.addStored(c, o, f.Format, time.Time{}, nil)
-		case isLogged(o):
+		case isLogged(o) && !f.lenient:
 			return f.addLogged(c, o)
 		}
 		if err := f.checkShape(o); err != nil {
