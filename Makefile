@@ -51,7 +51,7 @@ test: control-plane ## Run the tests; PACKAGES chooses among them
 test-examples: control-plane ## Vet and test the example modules
 	@set -e; for dir in $(EXAMPLES); do go -C $$dir vet ./...; go -C $$dir test ./...; done
 
-ONLY ?= ^TestLong|WatcherSeesEveryCommit|SmallLiveView|LongTranscript|NoErasureMakes
+ONLY ?= ^TestLong|WatcherSeesEveryCommit|SmallLiveView|LongTranscript|NoErasureMakes|ProvidersRules|LargeExport
 
 .PHONY: test-long
 test-long: control-plane ## Run the tests that need full size or many minutes; ONLY=regexp chooses among them
@@ -60,6 +60,10 @@ test-long: control-plane ## Run the tests that need full size or many minutes; O
 .PHONY: test-install
 test-install: control-plane ## Run the manifests in config/, and `go install` the last commit from a local git URL
 	MNEMO_TEST_INSTALL=1 go test -count=1 -run Install ./test/cluster ./test/install
+
+.PHONY: test-sdk-types
+test-sdk-types: ## Parse rendered requests with the providers' own SDKs, and lint that checker (needs Python)
+	hack/sdktypes/run.sh
 
 SEEDS      ?= 20
 FIRST_SEED ?= 1

@@ -59,11 +59,13 @@ def eager(schema: Any, extra: str) -> Any:
 
 
 @cache
-def validator(format_: str, field: str, extra: str) -> Callable[[str], object]:
+def validator(format_: str, field: str) -> Callable[[str], object]:
     """Return a function that raises ValidationError if some JSON is not of the type."""
     if format_ == "gemini":
         # JSON mode reads bytes as base64. These types always reject unknown keys.
         return Content.model_validate_json
+    # Only Chat Completions ignores unknown keys, and recorded conversations have some.
+    extra = "ignore" if format_ == "openai-chat" else "forbid"
     schema = SchemaValidator(eager(TypeAdapter(TYPES[format_, field]).core_schema, extra))
     return lambda text: schema.validate_python(json.loads(text), strict=True)
 
@@ -103,13 +105,7 @@ def main() -> int:
     """Check the file that the command line names, and return the exit status."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("file", type=Path)
-    parser.add_argument(
-        "--allow-unknown-keys",
-        action="store_true",
-        help="ignore keys that the OpenAI and Anthropic types do not declare",
-    )
     args = parser.parse_args()
-    extra = "ignore" if args.allow_unknown_keys else "forbid"
 
     counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
     seen: set[tuple[str, str, str]] = set()
@@ -127,7 +123,7 @@ def main() -> int:
                 seen.add((format_, field, text))
                 count["distinct"] += 1
                 try:
-                    validator(format_, field, extra)(text)
+                    validator(format_, field)(text)
                 except ValidationError as error:
                     count["rejected"] += 1
                     if count["rejected"] <= SHOWN:

@@ -42,8 +42,8 @@ For transcript/NAME: messages or requests of OpenAI Chat, OpenAI Responses, Anth
 the conversations.json of ChatGPT or Claude.ai, a log of Claude Code or Codex, or LangChain's
 messages. Several conversations become NAME-0, NAME-1 and so on.
 
-A file of any other shape is refused. Standard error says what the file was taken for, and what
-was left out of it.
+A file of any other shape is refused. The result says what the file was taken for, and standard
+error what was left out of it.
 
 The whole file is checked before anything is written. Run again, an import adds only what is
 missing: the rest after an interruption, or the new end of a file that has grown.`,
@@ -106,18 +106,8 @@ func (c *importCommand) run(ctx context.Context, args []string) (imported, error
 	return result, plan.Run(ctx, bar.add)
 }
 
-// report says what a file was taken for, and what of it is not imported.
+// report says what of a file is not imported, or not as the user may expect. The result has its format.
 func (c *importCommand) report(file *source.File) {
-	found := plural(len(file.Memories), "memory", "memories")
-	if file.Kind == v1alpha1.KindTranscript {
-		messages := 0
-		for _, conversation := range file.Conversations {
-			messages += len(conversation.Messages)
-		}
-		found = plural(messages, "message", "messages") + " in " +
-			plural(len(file.Conversations), "conversation", "conversations")
-	}
-	c.note("The file is read as %s: %s.", file.Format, found)
 	if len(file.LeftOut) > 0 {
 		c.note("Left out: %s.", file.DescribeLeftOut())
 	}

@@ -22,6 +22,8 @@ type callNamer struct {
 	*request
 	// taken holds the ids so far, and ofAnswer those of the current answer.
 	taken, ofAnswer sets.Set[string]
+	// made counts the ids that were made.
+	made int
 }
 
 // name changes the id and the name of a call if it must. What a call gets depends only on the calls before it,
@@ -41,7 +43,7 @@ func (n *callNamer) name(entry int, call *neutral.Part) {
 		fits = transcript.HasOwnID(call.ID) && !n.ofAnswer.Has(call.ID)
 	}
 	if !fits {
-		id := "call_" + value.Digest(fmt.Sprint(call.ID, len(n.taken)))[:24]
+		id := n.newID(call.ID)
 		if own || transcript.HasOwnID(call.ID) {
 			n.note(entry, Changed, "the id of a call, which was missing, repeated or not allowed, to %s", id)
 		}
@@ -49,4 +51,13 @@ func (n *callNamer) name(entry int, call *neutral.Part) {
 	}
 	n.taken.Insert(call.ID)
 	n.ofAnswer.Insert(call.ID)
+}
+
+func (n *callNamer) newID(old string) string {
+	for {
+		n.made++
+		if id := "call_" + value.Digest(fmt.Sprint(old, " ", n.made))[:24]; !n.taken.Has(id) {
+			return id
+		}
+	}
 }

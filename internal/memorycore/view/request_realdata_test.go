@@ -217,18 +217,24 @@ func damaged(messages []v1alpha1.Message, random *rand.Rand) []v1alpha1.Message 
 func TestADamagedConversationKeepsEveryProvidersRules(t *testing.T) {
 	t.Parallel()
 	count, caught := 0, 0
-	for n, chat := range inEveryFormat(t) {
+	chats := inEveryFormat(t)
+	for n, chat := range chats {
 		random := rand.New(rand.NewPCG(13, uint64(n)))
-		for round := range 8 {
+		for round := range max(1, 60/(len(chat.Messages)+2)) {
 			broken := corpus.Chat{Name: fmt.Sprint(chat.Name, ", round ", round), Format: chat.Format, Messages: damaged(chat.Messages, random)}
-			if !sampled(n+round, 1+len(chat.Messages)*len(chat.Messages)/8) {
+			if other := chats[(n+1)%len(chats)]; round%4 == 3 { // the agent has changed its provider on the way
+				broken.Format, broken.Messages = "", damaged(slices.Concat(chat.Messages, other.Messages), random)
+			}
+			if !sampled(n+round, 3+len(broken.Messages)*len(broken.Messages)/8) {
 				continue
 			}
 			var raw render.Prompt
 			for _, m := range broken.Messages {
 				raw.Messages = append(raw.Messages, json.RawMessage(m.JSON))
 			}
-			caught += min(len(requests.Faults(chat.Format, raw.Body(chat.Format))), 1)
+			if broken.Format != "" {
+				caught += min(len(requests.Faults(chat.Format, raw.Body(chat.Format))), 1)
+			}
 			count += checkWindows(t, broken, n+round, 2+len(chat.Messages)/2)
 		}
 	}

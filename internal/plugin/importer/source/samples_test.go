@@ -243,7 +243,12 @@ func check(t *testing.T, name, text, want string, options Options) *File {
 	for _, c := range file.Conversations {
 		for _, format := range transcript.Formats {
 			prompt, _ := render.Request(format, entriesOf(c), render.Options{})
-			requests.Check(t, name, format, prompt.Body(format))
+			if file.Format != codex.format || format != v1alpha1.FormatOpenAIResponses {
+				requests.Check(t, name, format, prompt.Body(format))
+			} else if faults := requests.Faults(format, prompt.Body(format)); len(faults) > 0 {
+				// Codex sends its items without ids, which the API takes and the SDK's types do not.
+				t.Errorf("%s: %s", name, faults)
+			}
 		}
 	}
 	return file

@@ -1,0 +1,17 @@
+#!/usr/bin/env bash
+# Parses the requests that the tests render into the types of the providers' Python SDKs.
+set -euo pipefail
+cd "$(dirname "$0")/../.."
+
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+python3 -m venv "$work/venv"
+PATH=$work/venv/bin:$PATH
+pip install --quiet --disable-pip-version-check --requirement hack/sdktypes/requirements.txt
+
+ruff check --no-cache --line-length 120 hack/sdktypes
+mypy --strict --cache-dir "$work/mypy" hack/sdktypes
+
+MNEMO_TEST_REQUESTS=$work/requests.jsonl go test -count=1 -p 1 -timeout 0 \
+  ./internal/memorycore/render ./internal/memorycore/view ./internal/plugin/importer/source
+python hack/sdktypes/check.py "$work/requests.jsonl"
