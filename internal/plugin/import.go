@@ -3,6 +3,7 @@ package plugin
 import (
 	"context"
 	"fmt"
+	"runtime/debug"
 	"slices"
 	"strings"
 
@@ -86,6 +87,10 @@ func namesOf(formats []source.Format) (names []string) {
 }
 
 func (c *importCommand) run(ctx context.Context, args []string) (imported, error) {
+	if c.ownsProcess {
+		// The heap is mostly the file and its entries, which are cheap to scan. By default it would grow to twice those.
+		debug.SetGCPercent(30)
+	}
 	plan, err := c.plan(ctx, args[0], args[1])
 	if err != nil {
 		return imported{}, err

@@ -28,8 +28,10 @@ const cacheBytes = 512 << 20
 // plugin is what every command has: the streams and the way to the cluster.
 type plugin struct {
 	genericiooptions.IOStreams
-	version string
-	flags   *genericclioptions.ConfigFlags
+	// ownsProcess is false if the plugin runs within another program, whose settings it must leave alone.
+	ownsProcess bool
+	version     string
+	flags       *genericclioptions.ConfigFlags
 
 	// connect sets client and namespace, so a command has them once it has opened an entity or a View.
 	client    *client.Client

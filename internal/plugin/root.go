@@ -29,15 +29,21 @@ func Main(version string) int {
 	if filepath.Base(os.Args[0]) == completer {
 		args = append([]string{cobra.ShellCompRequestCmd}, args...)
 	}
-	return Run(ctx, version, args, genericiooptions.IOStreams{In: os.Stdin, Out: os.Stdout, ErrOut: os.Stderr})
+	streams := genericiooptions.IOStreams{In: os.Stdin, Out: os.Stdout, ErrOut: os.Stderr}
+	return run(ctx, &plugin{IOStreams: streams, version: version, ownsProcess: true}, args)
 }
 
 // Run runs one command line and returns its exit code.
 func Run(ctx context.Context, version string, args []string, streams genericiooptions.IOStreams) int {
-	root := newRoot(&plugin{IOStreams: streams, version: version, flags: genericclioptions.NewConfigFlags(true)})
+	return run(ctx, &plugin{IOStreams: streams, version: version}, args)
+}
+
+func run(ctx context.Context, p *plugin, args []string) int {
+	p.flags = genericclioptions.NewConfigFlags(true)
+	root := newRoot(p)
 	root.SetArgs(args)
 	if err := root.ExecuteContext(ctx); err != nil {
-		fmt.Fprintln(streams.ErrOut, "error:", display.Error(err))
+		fmt.Fprintln(p.ErrOut, "error:", display.Error(err))
 		return 1
 	}
 	return 0
