@@ -59,7 +59,8 @@ func (s *server) context(ctx context.Context, in contextInput) (contextOutput, e
 // A memory may matter without sharing a word with the query.
 func (s *server) addNewest(ctx context.Context, capture *client.Capture, budget v1alpha1.Budget) error {
 	budget.Tokens -= capture.Tokens
-	spec := v1alpha1.ViewSpec{Sources: []v1alpha1.ViewSource{s.memorySource(v1alpha1.Select{All: true})}, Budget: &budget}
+	all := s.memorySource(v1alpha1.Select{All: true})
+	spec := v1alpha1.ViewSpec{Sources: []v1alpha1.ViewSource{all}, Budget: &budget}
 	for _, entry := range capture.Entries {
 		if entry.Message == nil {
 			spec.Exclude = append(spec.Exclude, entry.Member)

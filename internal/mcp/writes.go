@@ -89,8 +89,6 @@ func (s *server) store(ctx context.Context, action client.Action, in rememberInp
 }
 
 // guarded is the arguments that refuse a write to a memory that has changed.
-//
-//nolint:lll // A struct tag cannot be split.
 type guarded struct {
 	IfMatch string     `json:"ifMatch,omitempty" jsonschema:"The etag that read or recall returned for this memory."`
 	Basis   *itemBasis `json:"basis,omitempty" jsonschema:"In place of ifMatch: the whole basis that read returned."`

@@ -61,7 +61,8 @@ missing: the rest after an interruption, or the new end of a file that has grown
 		"What to do with keyless entries that are already there; auto adds a few, and stops if most are",
 		string(importer.DuplicatesAuto), string(importer.DuplicatesAdd), string(importer.DuplicatesSkip))
 	cmd.Flags().BoolVar(&c.dryRun, "dry-run", false, "Check the file and say what would change, but write nothing")
-	cmd.Flags().BoolVar(&c.options.SkipInvalid, "skip-invalid", false, "Skip and list bad entries, and import the others")
+	cmd.Flags().BoolVar(&c.options.SkipInvalid, "skip-invalid", false,
+		"Skip and list bad entries, and import the others")
 	cmd.Flags().StringVar(&c.options.ContentColumn, "content-column", "",
 		"The `name` of the CSV column that has the text, if it is not content")
 	p.labelFlag(cmd)
@@ -88,7 +89,7 @@ func namesOf(formats []source.Format) (names []string) {
 
 func (c *importCommand) run(ctx context.Context, args []string) (imported, error) {
 	if c.ownsProcess {
-		// The heap is mostly the file and its entries, which are cheap to scan. By default it would grow to twice those.
+		// The heap is mostly the file and its entries, which are cheap to scan. By default it would double.
 		debug.SetGCPercent(30)
 	}
 	plan, err := c.plan(ctx, args[0], args[1])

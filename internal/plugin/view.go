@@ -91,7 +91,8 @@ func printCapture(out *output, capture client.Capture) error {
 	if shown.Tokens == 0 { // Only a View with a budget counts its own tokens.
 		for _, e := range capture.Entries {
 			if !e.Erased {
-				shown.Tokens += int64(render.Tokens(*cmp.Or(e.Message, &client.Message{Content: e.Content}), math.MaxInt))
+				m := cmp.Or(e.Message, &client.Message{Content: e.Content})
+				shown.Tokens += int64(render.Tokens(*m, math.MaxInt))
 			}
 		}
 	}
@@ -119,6 +120,9 @@ func (p *plugin) printRequest(out *output, capture client.Capture, options clien
 	prompt, err := capture.PromptWith(out.format(), options)
 	if err != nil {
 		return err
+	}
+	if capture.Dropped > 0 {
+		p.note("Note: the budget dropped %s", plural(capture.Dropped, "entry", "entries"))
 	}
 	for _, r := range prompt.Repairs {
 		p.note("Repair of %s/%s: %s %s", r.Source, r.Key, repairVerbs[r.Action], r.Detail)

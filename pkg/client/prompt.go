@@ -58,7 +58,8 @@ func (c Capture) PromptWith(format v1alpha1.Format, options PromptOptions) (Prom
 	})
 	prompt := Prompt{System: rendered.System, Messages: rendered.Messages}
 	for _, r := range rendered.Repairs {
-		prompt.Repairs = append(prompt.Repairs, Repair{Member{Source: r.Source, Key: r.Key}, string(r.Action), r.Detail})
+		entry := Member{Source: r.Source, Key: r.Key}
+		prompt.Repairs = append(prompt.Repairs, Repair{entry, string(r.Action), r.Detail})
 	}
 	return prompt, public(err)
 }
@@ -66,7 +67,9 @@ func (c Capture) PromptWith(format v1alpha1.Format, options PromptOptions) (Prom
 func (c Capture) renderable() []render.Entry {
 	entries := make([]render.Entry, len(c.Entries))
 	for i, e := range c.Entries {
-		entries[i] = render.Entry{Source: e.Source, Key: e.Key, Message: e.Message, Content: e.Content, Clipped: e.Clipped}
+		entries[i] = render.Entry{
+			Source: e.Source, Key: e.Key, Message: e.Message, Content: e.Content, Clipped: e.Clipped,
+		}
 		if e.Erased {
 			entries[i].Content = render.Erased
 		}

@@ -89,11 +89,7 @@ func writeBlock(p Part) jsontree.Object {
 
 func writeResultBlock(stored jsontree.Object, p Part) jsontree.Object {
 	block := stored.WithText("type", "tool_result").WithText("tool_use_id", p.ID)
-	// An error must have text, and nothing else.
-	switch _, others := Split(p.Content, Text); {
-	case p.Failed && len(p.Content) == 0:
-		p.Content = []Part{Said("Error")}
-	case p.Failed && len(others) > 0:
+	if _, others := Split(p.Content, Text); p.Failed && len(others) > 0 { // an error may have nothing but text
 		p.Failed, block = false, block.Without("is_error")
 	}
 	if was := string(block.Get("content")); len(p.Content) > 0 || was != "[]" && (was != "" || stored == nil) {

@@ -2,6 +2,7 @@ package neutral
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
@@ -14,9 +15,16 @@ const LegacyCall = "legacy function_call"
 // chatResponseMembers are those that only a response has, or that an SDK adds to it.
 var chatResponseMembers = []string{"finish_reason", "stop_reason", "logprobs", "usage", "index", "parsed"}
 
+var notInSpeakerName = regexp.MustCompile(`[\s<|\\/>]`)
+
 func readChat(o jsontree.Object) Message {
-	origin := Origin{chat, o.Without(chatResponseMembers...)}
+	origin := Origin{chat, o.Without(chatResponseMembers...).Without("images")}
 	m := Message{Role: speaker(o.Text("role")), Origin: origin, Parts: readContent(o, "content", chat, readChatPart)}
+	for _, data := range jsontree.ParseArray(o.Get("images")) { // Ollama has bare base64, beside the content
+		image := Part{Kind: Media, Type: "image", URL: DataURL("", jsontree.ParseString(data))}
+		image.URL = DataURL(image.inline())
+		m.Parts = append(m.Parts, image)
+	}
 	if RoleNamed(o.Text("role")) == v1alpha1.RoleTool {
 		name := o.Text("name", "tool_name")
 		id := idOrName(o.Text("tool_call_id"), name)
@@ -27,10 +35,10 @@ func readChat(o jsontree.Object) Message {
 		m.Parts = append(m.Parts, Said(refusal))
 	}
 	// These stay members of the message. They are parts too, so that another format can list them as left out.
-	for _, member := range o.Only("reasoning_content", "reasoning", "thinking", "audio", "images") {
+	for _, member := range o.Only("reasoning_content", "reasoning", "thinking", "audio") {
 		if jsontree.TextOrJSON(member.Value) != "" {
 			kind := Reasoning
-			if member.Name == "audio" || member.Name == "images" {
+			if member.Name == "audio" {
 				kind = Other
 			}
 			m.Parts = append(m.Parts, Part{Kind: kind, Type: member.Name, Origin: Origin{Format: chat}})
@@ -48,7 +56,8 @@ func readChat(o jsontree.Object) Message {
 
 func chatCall(kind, id string, tool, stored jsontree.Object) Part {
 	name, arguments := tool.Text("name"), jsontree.TextOrJSON(tool.First("arguments", "input"))
-	return Part{Kind: Call, Type: kind, ID: idOrName(id, name), Name: name, Text: arguments, Origin: Origin{chat, stored}}
+	origin := Origin{chat, stored}
+	return Part{Kind: Call, Type: kind, ID: idOrName(id, name), Name: name, Text: arguments, Origin: origin}
 }
 
 func readChatPart(block jsontree.Object) Part {
@@ -77,6 +86,9 @@ func writeChat(m Message) []jsontree.Object {
 	calls, content := Split(parts, Call)
 	content = slices.DeleteFunc(content, func(p Part) bool { return p.Kind >= Reasoning && p.Stored == nil })
 	o := m.storedAs(chat).WithText("role", string(m.Role))
+	if name := o.Text("name"); name != "" {
+		o = o.WithText("name", notInSpeakerName.ReplaceAllString(name, "_"))
+	}
 	if len(content) > 0 || o.First("content") != nil {
 		o = withContent(o, "content", content, writeChatPart)
 	}

@@ -22,10 +22,12 @@ func carriesMedia(format v1alpha1.Format, role v1alpha1.Role, p Part) bool {
 	switch {
 	case p.storedAs(format) != nil && format == gemini:
 		return true // its models also answer with images
+	case p.storedAs(format) != nil && !p.isImage():
+		return role != v1alpha1.RoleAssistant
 	case p.storedAs(format) != nil:
-		// An address that no provider can fetch, such as one from ChatGPT's export, would fail the whole request.
-		fetchable := p.URL == "" || data != "" || strings.HasPrefix(p.URL, "http")
-		return fetchable && (role == v1alpha1.RoleUser || format == responses && role != v1alpha1.RoleAssistant)
+		// An SVG, or an address that no provider can fetch, as in ChatGPT's export, would fail the whole request.
+		usable := p.URL == "" || strings.HasPrefix(p.URL, "http") || slices.Contains(inlineTypes[format], mediaType)
+		return usable && (role == v1alpha1.RoleUser || format == responses && role != v1alpha1.RoleAssistant)
 	case role != v1alpha1.RoleUser:
 		return false
 	case data != "":

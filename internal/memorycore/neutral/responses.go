@@ -48,7 +48,11 @@ func readResponses(item jsontree.Object) Message {
 		p.Kind, p.Stored = Reasoning, responsesReasoning(item)
 		p.Signature = p.Stored.Text("encrypted_content", "id")
 	case kind == "hosted_tool_call": // the Agents SDK keeps the API's own item inside
-		if p.Stored = item.Object("providerData"); p.Stored.Text("type") == "" {
+		inner := item.Object("providerData")
+		for _, member := range item.Only("id", "status") {
+			inner = inner.With(member.Name, string(member.Value))
+		}
+		if p.Stored = inner; inner.Text("type") == "" {
 			p.Format = ""
 		}
 	case link == transcript.PartCall && id != "":
@@ -106,6 +110,9 @@ func readResponsesPart(block jsontree.Object) Part {
 		p.Kind, p.URL = Media, block.Text("image_url", "image", "data")
 	case "input_file":
 		p.Kind, p.URL, p.Name = Media, block.Text("file_data", "file_url", "file"), block.Text("filename")
+	}
+	if block.Text("type") == "output_text" && block.Get("providerData") != nil && block.Get("annotations") == nil {
+		p.Stored = p.Stored.WithObjects("annotations", block.Object("providerData").Objects("annotations"))
 	}
 	if block.First("image", "file") != nil { // the names of the Agents SDK
 		p.Stored = nil

@@ -25,8 +25,8 @@ func Exact(format v1alpha1.Format, entries []Entry, options Options) (Prompt, er
 		m := neutral.Read(stored)
 		switch {
 		case stored.Format != "" && stored.Format != format && !suitsAnthropic(format, m):
-			return Prompt{}, refusal.Invalid("", "message %s of source %q is in the format %s, and is not exact as %s; "+
-				"print it as %[3]s or as text, or make a View of it, which converts it",
+			return Prompt{}, refusal.Invalid("", "message %s of source %q is in the format %s, and would not be "+
+				"exact as %s; print it as %[3]s or as text, or make a View of it, which converts it",
 				entry.Key, entry.Source, stored.Format, format)
 		case !options.SystemInPlace && prompt.addSystem(format, m):
 		case stored.Format == "":
@@ -43,5 +43,6 @@ func Exact(format v1alpha1.Format, entries []Entry, options Options) (Prompt, er
 func suitsAnthropic(format v1alpha1.Format, m neutral.Message) bool {
 	isText := func(p neutral.Part) bool { return p.Type == "text" && p.Format == m.Format }
 	return format == v1alpha1.FormatAnthropic && m.Format == v1alpha1.FormatOpenAIChat &&
-		m.Role != v1alpha1.RoleDeveloper && len(m.Stored) == 2 && m.Stored.First("content") != nil && all(m.Parts, isText)
+		m.Role != v1alpha1.RoleDeveloper && len(m.Stored) == 2 && m.Stored.First("content") != nil &&
+		all(m.Parts, isText)
 }

@@ -59,6 +59,9 @@ const lostMedia = "[attachment left out]"
 func (r *request) cleanResult(entry int, result neutral.Part) []neutral.Part {
 	content := turn{Message: neutral.Message{Parts: slices.DeleteFunc(result.Content, isNothing)}, entry: entry}
 	r.dropParts(&content, func(p neutral.Part) string { return r.whyNot(v1alpha1.RoleUser, p) })
+	if result.Failed && len(content.Parts) == 0 { // Anthropic refuses that, and the others would take it for a success
+		return []neutral.Part{neutral.Said("Error")}
+	}
 	return content.Parts
 }
 

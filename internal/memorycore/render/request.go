@@ -120,7 +120,7 @@ func (r *request) write() {
 	}
 	for _, t := range r.turns {
 		written, stored := neutral.Write(r.format, t.Message), r.entries[t.entry].message()
-		switch own := !t.made && stored.Format != "" && (stored.Format == r.format || suitsAnthropic(r.format, t.Message)); {
+		switch own := !t.made && (stored.Format == r.format || suitsAnthropic(r.format, t.Message)); {
 		case own && len(written) == 1 && sameJSON(written[0], stored.JSON):
 			written[0] = stored.JSON
 		case own && len(r.repairs[t.entry]) == 0:

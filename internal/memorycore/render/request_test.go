@@ -49,7 +49,8 @@ var repairs = map[string]struct {
 	want, repairs string
 }{
 	"a call that the user passed over": {
-		[]string{"user a", chatCall, "user b"}, "openai-chat",
+		[]string{"user a", chatCall, "user b"},
+		"openai-chat",
 		`user: a | assistant: [call] tide({"port":"Brest"}) | tool: [result] NONE | user: b`, "1 Added",
 	},
 	"a call at the very end": {[]string{"user a", chatCall}, "anthropic", `user: a | assistant: [call] tide({"port":"Brest"})`, ""},
@@ -57,28 +58,34 @@ var repairs = map[string]struct {
 		[]string{"user a", twoCalls, firstDone}, "anthropic", `user: a | assistant: [call] tide({}) [call] wind({}) | user: [result] 06:40`, "",
 	},
 	"one of two calls never answered": {
-		[]string{"user a", twoCalls, firstDone, "user b"}, "anthropic",
+		[]string{"user a", twoCalls, firstDone, "user b"},
+		"anthropic",
 		`user: a | assistant: [call] tide({}) [call] wind({}) | user: [result] 06:40 [result] NONE | user: b`, "1 Added",
 	},
 	"results in messages of their own": {
-		[]string{twoCalls, firstDone, `claude {"role":"user","content":[{"type":"text","text":"b"},{"type":"tool_result","tool_use_id":"t2"}]}`}, "anthropic",
+		[]string{twoCalls, firstDone, `claude {"role":"user","content":[{"type":"text","text":"b"},{"type":"tool_result","tool_use_id":"t2"}]}`},
+		"anthropic",
 		`assistant: [call] tide({}) [call] wind({}) | user: [result] 06:40 [result] | user: b`, "2 Moved",
 	},
 	"typing while a tool runs": {
-		[]string{"user a", chatCall, "user b", chatReply, "assistant c"}, "openai-chat",
+		[]string{"user a", chatCall, "user b", chatReply, "assistant c"},
+		"openai-chat",
 		`user: a | assistant: [call] tide({"port":"Brest"}) | tool: [result] 06:40 | user: b | assistant: c`, "3 Moved",
 	},
 	"a result before its call": {
-		[]string{"user a", chatReply, chatCall, "assistant c"}, "openai-chat",
+		[]string{"user a", chatReply, chatCall, "assistant c"},
+		"openai-chat",
 		`user: a | assistant: [call] tide({"port":"Brest"}) | tool: [result] 06:40 | assistant: c`, "1 Moved",
 	},
 	"a result alone": {[]string{chatReply}, "openai-chat", `user: [result] 06:40`, "0 Changed"},
 	"an id that Anthropic would see twice": {
-		[]string{chatCall, chatReply, chatCall, chatReply}, "anthropic",
+		[]string{chatCall, chatReply, chatCall, chatReply},
+		"anthropic",
 		`assistant: [call] tide({"port":"Brest"}) | user: [result] 06:40 | assistant: [call] tide({"port":"Brest"}) | user: [result] 06:40`, "2 Changed",
 	},
 	"reasoning that nothing follows": {
-		[]string{"user a", `item {"type":"reasoning","id":"rs_1","summary":[],"encrypted_content":"AAAA"}`, "user b"}, "openai-responses",
+		[]string{"user a", `item {"type":"reasoning","id":"rs_1","summary":[],"encrypted_content":"AAAA"}`, "user b"},
+		"openai-responses",
 		`user: a | user: b`, "1 LeftOut",
 	},
 	"a program around a call": {
@@ -91,7 +98,8 @@ var repairs = map[string]struct {
 		[]string{`item {"type":"shell_call","call_id":"c","action":{"commands":["ls"]}}`, "user a"}, "openai-responses", `user: a`, "0 LeftOut",
 	},
 	"a shell call for another provider": {
-		[]string{`item {"type":"local_shell_call","id":"l","status":"completed","call_id":"c","action":{"type":"exec","command":["ls"],"env":{}}}`, `item {"type":"local_shell_call_output","id":"c","output":"a.txt"}`}, "openai-chat",
+		[]string{`item {"type":"local_shell_call","id":"l","status":"completed","call_id":"c","action":{"type":"exec","command":["ls"],"env":{}}}`, `item {"type":"local_shell_call_output","id":"c","output":"a.txt"}`},
+		"openai-chat",
 		`assistant: [call] local_shell({"type":"exec","command":["ls"],"env":{}}) | tool: [result] a.txt`, "",
 	},
 	"items of the Agents SDK": {
@@ -102,19 +110,23 @@ var repairs = map[string]struct {
 		}, "openai-responses", `assistant: [reasoning] Hm. | assistant: [call] tide({}) | tool: [result] 06:40`, "0 Changed, 1 Changed, 2 Changed",
 	},
 	"Ollama's calls without ids": {
-		[]string{`chat {"role":"assistant","content":"","tool_calls":[{"function":{"name":"tide","arguments":{"n":12345678901234567890}}}]}`, `chat {"role":"tool","content":"06:40","tool_name":"tide"}`}, "openai-chat",
+		[]string{`chat {"role":"assistant","content":"","tool_calls":[{"function":{"name":"tide","arguments":{"n":12345678901234567890}}}]}`, `chat {"role":"tool","content":"06:40","tool_name":"tide"}`},
+		"openai-chat",
 		`assistant: [call] tide({"n":12345678901234567890}) | tool: [result] 06:40`, "0 Changed, 1 Changed",
 	},
 	"the older function calling": {
-		[]string{`chat {"role":"assistant","content":null,"function_call":{"name":"tide","arguments":"{}"}}`, `chat {"role":"function","name":"tide","content":"06:40"}`}, "openai-chat",
+		[]string{`chat {"role":"assistant","content":null,"function_call":{"name":"tide","arguments":"{}"}}`, `chat {"role":"function","name":"tide","content":"06:40"}`},
+		"openai-chat",
 		`assistant: [call] tide({}) | tool: [result] 06:40`, "",
 	},
 	"arguments that broke off": {
-		[]string{`chat {"role":"assistant","tool_calls":[{"id":"c1","type":"function","function":{"name":"a.b","arguments":"{\"po"}}]}`, chatReply}, "anthropic",
+		[]string{`chat {"role":"assistant","tool_calls":[{"id":"c1","type":"function","function":{"name":"a.b","arguments":"{\"po"}}]}`, chatReply},
+		"anthropic",
 		`assistant: [call] a_b({"input":"{\"po"}) | user: [result] 06:40`, "0 Changed",
 	},
 	"an empty answer, and the fields of a response": {
-		[]string{"user a", `claude {"role":"assistant","content":[{"type":"text","text":""}]}`, `claude {"id":"m","role":"assistant","content":[{"type":"text","text":"b"}],"stop_reason":"end_turn"}`, "user c"}, "anthropic",
+		[]string{"user a", `claude {"role":"assistant","content":[{"type":"text","text":""}]}`, `claude {"id":"m","role":"assistant","content":[{"type":"text","text":"b"}],"stop_reason":"end_turn"}`, "user c"},
+		"anthropic",
 		`user: a | assistant: b | user: c`, "1 LeftOut, 2 Changed",
 	},
 	"nothing but an empty message": {[]string{`chat {"role":"user","content":""}`}, "gemini", `user: [continued]`, "0 LeftOut, 0 Added"},
@@ -125,12 +137,14 @@ var repairs = map[string]struct {
 		[]string{"user a", thought, "system s", "user b"}, "anthropic", `user: a | assistant: Yes. | user: b`, "1 LeftOut",
 	},
 	"thinking on both sides of a repair": {
-		[]string{"user a", thought, "user b", chatCall, "user c", thought}, "anthropic",
+		[]string{"user a", thought, "user b", chatCall, "user c", thought},
+		"anthropic",
 		`user: a | assistant: [reasoning] Hm. Yes. | user: b | assistant: [call] tide({"port":"Brest"}) | user: [result] NONE | user: c | assistant: Yes.`, "3 Added, 5 LeftOut",
 	},
 	"thinking for another provider": {[]string{"user a", thought}, "openai-chat", `user: a | assistant: Yes.`, "1 LeftOut"},
 	"an image in a result": {
-		[]string{twoCalls, `claude {"role":"user","content":[{"type":"tool_result","tool_use_id":"t1","content":[{"type":"image","source":{"type":"base64","media_type":"image/png","data":"` + png + `"}}]},{"type":"tool_result","tool_use_id":"t2","content":"calm"}]}`}, "openai-chat",
+		[]string{twoCalls, `claude {"role":"user","content":[{"type":"tool_result","tool_use_id":"t1","content":[{"type":"image","source":{"type":"base64","media_type":"image/png","data":"` + png + `"}}]},{"type":"tool_result","tool_use_id":"t2","content":"calm"}]}`},
+		"openai-chat",
 		`assistant: [call] tide({}) [call] wind({}) | tool: [result] | tool: [result] calm | user: [image]`, "1 Moved",
 	},
 	"an image that only ChatGPT can fetch": {

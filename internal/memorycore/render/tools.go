@@ -67,12 +67,14 @@ func (r *request) takeResults() {
 		t.Parts = nil
 		for j, p := range before[i].Parts {
 			partner, paired := partners[place{i, j}]
-			switch callers := !p.Hosted; {
+			callers := !p.Hosted
+			hopeless := p.Kind == neutral.Call && i < open && !neutral.CanAnswer(r.format, p)
+			switch {
 			case p.Kind == neutral.Result && callers && paired:
 			case p.Kind == neutral.Result && callers:
 				r.unsettle(t.entry, Changed, "a result that has no call, to text")
 				t.Parts = append(t.Parts, asText(t.Role, p)...)
-			case !paired && (p.Kind == neutral.Result || p.Kind == neutral.Call && i < open && !neutral.CanAnswer(r.format, p)):
+			case !paired && (p.Kind == neutral.Result || hopeless):
 				r.unsettle(t.entry, LeftOut, fmt.Sprintf("%.40s, whose call or result is missing", p.Type))
 			case p.Kind == neutral.Call && callers:
 				var found *result

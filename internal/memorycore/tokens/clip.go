@@ -17,16 +17,18 @@ func Clip(m v1alpha1.Message, limit int) (v1alpha1.Message, bool) {
 	if fits(m) {
 		return m, false
 	}
+	// Each try reads all of a message, so they start from one that is cut to the most that could fit.
+	most := min(len(m.Content)+len(m.JSON), bytesPerToken*limit)
+	longest := transcript.Shortener{Bytes: most}.Message(m)
 	for _, dropMedia := range []bool{false, true} {
 		cutTo := func(bytes int) v1alpha1.Message {
-			return transcript.Shortener{Bytes: bytes, DropMedia: dropMedia}.Message(m)
+			return transcript.Shortener{Bytes: bytes, DropMedia: dropMedia}.Message(longest)
 		}
 		if !fits(cutTo(0)) {
 			continue
 		}
-		// Each try reads the whole message, so the search takes a few coarse steps. Its answer is a step that it tried.
+		// The search is coarse, to take few tries. Its answer is a step that it tried.
 		const steps = 128
-		most := min(len(m.Content)+len(m.JSON), bytesPerToken*limit)
 		step := sort.Search(steps, func(i int) bool { return !fits(cutTo((i + 1) * most / steps)) })
 		return cutTo(step * most / steps), true
 	}

@@ -71,7 +71,8 @@ func newNode(m Message) node {
 	n.output = n.streamed || answers && m.Format == v1alpha1.FormatOpenAIResponses
 	for _, part := range content.Parts {
 		if part.CallID != "" {
-			n.tools = append(n.tools, Part{Kind: part.Kind, CallID: strings.Clone(part.CallID), Tool: strings.Clone(part.Tool)})
+			id, tool := strings.Clone(part.CallID), strings.Clone(part.Tool)
+			n.tools = append(n.tools, Part{Kind: part.Kind, CallID: id, Tool: tool})
 		}
 	}
 	return n

@@ -184,7 +184,7 @@ var (
 func isStructure(within jsontree.Object, m jsontree.Member) bool {
 	switch m.Name {
 	case "call_id", "callId", "tool_call_id", "tool_use_id", "approval_request_id", "file_id", "cache_control",
-		"signature", "thoughtSignature", "thought_signature", "fingerprint":
+		"signature", "thoughtSignature", "thought_signature", "fingerprint", "images":
 		return true
 	case "type", "role", "status", "phase", "media_type", "mimeType", "mime_type":
 		return keyword.MatchString(jsontree.ParseString(m.Value))

@@ -50,7 +50,8 @@ func Pair(links []Link) []int {
 			}
 		}
 		if end == i {
-			if call := nearestOpen(open, partners, links[i].Part); call >= 0 && links[i].Index-links[call].Index <= Reach {
+			call := nearestOpen(open, partners, links[i].Part)
+			if call >= 0 && links[i].Index-links[call].Index <= Reach {
 				partners[i], partners[call] = call, i
 			}
 		}

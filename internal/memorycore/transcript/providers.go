@@ -50,6 +50,9 @@ func (c *Content) addChatMessage(message jsontree.Object) {
 	c.addValue(PartReasoning, message.Get("reasoning_content"))
 	c.addValue(PartText, message.Get("content"))
 	c.addValue(PartText, message.Get("refusal"))
+	for range jsontree.ParseArray(message.Get("images")) {
+		c.add(PartImage, "")
+	}
 	if audio := message.Object("audio"); audio != nil {
 		c.add(PartAudio, audio.Text("transcript"))
 	}

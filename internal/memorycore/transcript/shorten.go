@@ -61,6 +61,9 @@ var textMembers = []string{
 }
 
 func (s Shortener) object(o jsontree.Object) jsontree.Object {
+	if s.DropMedia && o.First("images") != nil { // Ollama has them beside the content
+		o = o.Without("images").WithText("content", o.Text("content")+" "+ClipMark)
+	}
 	short := slices.Clone(o)
 	for i, m := range o {
 		kind := m.Value.Kind()
@@ -72,7 +75,8 @@ func (s Shortener) object(o jsontree.Object) jsontree.Object {
 		case kind == '[':
 			short[i].Value = s.array(jsontree.ParseArray(m.Value))
 		case kind != '"' || !slices.Contains(textMembers, m.Name):
-		case m.Name == "data" && o.Text("type") != "text", o.Text("type") == "image_generation_call": // these are encoded
+		case m.Name == "data" && o.Text("type") != "text", o.Text("type") == "image_generation_call":
+			// These are encoded, and no text.
 		default:
 			short[i].Value = jsontext.Value(value.Marshal(s.text(jsontree.ParseString(m.Value))))
 		}
@@ -83,6 +87,9 @@ func (s Shortener) object(o jsontree.Object) jsontree.Object {
 // openJSON shortens arguments or a response, which must stay an object, or the text of one.
 func (s Shortener) openJSON(whole jsontext.Value) jsontext.Value {
 	text := jsontree.TextOrJSON(whole)
+	if strings.HasPrefix(text, `{"clipped":"`) && strings.Contains(text, ClipMark) && value.Check([]byte(text)) == nil {
+		text = jsontree.ParseObject([]byte(text)).Text("clipped") // it was cut before
+	}
 	short := s.text(text)
 	if short == text {
 		return whole

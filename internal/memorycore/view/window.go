@@ -110,7 +110,8 @@ func (p *part) leadingInstructions() (g group, _ error) {
 	return g, nil
 }
 
-// keepSystem takes the leading instructions of each source that asks for them. Like members, no select gives them again.
+// keepSystem takes the leading instructions of each source that asks for them.
+// Like members, they are given by no select again.
 func (a *assembly) keepSystem() error {
 	for i, p := range a.parts {
 		if rule := p.scope.spec.Select; rule == nil || !rule.KeepSystem {
@@ -180,6 +181,6 @@ func (a *assembly) require(p *part, g group, whatCounts string) error {
 		}
 	}
 	return refusal.TooLarge("", "%s %d tokens, and %d of the budget's %d are left for that; "+
-		"raise budget.tokens, or clip long entries with a lower budget.maxEntryTokens",
+		"raise budget.tokens, or clip long entries with budget.maxEntryTokens",
 		whatCounts, size, a.spec.Budget.Tokens-a.totals.tokens, a.spec.Budget.Tokens)
 }

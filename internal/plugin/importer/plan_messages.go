@@ -14,8 +14,11 @@ func (p *planner) planMessages(ctx context.Context, all []source.Message) error 
 	}
 	err := p.readHistory(ctx, p.size.Basis)
 	done, _ := p.history.imported(p.prefixes)
-	p.target.Skipped, p.target.Added = done, len(all)-done
-	if err != nil || done == len(all) {
+	// There is no need to read a transcript that holds only the start of this file.
+	if err == nil && done < len(all) && p.size.Count != int64(done) {
+		done, err = p.compare(ctx, all, done)
+	}
+	if p.target.Skipped, p.target.Added = done, len(all)-done; err != nil || done == len(all) {
 		return err
 	}
 	for i := done; i < len(all); i++ {
@@ -27,52 +30,68 @@ func (p *planner) planMessages(ctx context.Context, all []source.Message) error 
 		}
 		p.open.messages = append(p.open.messages, m)
 	}
-	if err := p.closeBatch(len(all)); err != nil {
-		return err
-	}
+	return p.closeBatch(len(all))
+}
+
+// compare returns how many messages to pass over, in a transcript that has more than the done ones of this file.
+// It refuses to append what would mostly repeat it.
+func (p *planner) compare(ctx context.Context, all []source.Message, done int) (int, error) {
+	held, err := p.readTranscript(ctx, all)
 	switch {
-	case p.size.Count == int64(done):
-		// The transcript holds only the start of this file, so there is no need to read it.
-		return nil
+	case err != nil:
+		return 0, err
+	case held.shared > done && (held.differsAt < 0 || held.shared == len(all) || p.duplicates == DuplicatesAdd):
+		return held.shared, nil
+	case held.shared > done:
+		return len(all), p.file.Skip(p.file.Errorf(all[held.shared].Offset, "from here on the conversation "+
+			"differs from transcript/%s; run `kubectl mnemo retract %[1]s --from %d` and import it again, "+
+			"or pass --duplicates=add to append the rest", p.target.Name, held.differsAt))
 	case p.file.Several && done == 0:
 		// The user did not choose this name, and its messages would mix with those of another conversation.
-		return p.skipConversation(p.file.Errorf(all[0].Offset, "transcript/%s holds another conversation, "+
-			"or another branch of this one; import the file under another name", p.target.Name))
-	}
-	held, err := p.countMessages(ctx)
-	if err != nil {
-		return err
+		return len(all), p.file.Skip(p.file.Errorf(all[0].Offset,
+			"transcript/%s holds another conversation; import the file under another name", p.target.Name))
 	}
 	var repeats []int
 	for i, m := range all {
 		digest := source.MessageDigest(m.Message)
-		held[digest]--
-		if held[digest] >= 0 && i >= done {
-			repeats = append(repeats, all[i].Offset)
+		if held.counts[digest]--; held.counts[digest] >= 0 && i >= done {
+			repeats = append(repeats, m.Offset)
 		}
 	}
 	const choices = "import it under another name, or pass --duplicates=add to append it"
-	return p.refuseEditedCopy(repeats, len(all)-done, choices)
+	return done, p.refuseEditedCopy(repeats, len(all)-done, choices)
 }
 
-// skipConversation returns a fault, or else plans to write nothing.
-func (p *planner) skipConversation(err error) error {
-	p.target.Skipped, p.target.Added, p.target.batches = p.target.Skipped+p.target.Added, 0, nil
-	return p.file.Skip(err)
+// heldMessages is what an import must know of the messages that a transcript held at p.size.
+type heldMessages struct {
+	// counts holds their number by their digests.
+	counts map[string]int
+	// shared is how many of them are the start of the file, if that may have forked.
+	// DiffersAt is the index of the next, or -1 if there is none.
+	shared    int
+	differsAt int64
 }
 
-// countMessages counts the messages that the transcript held at p.size, by their digests.
-func (p *planner) countMessages(ctx context.Context) (map[string]int, error) {
+func (p *planner) readTranscript(ctx context.Context, all []source.Message) (heldMessages, error) {
+	held := heldMessages{counts: map[string]int{}, differsAt: -1}
 	stored, err := p.entity.(*client.Transcript).Range(ctx, client.RangeRef{ID: p.size.Basis.ID, Count: p.size.Count})
 	if err != nil {
-		return nil, err
+		return held, err
 	}
-	held := map[string]int{}
 	for m, err := range stored.Messages(ctx) {
 		if err != nil {
-			return nil, err
+			return held, err
 		}
-		held[source.MessageDigest(m.Message)]++
+		digest := source.MessageDigest(m.Message)
+		held.counts[digest]++
+		switch {
+		case held.differsAt >= 0:
+		case p.target.conversation.Forks && held.shared < len(all) && m.Message.At.Equal(all[held.shared].At) &&
+			(m.Message.Redacted || digest == source.MessageDigest(all[held.shared].Message)):
+			held.shared++
+		default:
+			held.differsAt = m.Ref.Index
+		}
 	}
 	return held, nil
 }

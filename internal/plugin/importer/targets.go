@@ -36,7 +36,7 @@ func targetsOf(ctx context.Context, c *client.Client, ref client.Ref, file *sour
 		numbers = append(numbers, conversation.Number)
 	}
 	open := func() ([]*EntityPlan, error) { return n.open(ctx, numbers) }
-	if file.Several && file.Conversations[0].ID != "" {
+	if file.Conversations[0].ID != "" {
 		open = func() ([]*EntityPlan, error) { return n.findAgain(ctx, file.Conversations) }
 	}
 	targets, err := open()
@@ -103,11 +103,28 @@ func (n namer) findAgain(ctx context.Context, conversations []*source.Conversati
 	// The search ends after this many free names in a row, which is more than a killed import leaves.
 	const gap = 64
 	known := map[string][]*EntityPlan{}
-	var free []*EntityPlan
-	// wanted counts the conversations that have not been found, by their origins, and missing all of them.
+	// wanted counts the conversations by their origins, and missing those that have not been found.
 	wanted, missing := map[string]int{}, len(conversations)
 	for _, c := range conversations {
 		wanted[value.Digest(c.ID)]++
+	}
+	recognise := func(t *EntityPlan) {
+		if origin := t.Existing.Annotations()[originAnnotation]; wanted[origin] > len(known[origin]) {
+			known[origin], missing = append(known[origin], t), missing-1
+		}
+	}
+	// An earlier export may have had one conversation where this has several, or the other way round.
+	several := n.numbered
+	n.numbered = false
+	free, err := n.open(ctx, []int{0})
+	if err != nil {
+		return nil, err
+	}
+	if free[0].Existing != nil {
+		recognise(free[0])
+	}
+	if n.numbered = true; several {
+		free = nil
 	}
 	for start, inARow := 0, 0; missing > 0 && (inARow < gap || len(free) < missing); start += gap {
 		numbers := make([]int, gap)
@@ -121,11 +138,9 @@ func (n namer) findAgain(ctx context.Context, conversations []*source.Conversati
 		for _, t := range opened {
 			if t.Existing == nil {
 				free, inARow = append(free, t), inARow+1
-				continue
-			}
-			inARow = 0
-			if origin := t.Existing.Annotations()[originAnnotation]; wanted[origin] > len(known[origin]) {
-				known[origin], missing = append(known[origin], t), missing-1
+			} else {
+				inARow = 0
+				recognise(t)
 			}
 		}
 	}

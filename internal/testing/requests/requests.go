@@ -34,7 +34,8 @@ func Check(t testing.TB, name string, format v1alpha1.Format, request any) {
 		t.Fatal(err)
 	}
 	defer file.Close()
-	if err := json.NewEncoder(file).Encode(map[string]any{"name": name, "format": format, "request": request}); err != nil {
+	line := map[string]any{"name": name, "format": format, "request": request}
+	if err := json.NewEncoder(file).Encode(line); err != nil {
 		t.Fatal(err)
 	}
 }

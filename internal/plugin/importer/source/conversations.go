@@ -15,7 +15,7 @@ import (
 // start begins the next conversation of a file.
 func (f *File) start(number int, id, title string) *Conversation {
 	f.Several = f.Several || number > 0
-	return &Conversation{Number: number, ID: id, Title: title}
+	return &Conversation{Number: number, ID: id, Title: title, Forks: id != ""}
 }
 
 // finish adds a conversation to the file, unless it has no messages.
@@ -62,7 +62,7 @@ func (f *File) addSaid(c *Conversation, entry object, format v1alpha1.Format, m 
 	case len(m.Parts) == 0:
 		f.leaveOut("empty messages", 1)
 		return nil
-	case len(m.Parts) == 1 && m.Parts[0].Kind == neutral.Text:
+	case len(m.Parts) == 1 && m.Parts[0].Kind == neutral.Text && m.Stored == nil:
 		return f.addMessage(c, entry.offset, v1alpha1.Message{Role: m.Role, Content: m.Parts[0].Text, At: at})
 	}
 	for _, text := range neutral.Write(format, m) {

@@ -70,7 +70,9 @@ type Conversation struct {
 	Number int
 	// ID is what the other tool knows it by, and Title what it calls it. Either may be empty.
 	ID, Title string
-	Messages  []Message
+	// Forks means that a later file may have the same start, and go on otherwise.
+	Forks    bool
+	Messages []Message
 }
 
 // Message is an entry for a Transcript.
@@ -140,7 +142,10 @@ func (f *File) parse(r io.Reader) error {
 	if len(f.Memories)+len(f.Conversations) > 0 {
 		return nil
 	}
-	what := map[v1alpha1.EntityKind]string{v1alpha1.KindMemories: "memories", v1alpha1.KindTranscript: "messages"}[f.Kind]
+	what := "messages"
+	if f.Kind == v1alpha1.KindMemories {
+		what = "memories"
+	}
 	switch {
 	case len(f.Invalid) > 0:
 		return fmt.Errorf("the file holds no valid %s: %s", what, f.Invalid[0])
@@ -205,7 +210,8 @@ func (f *File) entries() (_ []node, err error) {
 	// What starts like JSON is never tried as YAML, which would accept a mistake such as Python's None as a string.
 	switch start := bytes.TrimSpace(f.text); {
 	case fenceOrComment.Match(start):
-		return nil, f.Errorf(bytes.Index(f.text, start[:2]), "a Markdown fence or a comment is not part of JSON; remove it")
+		offset := bytes.Index(f.text, start[:2])
+		return nil, f.Errorf(offset, "a Markdown fence or a comment is not part of JSON; remove it")
 	case start[0] != '{' && start[0] != '[':
 		if f.text, err = yamlToJSON(f.text); err != nil {
 			return nil, fmt.Errorf("%w%s", err, f.textAdvice())

@@ -59,7 +59,7 @@ func (f *File) currentChatGPTBranch(conversation object) (messages []node, _ err
 	if _, found := parents[leaf]; !found && len(said) > 0 {
 		leaves := sets.KeySet(parents).Delete(slices.Collect(maps.Values(parents))...)
 		if leaf, _ = leaves.PopAny(); len(leaves) > 0 {
-			return nil, conversation.errorf(`the conversation has several branches, and "current_node" names none of them`)
+			return nil, conversation.errorf(`there are several branches, and "current_node" names none of them`)
 		}
 	}
 	ids, err := branch(leaf, parents)

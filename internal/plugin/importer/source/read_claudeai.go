@@ -39,7 +39,8 @@ func readClaudeAI(f *File, entries []node) error {
 func (f *File) currentClaudeBranch(conversation object) ([]node, error) {
 	list := conversation.members["chat_messages"]
 	if list.kind() != '[' && list.kind() != 'n' {
-		return nil, conversation.errorf(`found %s, but a conversation has a list of "chat_messages"`, conversation.describe())
+		return nil, conversation.errorf(`found %s, but a conversation has a list of "chat_messages"`,
+			conversation.describe())
 	}
 	messages, parents, leaf := list.elements(), map[string]string{}, ""
 	for _, m := range conversation.objects("chat_messages") {
@@ -110,13 +111,13 @@ func (f *File) claudeParts(o object) (parts []neutral.Part, _ error) {
 			call.Text = block.members["input"].compact()
 			parts = append(parts, call)
 		case "tool_result":
-			result := neutral.Part{Kind: neutral.Result, ID: madeID(o.text("uuid"), i), Failed: block.isTrue("is_error")}
+			result := neutral.Part{Kind: neutral.Result, ID: madeID(o.text("uuid"), i)}
 			if len(open) > 0 {
 				at := max(slices.Index(open, block.text("tool_use_id")), 0)
 				result.ID = open[at]
 				open = slices.Delete(open, at, at+1)
 			}
-			result.Content = claudeResult(block)
+			result.Content, result.Failed = claudeResult(block), block.isTrue("is_error")
 			parts = append(parts, result)
 		case "thinking":
 			f.leaveOut("reasoning", 1)

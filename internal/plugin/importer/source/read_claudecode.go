@@ -40,10 +40,13 @@ type session struct {
 	parents map[string]string
 	// last is the id of the line before, and sessionID that of its session.
 	last, sessionID string
+	// ofSubagent marks a subagent's own log, in which every line is a side chain.
+	ofSubagent bool
 }
 
 func readClaudeCode(f *File, entries []node) error {
-	s := session{File: f, parents: map[string]string{}}
+	inMain := func(n node) bool { o := n.object(); return isSpoken(o) && !o.isTrue("isSidechain") }
+	s := session{File: f, parents: map[string]string{}, ofSubagent: !slices.ContainsFunc(entries, inMain)}
 	if err := f.each(entries, s.add); err != nil || len(s.lines) == 0 {
 		return err
 	}
@@ -52,6 +55,7 @@ func readClaudeCode(f *File, entries []node) error {
 		return err
 	}
 	c := f.start(0, "", s.title)
+	c.Forks = true
 	defer f.finish(c)
 	for _, pieces := range s.messages(sets.New(ids...)) {
 		if err := f.Skip(s.addJoined(c, pieces)); err != nil {
@@ -67,7 +71,7 @@ func (s *session) add(line object) error {
 		s.leaveOut("repeated lines", 1)
 		return nil
 	}
-	if line.isTrue("isSidechain") || line.members["parent_tool_use_id"].isSet() {
+	if line.isTrue("isSidechain") && !s.ofSubagent || line.members["parent_tool_use_id"].isSet() {
 		s.leaveOut("lines of subagents", 1)
 		return nil
 	}
@@ -77,17 +81,26 @@ func (s *session) add(line object) error {
 	switch message := line.object("message"); {
 	case line.text("type") == "":
 		return line.errorf(`found %s, but a line of Claude Code has a "type"`, line.describe())
+	case line.object("attachment").text("type") == "queued_command": // the user typed this while the agent worked
+		if prompt := line.object("attachment").members["prompt"]; prompt.isSet() {
+			return s.addSpoken(id, line, prompt.wrapped(`{"role":"user","content":%s}`).object())
+		}
 	case !isSpoken(line):
 		s.title = cmp.Or(line.text("customTitle"), s.title, line.text("aiTitle"), line.text("summary"))
 		s.leaveOut(fmt.Sprintf("lines of the type %.40q", line.text("type")), 1)
 	case line.isTrue("isMeta"), line.isTrue("isApiErrorMessage"), line.isTrue("isCompactSummary") && len(s.lines) > 0:
 		s.leaveOut("messages that Claude Code wrote itself", 1)
 	default:
-		if err := checkAnthropic(message); err != nil {
-			return line.errorf("%w", err)
-		}
-		s.lines = append(s.lines, logLine{id, message.text("id"), s.originalTime(line), message})
+		return s.addSpoken(id, line, message)
 	}
+	return nil
+}
+
+func (s *session) addSpoken(id string, line, message object) error {
+	if err := checkAnthropic(message); err != nil {
+		return line.errorf("%w", err)
+	}
+	s.lines = append(s.lines, logLine{id, message.text("id"), s.originalTime(line), message})
 	return nil
 }
 
@@ -119,8 +132,9 @@ func (s *session) messages(current sets.Set[string]) (messages [][]logLine) {
 		said := transcript.Derive(v1alpha1.Message{Format: v1alpha1.FormatAnthropic, JSON: string(line.message.raw)})
 		isResult := said.Role == v1alpha1.RoleUser && len(said.Results()) > 0
 		at, goesOn := first[line.answer]
+		belongs := current.Has(line.uuid) || answers.Has(line.answer) || isResult && open.HasAll(said.Results()...)
 		switch {
-		case !current.Has(line.uuid) && !answers.Has(line.answer) && !(isResult && open.HasAll(said.Results()...)):
+		case !belongs:
 			s.leaveOut(otherBranches, 1)
 			continue
 		case isResult && results == len(messages)-1 && results >= 0:

@@ -7,7 +7,7 @@ import (
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 )
 
-// codex reads the log of a Codex session. Its response items are those of the Responses API, and its events repeat them.
+// codex reads the log of a Codex session. It has items of the Responses API, and events that repeat them.
 var codex = reader{
 	format: "codex", kind: v1alpha1.KindTranscript, read: readCodex,
 	recognises: func(o object) bool {
@@ -17,6 +17,7 @@ var codex = reader{
 
 func readCodex(f *File, lines []node) error {
 	c := f.start(0, "", "")
+	c.Forks = true
 	// turns holds the number of messages before each of the user's turns.
 	var turns []int
 	defer f.finish(c)

@@ -32,7 +32,8 @@ type table struct {
 }
 
 func readCSV(f *File) error {
-	if !bytes.Contains(f.text, []byte("\n")) { // Excel for Mac ends its lines with CR
+	// Excel for Mac may end its rows with CR alone.
+	if header, _, _ := bytes.Cut(f.text, []byte("\n")); bytes.ContainsRune(bytes.TrimSpace(header), '\r') {
 		f.text = bytes.ReplaceAll(f.text, []byte("\r"), []byte("\n"))
 	}
 	t, err := f.findHeader(cmp.Or(strings.TrimSpace(f.options.ContentColumn), "content"))
@@ -50,7 +51,7 @@ func readCSV(f *File) error {
 		case errors.Is(err, csv.ErrBareQuote):
 			err = f.Errorf(offset, `a cell with a " in it must be in quotes, with that " doubled`)
 		case err != nil: // nothing tells where the next row starts
-			return f.Errorf(offset, `a cell in quotes does not end with a " before the next separator; double each " in it`)
+			return f.Errorf(offset, `a cell in quotes does not end before the next separator; double each " in it`)
 		default:
 			err = f.addRow(t, cells, offset)
 		}
@@ -70,7 +71,8 @@ func (f *File) findHeader(content string) (best table, _ error) {
 		}
 	}
 	if best.content < 0 {
-		return best, fmt.Errorf("no column is named %q; the header has %.40q. Name the one with the text in --content-column",
+		return best, fmt.Errorf("no column is named %q; the header has %.40q. "+
+			"Name the one with the text in --content-column",
 			content, best.columns[:min(len(best.columns), 20)])
 	}
 	seen := sets.New[string]()
@@ -142,7 +144,7 @@ func (f *File) addRow(t table, cells []string, offset int) error {
 			m.Key = cell
 		default:
 			metadata[cmp.Or(name, fmt.Sprint("column ", i+1))] = []byte(value.Marshal(cell))
-			if m.At.IsZero() && slices.ContainsFunc(timeMembers, func(t string) bool { return strings.EqualFold(t, name) }) {
+			if m.At.IsZero() && namesTime(name) {
 				m.At = f.parseTime(name, cell)
 			}
 		}
@@ -152,4 +154,9 @@ func (f *File) addRow(t table, cells []string, offset int) error {
 		v.Metadata = metadata.json()
 	}
 	return f.addMemory(m, v)
+}
+
+func namesTime(column string) bool {
+	column = strings.ReplaceAll(column, " ", "_")
+	return slices.ContainsFunc(timeMembers, func(name string) bool { return strings.EqualFold(name, column) })
 }

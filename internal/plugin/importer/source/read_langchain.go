@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/jsontree"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/neutral"
 )
 
@@ -14,9 +15,24 @@ var langChain = reader{
 	format: "langchain", kind: v1alpha1.KindTranscript, read: readLangChain,
 	recognises: func(entry object) bool {
 		o := firstMessage(entry)
-		return o.object("data").has("content") && o.has("type") ||
-			!o.has("role") && o.has("content") && slices.Contains([]string{"human", "ai"}, o.text("type"))
+		kind, data := langChainMessage(o)
+		isFlat := !o.has("role") && (kind == "human" || kind == "ai" || o.has("additional_kwargs"))
+		return kind != "" && data.has("content") && (o.hasAny("data", "lc") || isFlat)
 	},
+}
+
+// langChainMessage returns the type and the fields of a message, in any of the three ways that LangChain dumps one.
+func langChainMessage(entry object) (kind string, data object) {
+	kind, data = entry.text("type"), entry
+	if entry.has("data") {
+		data = entry.object("data")
+	} else if class := entry.members["id"].elements(); entry.has("lc", "kwargs") && len(class) > 0 {
+		kind, data = class[len(class)-1].text(), entry.object("kwargs")
+	}
+	if kind = strings.TrimSuffix(strings.TrimSuffix(kind, "Chunk"), "Message"); strings.EqualFold(kind, "chat") {
+		kind = data.text("role")
+	}
+	return kind, data
 }
 
 func readLangChain(f *File, entries []node) error {
@@ -24,36 +40,42 @@ func readLangChain(f *File, entries []node) error {
 	if err != nil {
 		return err
 	}
-	return f.readEach(requests, func(c *Conversation, entry object) error {
-		data := entry
-		if entry.has("data") {
-			data = entry.object("data")
+	return f.readEach(requests, f.addLangChainMessage)
+}
+
+func (f *File) addLangChainMessage(c *Conversation, entry object) error {
+	kind, data := langChainMessage(entry)
+	role, calls, raw := neutral.RoleNamed(kind), langChainCalls(data), data.object("additional_kwargs")
+	if role == "" {
+		return entry.errorf("the message type %.40q is not known", kind)
+	}
+	if !data.members["content"].isSet() && len(calls) == 0 {
+		return entry.errorf("the message has neither content nor calls")
+	}
+	content, err := f.langChainContent(data.members["content"], len(calls) > 0)
+	if err != nil {
+		return err
+	}
+	if raw.firstSet("reasoning_content", "reasoning") != "" {
+		f.leaveOut("reasoning", 1)
+	}
+	if data.members["artifact"].isSet() {
+		f.leaveOut("artifacts of tools, which no model saw", 1)
+	}
+	if role == v1alpha1.RoleTool {
+		result := neutral.Part{Kind: neutral.Result, ID: data.text("tool_call_id"), Content: content}
+		if result.ID == "" {
+			result.Name, result.CallType = data.text("name"), neutral.LegacyCall
 		}
-		kind := strings.TrimSuffix(entry.text("type"), "MessageChunk")
-		if kind == "chat" {
-			kind = data.text("role")
-		}
-		m := neutral.Message{Role: neutral.RoleNamed(kind)}
-		if m.Role == "" {
-			return entry.errorf("the message type %.40q is not known", kind)
-		}
-		calls := langChainCalls(data)
-		if !data.members["content"].isSet() && len(calls) == 0 {
-			return entry.errorf("the message has neither content nor calls")
-		}
-		content, err := f.langChainContent(data.members["content"], len(calls) > 0)
-		if m.Parts = append(content, calls...); err != nil {
-			return err
-		}
-		if m.Role == v1alpha1.RoleTool {
-			result := neutral.Part{Kind: neutral.Result, ID: data.text("tool_call_id"), Content: content}
-			if result.ID == "" {
-				result.Name, result.CallType = data.text("name"), neutral.LegacyCall
-			}
-			m.Role, m.Parts = v1alpha1.RoleUser, []neutral.Part{result}
-		}
+		m := neutral.Message{Role: v1alpha1.RoleUser, Parts: []neutral.Part{result}}
 		return f.addSaid(c, data, v1alpha1.FormatOpenAIChat, m)
-	})
+	}
+	content = append(content, neutral.Said(raw.text("refusal")))
+	m := neutral.Message{Role: role, Parts: slices.Concat(content, calls)}
+	if name := data.text("name"); name != "" { // only a provider's message can say who spoke
+		m.Origin = neutral.Origin{Format: v1alpha1.FormatOpenAIChat, Stored: jsontree.Object{}.WithText("name", name)}
+	}
+	return f.addSaid(c, data, v1alpha1.FormatOpenAIChat, m)
 }
 
 // langChainCalls takes the calls that LangChain parsed or failed to, or else those that the provider gave it.

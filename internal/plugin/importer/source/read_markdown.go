@@ -33,7 +33,11 @@ type notes struct {
 	*File
 	// headings holds the current one of each level.
 	headings [6]string
-	shared   fields
+	// unused is the level of the last heading, until a note comes under it.
+	unused int
+	// leadIn is the paragraph that introduces the current list with a colon.
+	leadIn string
+	shared fields
 }
 
 func readMarkdown(f *File) error {
@@ -61,6 +65,7 @@ func readMarkdown(f *File) error {
 			return err
 		}
 	}
+	n.endHeading(1)
 	return nil
 }
 
@@ -106,6 +111,7 @@ func isComment(block ast.Node, source []byte) bool {
 // add takes a block, which with any code after it is the file's text in the range [from, to).
 func (n *notes) add(block ast.Node, source []byte, from, to int) error {
 	if heading, is := block.(*ast.Heading); is {
+		n.endHeading(heading.Level)
 		clear(n.headings[heading.Level-1:])
 		n.headings[heading.Level-1] = strings.Join(strings.Fields(string(heading.Lines().Value(source))), " ")
 	} else if isComment(block, source) {
@@ -119,6 +125,15 @@ func (n *notes) add(block ast.Node, source []byte, from, to int) error {
 	if content = strings.TrimSpace(content); content == "" || !saysSomething(block, source) {
 		return nil
 	}
+	n.unused = 0
+	switch {
+	case block.Kind() == ast.KindListItem:
+		content = n.leadIn + content // without "Never:", a bullet would say the opposite
+	case block.Kind() == ast.KindParagraph && strings.HasSuffix(strings.TrimRight(content, "*_"), ":"):
+		n.leadIn = content[strings.LastIndexByte(content, '\n')+1:] + " "
+	default:
+		n.leadIn = ""
+	}
 	// The headings go into the text too, since they often say whom or what a note is about.
 	metadata := maps.Clone(n.shared)
 	if above := slices.DeleteFunc(slices.Clone(n.headings[:]), func(h string) bool { return h == "" }); len(above) > 0 {
@@ -128,5 +143,13 @@ func (n *notes) add(block ast.Node, source []byte, from, to int) error {
 	if len(metadata) > 0 {
 		v.Metadata = metadata.json()
 	}
-	return n.addMemory(Memory{Key: n.derivedKey("md", content), Offset: from}, v)
+	return n.addMemory(Memory{Key: n.derivedKey("md", strings.Fields(content)...), Offset: from}, v)
+}
+
+// endHeading is called where a heading of this level starts.
+func (n *notes) endHeading(level int) {
+	if n.unused >= level {
+		n.leaveOut("headings with nothing under them", 1)
+	}
+	n.unused, n.leadIn = level, ""
 }

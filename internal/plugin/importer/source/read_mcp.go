@@ -53,7 +53,8 @@ func (f *File) addEntity(o object) error {
 	for _, observation := range observations {
 		text := observation.text()
 		if strings.TrimSpace(text) == "" {
-			err = observation.errorf("an observation must be a string that is not blank; found %s", observation.describe())
+			err = observation.errorf("an observation must be a string that is not blank; found %s",
+				observation.describe())
 		} else {
 			// By itself, an observation does not say whom it is about.
 			m := Memory{Key: f.derivedKey("mcp", name, text), FormerContent: text, At: at, Offset: observation.offset}

@@ -37,7 +37,8 @@ func readMem0(f *File, documents []node) error {
 		return f.addMem0Entry(o)
 	})
 	if len(users) > 1 {
-		f.warn("The memories of %d users go into one collection; to keep them apart, import a file for each.", len(users))
+		f.warn("The memories of %d users go into one collection; to keep them apart, import a file for each.",
+			len(users))
 	}
 	return err
 }

@@ -1,6 +1,7 @@
 package source
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -168,6 +169,9 @@ func (f *File) addStored(c *Conversation, o object, format Format, at time.Time,
 		m.Role, m.Content = roleOf(o), o.text("content")
 	} else {
 		m.Format, m.JSON = v1alpha1.Format(format), o.compact()
+		if format == formatGemini {
+			m.JSON = withTextParts(m.JSON)
+		}
 		if role := spelledRole(format, o); role != o.text("role") && !f.lenient {
 			m.JSON = jsontree.ParseObject([]byte(m.JSON)).WithText("role", role).Encode()
 		}
@@ -197,4 +201,21 @@ func spelledRole(format Format, o object) string {
 	default:
 		return string(role)
 	}
+}
+
+// withTextParts spells out the parts of a content that are bare strings, which only Google's SDKs allow.
+func withTextParts(content string) string {
+	o := jsontree.ParseObject([]byte(content))
+	var parts []string
+	changed := false
+	for _, part := range jsontree.ParseArray(o.Get("parts")) {
+		if part.Kind() == '"' {
+			part, changed = fmt.Appendf(nil, `{"text":%s}`, part), true
+		}
+		parts = append(parts, string(part))
+	}
+	if !changed {
+		return content
+	}
+	return o.With("parts", jsontree.EncodeArray(parts)).Encode()
 }

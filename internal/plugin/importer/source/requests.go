@@ -93,12 +93,17 @@ func (f *File) messagesOf(o object) ([]node, error) {
 
 func promptsOf(o object) (messages []node, _ error) {
 	for _, name := range promptMembers {
-		prompt, forGemini := o.members[name], strings.HasSuffix(name, "nstruction")
+		prompt, forGemini := o.members[name], strings.HasPrefix(name, "system") && name != "system"
+		if forGemini && !prompt.isSet() { // Google's SDKs have it among the settings
+			prompt = o.object("config").members[name]
+		}
 		switch parts := prompt.object().members["parts"]; {
 		case forGemini && parts.kind() == '[':
 			messages = append(messages, parts.wrapped(`{"role":"system","parts":%s}`))
 		case forGemini && parts.kind() == '{':
 			messages = append(messages, parts.wrapped(`{"role":"system","parts":[%s]}`))
+		case forGemini && prompt.kind() == '[':
+			messages = append(messages, prompt.wrapped(`{"role":"system","parts":%s}`))
 		case forGemini && prompt.text() != "":
 			messages = append(messages, prompt.wrapped(`{"role":"system","parts":[{"text":%s}]}`))
 		case prompt.text() != "" || len(prompt.elements()) > 0:

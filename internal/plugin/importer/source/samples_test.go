@@ -370,7 +370,26 @@ line 8: content: must not be blank
 line 9: the row has 5 cells, and the header 4; put a cell with ';' or a line break in quotes
 "Date" has values that are not times such as 2026-01-31T09:00:00Z; those entries get the import's time.`,
 	},
-	{"typed.csv", "key, content\rk, \"a, b\"\r", "csv\nk \"a, b\""},
+	{"never.md", "# A\n## Empty\n## B\n**Never:**\n- call\n\n# End\n", `markdown
+md "A > B: **Never:**" {"headings":["A","B"]}
+md "A > B: **Never:** call" {"headings":["A","B"]}
+left out: headings with nothing under them (2)`},
+	{
+		"LangChain's dumpd", `[{"lc":1,"type":"constructor","id":["langchain","SystemMessage"],"kwargs":{"content":"s"}},
+{"lc":1,"type":"constructor","id":["langchain","AIMessage"],"kwargs":{"content":"","name":"Pilot One","additional_kwargs":{"refusal":"No."}}}]`,
+		"langchain\nsystem: s\nassistant: No.",
+	},
+	{
+		"a subagent's log, with a prompt typed meanwhile",
+		`{"type":"user","isSidechain":true,"message":{"role":"user","content":"a"}}` + "\n" + `{"type":"attachment","uuid":"q","attachment":{"type":"queued_command","prompt":"b"}}`,
+		"claude-code\nuser: a\nuser: b",
+	},
+	{"Ollama's images", `{"role":"user","content":"a","images":["iVBORw0KGgoAAAAN"]}`, "openai-chat\nuser: a [image]"},
+	{
+		"a request to Google's SDK", `{"config":{"system_instruction":"s"},"contents":[{"role":"user","parts":["a"]}]}`,
+		"gemini\nsystem: s\nuser: a\nleft out: the field \"config\" of requests (1)",
+	},
+	{"typed.csv", "key, content\rk, \"a,\nb\"\r", "csv\nk \"a,\\nb\""},
 	{"tabs.csv", "content\tn\n a\t1\n", "csv\n\" a\" {\"n\":\"1\"}"},
 	{"other.csv", "Fact;Topic\na;b\n", `!the header has ["Fact" "Topic"]. Name the one with the text in --content-column`},
 	{"twice.csv", "content,n,N\na,1,2\n", `!the column "N" twice`},

@@ -68,10 +68,10 @@ var (
 )
 
 var (
-	chatMembers = []string{"tool_calls", "tool_call_id", "function_call", "refusal", "audio", "tool_name"}
+	chatMembers = []string{"tool_calls", "tool_call_id", "function_call", "refusal", "audio", "tool_name", "images"}
 	// foreignMembers are where frameworks keep content, calls or attachments that no provider would find.
 	foreignMembers = []string{
-		"parts", "blocks", "toolCalls", "toolCallId", "toolInvocations", "tool_returns", "images", "attachments",
+		"parts", "blocks", "toolCalls", "toolCallId", "toolInvocations", "tool_returns", "attachments",
 		"experimental_attachments", "additional_kwargs",
 	}
 )
@@ -187,7 +187,7 @@ func checkGemini(o object) error {
 		if kind := part.text("type"); kind != "" {
 			return fmt.Errorf(`the part type %.40q is not known in "parts"`, kind)
 		}
-		if part.firstSet(geminiData...) == "" {
+		if part.kind() != '"' && part.firstSet(geminiData...) == "" {
 			return fmt.Errorf("a part that is %s is not known", part.describe())
 		}
 	}

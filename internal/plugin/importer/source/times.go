@@ -72,7 +72,8 @@ func (f *File) parseTime(name, text string) time.Time {
 		}
 	}
 	if text != "" {
-		f.warn("%q has values that are not times such as 2026-01-31T09:00:00Z; those entries get the import's time.", name)
+		f.warn("%q has values that are not times such as 2026-01-31T09:00:00Z; those entries get the import's time.",
+			name)
 	}
 	return time.Time{}
 }
