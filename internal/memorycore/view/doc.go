@@ -4,7 +4,7 @@
 // The entry point is [Assemble], which makes a capture. A capture passes through the files in this order:
 //
 //   - validate.go checks the spec, and source.go defines what the caller must then open for each source.
-//   - assemble.go takes the members, and then lets the sources take turns. basis.go names the state that it read.
+//   - assemble.go has members.go take the members, and then lets the sources take turns. basis.go names what it read.
 //   - select.go says what each field of a select means. select_walk.go and select_search.go find what it chooses.
 //   - window.go shapes a transcript's window: its system messages, its whole turns, and its newest one.
 //   - groups.go keeps a tool call with its results, and read.go fetches the items.
