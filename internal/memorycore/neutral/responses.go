@@ -147,12 +147,17 @@ func writeResponsesMessage(m Message, parts []Part) jsontree.Object {
 	if m.Role != v1alpha1.RoleAssistant {
 		return withContent(o, "content", parts, writeResponsesPart)
 	}
-	// Only a message that the API gave may have the assistant's parts.
+	// Only a message that the API gave has the assistant's parts, and one that has its id must keep them.
 	isInput := func(p Part) bool { return p.Kind == Text && p.Type != "output_text" && p.Type != "refusal" }
-	if o.Get("content").Kind() != '[' || slices.ContainsFunc(parts, isInput) {
+	if o.Get("content").Kind() != '[' || o.First("id") == nil && slices.ContainsFunc(parts, isInput) {
 		return o.WithText("content", JoinedText(parts))
 	}
-	return withContent(o, "content", parts, writeResponsesPart)
+	return withContent(o, "content", parts, func(p Part) jsontree.Object {
+		if isInput(p) {
+			return typed("output_text").WithText("text", p.Text).With("annotations", "[]")
+		}
+		return writeResponsesPart(p)
+	})
 }
 
 func writeResponsesItem(p Part) jsontree.Object {

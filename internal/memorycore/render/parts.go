@@ -85,9 +85,10 @@ func (r *request) whyNot(role v1alpha1.Role, p neutral.Part) string {
 	return "which is blank"
 }
 
-// mayBeEmpty reports whether a turn is an item with "" as its content, which the Responses API takes.
+// mayBeEmpty reports whether a turn is an item with "" as its content, which the Responses API takes as input.
 func (r *request) mayBeEmpty(t turn) bool {
-	return r.format == v1alpha1.FormatOpenAIResponses && t.Format == r.format && t.Stored.Get("content").Kind() == '"'
+	return r.format == v1alpha1.FormatOpenAIResponses && t.Format == r.format &&
+		t.Stored.Get("content").Kind() == '"' && t.Stored.First("id") == nil
 }
 
 func isBlank(p neutral.Part) bool { return p.Kind == neutral.Text && strings.TrimSpace(p.Text) == "" }

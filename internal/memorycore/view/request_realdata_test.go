@@ -184,7 +184,7 @@ func emptied(m v1alpha1.Message, random *rand.Rand) v1alpha1.Message {
 	switch {
 	case m.Format == v1alpha1.FormatGemini:
 		name, forms = "parts", []string{`[]`, `[{"text":""}]`, `[{}]`}
-	case o.Get("role") == nil && o.Get("output") != nil:
+	case strings.HasSuffix(o.Text("type"), "_output"):
 		name, forms = "output", forms[:4]
 	case o.Get("role") == nil:
 		return m
