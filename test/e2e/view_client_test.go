@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+	"github.com/mnemo-operator/mnemo/internal/testing/requests"
 	"github.com/mnemo-operator/mnemo/pkg/client"
 )
 
@@ -196,8 +197,9 @@ func TestAViewGivesValuesAndMessagesBackAsSentInEveryMode(t *testing.T) {
 			got = append(got, string(m))
 		}
 		w.wantStrings(got, sent...)
-		_, err = captured.Prompt(v1alpha1.FormatAnthropic)
-		w.wantError(err, client.ErrInvalid)
+		converted, err := captured.Prompt(v1alpha1.FormatAnthropic)
+		w.must(err)
+		requests.Check(t, "the capture", v1alpha1.FormatAnthropic, converted.Request(v1alpha1.FormatAnthropic))
 	}
 
 	found, err := w.client.Search(ctx, v1alpha1.KindTranscript, client.Ref{Namespace: w.namespace, Name: "chat"}, client.Query{Text: "ok", Limit: 2, Where: "self.role == 'tool'"})
