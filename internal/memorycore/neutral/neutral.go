@@ -145,6 +145,20 @@ func Carries(format v1alpha1.Format, role v1alpha1.Role, p Part) bool {
 	return true
 }
 
+// Uncarried names the members of a message and of its parts that hold something, and that only their own format has.
+func Uncarried(m Message) (names []string) {
+	members := m.Stored.Only("name", "annotations")
+	for _, p := range m.Parts {
+		members = append(members, p.Stored.Only("citations", "annotations", "cache_control")...)
+	}
+	for _, member := range members {
+		if text := jsontree.TextOrJSON(member.Value); text != "" && text != "[]" && !slices.Contains(names, member.Name) {
+			names = append(names, member.Name)
+		}
+	}
+	return names
+}
+
 var roles = map[string]v1alpha1.Role{
 	"user": v1alpha1.RoleUser, "human": v1alpha1.RoleUser,
 	"assistant": v1alpha1.RoleAssistant, "ai": v1alpha1.RoleAssistant, "model": v1alpha1.RoleAssistant,

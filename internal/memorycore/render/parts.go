@@ -39,6 +39,11 @@ func (r *request) clean(t *turn) bool {
 		return false
 	}
 	r.dropParts(t, func(p neutral.Part) string { return r.whyNot(t.Role, p) })
+	if t.Format != r.format {
+		for _, member := range neutral.Uncarried(t.Message) {
+			r.note(t.entry, LeftOut, "%s, which %s cannot carry", member, r.format)
+		}
+	}
 	for i, p := range t.Parts {
 		if p.Format != r.format && p.Signature != "" {
 			r.note(t.entry, LeftOut, "a thought signature, which %s cannot carry", r.format)

@@ -142,6 +142,12 @@ var repairs = map[string]struct {
 		`user: a | assistant: [reasoning] Hm. Yes. | user: b | assistant: [call] tide({"port":"Brest"}) | user: [result] NONE | user: c | assistant: Yes.`, "3 Added, 5 LeftOut",
 	},
 	"thinking for another provider": {[]string{"user a", thought}, "openai-chat", `user: a | assistant: Yes.`, "1 LeftOut"},
+	"a speaker's name and a cache mark for another provider": {
+		[]string{
+			`chat {"role":"user","name":"Odile","content":"a"}`, `chat {"role":"assistant","content":"b","annotations":[]}`,
+			`claude {"role":"user","content":[{"type":"text","text":"c","citations":null,"cache_control":{"type":"ephemeral"}}]}`,
+		}, "gemini", `user: a | assistant: b | user: c`, "0 LeftOut, 2 LeftOut",
+	},
 	"an image in a result": {
 		[]string{twoCalls, `claude {"role":"user","content":[{"type":"tool_result","tool_use_id":"t1","content":[{"type":"image","source":{"type":"base64","media_type":"image/png","data":"` + png + `"}}]},{"type":"tool_result","tool_use_id":"t2","content":"calm"}]}`},
 		"openai-chat",
