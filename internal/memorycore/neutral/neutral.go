@@ -152,7 +152,8 @@ func Uncarried(m Message) (names []string) {
 		members = append(members, p.Stored.Only("citations", "annotations", "cache_control")...)
 	}
 	for _, member := range members {
-		if text := jsontree.TextOrJSON(member.Value); text != "" && text != "[]" && !slices.Contains(names, member.Name) {
+		text := jsontree.TextOrJSON(member.Value)
+		if text != "" && text != "[]" && !slices.Contains(names, member.Name) {
 			names = append(names, member.Name)
 		}
 	}
