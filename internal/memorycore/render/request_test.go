@@ -148,6 +148,11 @@ var repairs = map[string]struct {
 			`claude {"role":"user","content":[{"type":"text","text":"c","citations":null,"cache_control":{"type":"ephemeral"}}]}`,
 		}, "gemini", `user: a | assistant: b | user: c`, "0 LeftOut, 2 LeftOut",
 	},
+	"a tool's name for another provider": {
+		[]string{"user a", chatCall, `chat {"role":"tool","tool_call_id":"c1","name":"tide","content":"06:40"}`},
+		"anthropic",
+		`user: a | assistant: [call] tide({"port":"Brest"}) | user: [result] 06:40`, "",
+	},
 	"an image in a result": {
 		[]string{twoCalls, `claude {"role":"user","content":[{"type":"tool_result","tool_use_id":"t1","content":[{"type":"image","source":{"type":"base64","media_type":"image/png","data":"` + png + `"}}]},{"type":"tool_result","tool_use_id":"t2","content":"calm"}]}`},
 		"openai-chat",
