@@ -137,7 +137,7 @@ func (s commandSender) send(ctx context.Context, head v1alpha1.Head, batch []com
 		// A copy is never sent. It takes the outcome of its original from the receipts.
 		return 1, s.settle(ctx, head, batch[:1])
 	}
-	after, err := s.Store.Patch(ctx, storage.RefOf(head), "", commands.Requests(head.GetState().ID, batch))
+	after, err := s.Writes.Patch(ctx, storage.RefOf(head), commands.Requests(head.GetState().ID, batch))
 	if err == nil {
 		return len(batch), s.settle(ctx, after, batch)
 	}

@@ -49,6 +49,7 @@ import (
 	"github.com/mnemo-operator/mnemo/internal/query"
 	"github.com/mnemo-operator/mnemo/internal/storage"
 	"github.com/mnemo-operator/mnemo/internal/storage/contractcache"
+	"github.com/mnemo-operator/mnemo/internal/storage/writes"
 )
 
 // +kubebuilder:rbac:groups=events.k8s.io,resources=events,verbs=create;patch
@@ -56,6 +57,7 @@ import (
 // Options is what the controllers depend on.
 type Options struct {
 	Store     *storage.Store
+	Writes    *writes.Queue
 	Contracts *contractcache.Cache
 	Capturer  *query.Capturer
 	// Namespaces confines the controllers. Empty means every namespace.

@@ -42,7 +42,7 @@ func expireItems(ctx context.Context, p *pass) (ctrl.Result, error) {
 	}
 	request := v1alpha1.Request{Manager: &v1alpha1.ManagerRequest{Expire: due}}
 	request.Expected = &v1alpha1.Expected{ID: state.ID}
-	after, err := p.Store.Patch(ctx, storage.RefOf(p.head), "", []v1alpha1.Request{request})
+	after, err := p.Writes.Patch(ctx, storage.RefOf(p.head), []v1alpha1.Request{request})
 	if err != nil {
 		return ctrl.Result{}, ignoreOutdated(fmt.Errorf("deleting expired items: %w", err))
 	}

@@ -24,7 +24,7 @@ import (
 	"github.com/mnemo-operator/mnemo/internal/storage"
 )
 
-// +kubebuilder:rbac:groups=mnemo.dev,resources=memories;transcripts,verbs=get;list;watch;patch;delete
+// +kubebuilder:rbac:groups=mnemo.dev,resources=memories;transcripts,verbs=get;list;watch;update;patch;delete
 // +kubebuilder:rbac:groups=mnemo.dev,resources=memories/status;transcripts/status,verbs=patch
 // +kubebuilder:rbac:groups=mnemo.dev,resources=pages,verbs=get;list;create;delete
 // +kubebuilder:rbac:groups=mnemo.dev,resources=records,verbs=get;list;create;update;delete

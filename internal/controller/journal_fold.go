@@ -8,6 +8,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
+	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/conditions"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/naming"
@@ -43,7 +44,11 @@ func (f *folder) fold(ctx context.Context, p *pass, unrecorded int64) error {
 	if len(state.Journal) == 0 || naming.FoldNumber(state.Root) < f.folded {
 		return nil
 	}
-	folded, err := p.Store.Fold(ctx, p.head, unrecorded)
+	var folded v1alpha1.Head
+	fold, err := p.Store.SaveFold(ctx, p.head, unrecorded)
+	if err == nil {
+		folded, err = p.Writes.Ask(ctx, p.head, v1alpha1.ManagerRequest{Fold: fold})
+	}
 	if isOutdated(err) {
 		logger.V(1).Info("Dropped a fold, since the head has changed", "cause", err.Error())
 		return nil

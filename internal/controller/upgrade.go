@@ -74,7 +74,7 @@ func upgradeContract(ctx context.Context, p *pass) (ctrl.Result, error) {
 	case !reachedEnd:
 		return ctrl.Result{RequeueAfter: time.Millisecond}, nil
 	case scan.offenders == 0:
-		if _, err := p.Store.Ask(ctx, p.head, v1alpha1.ManagerRequest{SwitchContract: &pending}); err != nil {
+		if _, err := p.Writes.Ask(ctx, p.head, v1alpha1.ManagerRequest{SwitchContract: &pending}); err != nil {
 			return ctrl.Result{}, ignoreOutdated(err)
 		}
 		log.FromContext(ctx).Info("Switched to a contract that every item passes", "contract", name)

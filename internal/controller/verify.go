@@ -24,7 +24,7 @@ func verifyRestore(ctx context.Context, p *pass) (ctrl.Result, error) {
 		age := p.Clock.Since(p.head.GetCreationTimestamp().Time)
 		return ctrl.Result{RequeueAfter: min(max(age/10, 250*time.Millisecond), 30*time.Second)}, nil
 	}
-	if _, err := p.Store.Ask(ctx, p.head, v1alpha1.ManagerRequest{Verified: true}); err != nil {
+	if _, err := p.Writes.Ask(ctx, p.head, v1alpha1.ManagerRequest{Verified: true}); err != nil {
 		return ctrl.Result{}, ignoreOutdated(err)
 	}
 	log.FromContext(ctx).Info("Verified a restored entity", "sequence", p.head.GetState().Sequence)

@@ -17,6 +17,7 @@ import (
 	"github.com/mnemo-operator/mnemo/internal/storage"
 	"github.com/mnemo-operator/mnemo/internal/storage/contractcache"
 	"github.com/mnemo-operator/mnemo/internal/storage/etcdmeter"
+	"github.com/mnemo-operator/mnemo/internal/storage/writes"
 	"github.com/mnemo-operator/mnemo/internal/webhook"
 )
 
@@ -42,16 +43,17 @@ func wire(ctx context.Context, mgr ctrl.Manager, o Options) (hasListed func() bo
 	served := newNamespaces(mgr.GetClient(), o.Namespaces)
 	contracts := contractcache.New(mgr.GetClient(), mgr.GetAPIReader())
 	capturer := query.NewShared(pages, o.CacheBytes)
-	admitView := webhook.Setup(mgr, webhook.Options{
+	admission := webhook.Setup(mgr, webhook.Options{
 		Store: pages, Contracts: contracts, Capturer: capturer, Meter: meter, Namespaces: served,
 		Manager: self.Status.UserInfo.Username, MaxEntityBytes: o.MaxEntityBytes,
 		Schemas: sync.OnceValues(manifests.Schemas), Answered: metrics.Admitted,
 	})
+	queue := writes.NewManagerQueue(pages, admission.InProcess, mgr.GetCache())
 	return watches.HasListed, errors.Join(
 		mgr.Add(watches),
-		dataapi.Setup(mgr, dataapi.Options{AdmitView: admitView}),
+		dataapi.Setup(mgr, dataapi.Options{AdmitView: admission.View}),
 		controller.Setup(mgr, controller.Options{
-			Store: pages, Contracts: contracts, Capturer: capturer, Namespaces: o.Namespaces,
+			Store: pages, Writes: queue, Contracts: contracts, Capturer: capturer, Namespaces: o.Namespaces,
 			PageGrace: o.PageGrace, Clock: o.Clock, BookView: meter.BookView, Recorded: metrics.Recorded,
 		}),
 	)

@@ -1,6 +1,7 @@
 package storage
 
 import (
+	"context"
 	"fmt"
 	"net/http"
 	"slices"
@@ -14,7 +15,7 @@ import (
 	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
 )
 
-// Connect returns a client of the mnemo.dev API that never sends a patch twice. It sends nothing yet.
+// Connect returns a client of the mnemo.dev API for a Store. It sends nothing yet.
 func Connect(config *rest.Config) (*rest.RESTClient, error) {
 	scheme := runtime.NewScheme()
 	if err := v1alpha1.AddToScheme(scheme); err != nil {
@@ -27,15 +28,23 @@ func Connect(config *rest.Config) (*rest.RESTClient, error) {
 	if config.QPS == 0 {
 		config.QPS = -1 // client-go's default of 5 a second would make a long read take minutes
 	}
-	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return patchOnce{next} })
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return onceTransport{next} })
 	return rest.RESTClientFor(config)
 }
 
-// patchOnce keeps net/http from sending a patch a second time on its own.
-type patchOnce struct{ next http.RoundTripper }
+// SendOnce makes a request that must not be repeated, with a client from Connect.
+func SendOnce(ctx context.Context, request *rest.Request) rest.Result {
+	// client-go would resend after a 5xx with Retry-After, when the write may have committed.
+	return request.MaxRetries(0).Do(context.WithValue(ctx, onceKey{}, true))
+}
 
-func (t patchOnce) RoundTrip(request *http.Request) (*http.Response, error) {
-	if request.Method != http.MethodPatch {
+type onceKey struct{}
+
+// onceTransport keeps net/http from repeating a patch, or any request of SendOnce, on its own.
+type onceTransport struct{ next http.RoundTripper }
+
+func (t onceTransport) RoundTrip(request *http.Request) (*http.Response, error) {
+	if request.Method != http.MethodPatch && request.Context().Value(onceKey{}) == nil {
 		return t.next.RoundTrip(request)
 	}
 	// With GetBody, HTTP/2 resends after some resets that do not prove that the request was ignored.
@@ -50,10 +59,10 @@ func (t patchOnce) RoundTrip(request *http.Request) (*http.Response, error) {
 	if err != nil || response.StatusCode < http.StatusMultipleChoices || response.StatusCode >= http.StatusBadRequest {
 		return response, err
 	}
-	// Followed, a redirect would resend the patch, or turn it into a GET whose answer looks like a no-op's.
+	// Followed, a redirect would resend the write, or turn it into a GET whose answer looks like a no-op's.
 	_ = response.Body.Close()
 	return nil, fmt.Errorf("the answer was a redirect (%s), which a write does not follow", response.Status)
 }
 
 // WrappedRoundTripper lets client-go reach the connections underneath.
-func (t patchOnce) WrappedRoundTripper() http.RoundTripper { return t.next }
+func (t onceTransport) WrappedRoundTripper() http.RoundTripper { return t.next }

@@ -12,13 +12,10 @@ import (
 	"github.com/mnemo-operator/mnemo/internal/storage/archive"
 )
 
-// Fold moves head's journal into Pages, and returns the head after that. Only the manager may.
-// The commits must have their Records by now; unrecorded is the last sequence that has none, or 0.
-func (s *Store) Fold(ctx context.Context, head v1alpha1.Head, unrecorded int64) (v1alpha1.Head, error) {
+// SaveFold writes the Pages that hold head's journal, which must not be empty, and returns the request that puts them
+// in its place. The commits must have their Records by now; unrecorded is the last sequence that has none, or 0.
+func (s *Store) SaveFold(ctx context.Context, head v1alpha1.Head, unrecorded int64) (*v1alpha1.Fold, error) {
 	state, snapshot := head.GetState(), s.Snapshot(head)
-	if len(state.Journal) == 0 {
-		return head, nil
-	}
 	updates, err := snapshot.recent()
 	if err != nil {
 		return nil, err
@@ -38,7 +35,7 @@ func (s *Store) Fold(ctx context.Context, head v1alpha1.Head, unrecorded int64) 
 		return nil, err
 	}
 	logger(ctx).V(1).Info("Saved the Pages of a fold", "root", fold.Root, "commits", fold.Commits)
-	return s.Ask(ctx, head, v1alpha1.ManagerRequest{Fold: &fold})
+	return &fold, nil
 }
 
 // firstExpiry is nil if no item expires. If the head alone shows that, it reads no Page.

@@ -4,16 +4,19 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
+	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
 )
 
 // Ref names a head.
@@ -85,12 +88,41 @@ func (s *Store) Create(ref Ref, head v1alpha1.Head) (*rest.Request, error) {
 	return request.Param("fieldManager", Untracked).Body(body), err
 }
 
-// Patch is how every write reaches a head. It sends the requests as one write, exactly once,
-// and returns the head after it. With a resourceVersion, the write is refused if the head has moved at all.
-// A refusal by the webhook is a *refusal.Error.
+// CreateWith creates a head that has labels and a first write. It sends that exactly once.
+func (s *Store) CreateWith(
+	ctx context.Context, ref Ref, labels map[string]string, requests []v1alpha1.Request,
+) (v1alpha1.Head, error) {
+	var head v1alpha1.Head = &v1alpha1.Transcript{Requests: requests}
+	if ref.Kind == v1alpha1.KindMemories {
+		head = &v1alpha1.Memories{Requests: requests}
+	}
+	head.SetLabels(labels)
+	request, err := s.Create(ref, head)
+	if err != nil {
+		return nil, err
+	}
+	return decodeHead(ref, SendOnce(ctx, request))
+}
+
+// Stored is a head together with the JSON that the API server gave for it.
+type Stored struct {
+	Head v1alpha1.Head
+	JSON []byte
+}
+
+// Patch sends the requests as one write, exactly once, and returns the head after it. With a resourceVersion,
+// the write is refused if the head has moved at all. A refusal by the webhook is a *refusal.Error.
 func (s *Store) Patch(
 	ctx context.Context, ref Ref, resourceVersion string, requests []v1alpha1.Request,
 ) (v1alpha1.Head, error) {
+	stored, err := s.PatchStored(ctx, ref, resourceVersion, requests)
+	return stored.Head, err
+}
+
+// PatchStored is Patch that keeps the answer's JSON.
+func (s *Store) PatchStored(
+	ctx context.Context, ref Ref, resourceVersion string, requests []v1alpha1.Request,
+) (Stored, error) {
 	type operation struct {
 		Op    string `json:"op"`
 		Path  string `json:"path"`
@@ -102,17 +134,32 @@ func (s *Store) Patch(
 	}
 	body, err := json.Marshal(patch)
 	if err != nil {
-		return nil, err
+		return Stored{}, err
 	}
-	// client-go would resend after a 5xx with Retry-After, when the write may have committed.
-	request := s.rest.Patch(types.JSONPatchType).MaxRetries(0)
-	return decodeHead(ref, ref.address(request).Body(body).Do(ctx))
+	return decodeStored(ref, SendOnce(ctx, ref.address(s.rest.Patch(types.JSONPatchType)).Body(body)))
 }
 
-// Ask sends head one request that only the manager may make.
-func (s *Store) Ask(ctx context.Context, head v1alpha1.Head, request v1alpha1.ManagerRequest) (v1alpha1.Head, error) {
-	request.UID = string(head.GetUID())
-	return s.Patch(ctx, RefOf(head), "", []v1alpha1.Request{{Manager: &request}})
+// Admitted is the field manager of a write that the manager has admitted itself.
+// The webhook configuration in config/webhook does not call the webhook for those.
+const Admitted = "mnemo-admitted"
+
+// Replace stores a head that the manager has admitted itself, unless its resourceVersion is outdated.
+// It sends that exactly once.
+func (s *Store) Replace(ctx context.Context, ref Ref, admitted []byte) (Stored, error) {
+	request := ref.address(s.rest.Put()).Param("fieldManager", Admitted).WarningHandler(rest.NoWarnings{})
+	result := SendOnce(ctx, request.Body(admitted))
+	// The webhook is called all the same if the manager has another user name than the configuration expects.
+	ignored := func(w utilnet.WarningHeader) bool { return w.Text == journal.StateIgnoredWarning }
+	if slices.ContainsFunc(result.Warnings(), ignored) {
+		return Stored{}, refusal.New(v1alpha1.ReasonForbidden, "state", "was ignored by the webhook")
+	}
+	return decodeStored(ref, result)
+}
+
+func decodeStored(ref Ref, result rest.Result) (Stored, error) {
+	head, err := decodeHead(ref, result)
+	body, _ := result.Raw() // Its error is the one above.
+	return Stored{head, body}, err
 }
 
 func decodeHead(ref Ref, result rest.Result) (v1alpha1.Head, error) {

@@ -1,11 +1,12 @@
 // Package storage keeps heads, Pages and Records: the tree, and where it is kept, which is the API server.
-// The webhook, the controllers and the client all gather their facts through a Store. Store.Patch sends every write,
-// a Snapshot reads an entity's content, and Store.Fold moves a journal into Pages.
+// The webhook, the controllers and the client all gather their facts through a Store. Store.Patch sends a write,
+// a Snapshot reads an entity's content, and Store.SaveFold writes a journal into Pages.
 //
 // Its subpackages are:
 //   - archive, the tree of Pages, which knows nothing of the API server;
 //   - contractcache, the manager's cache of compiled ContentContracts;
-//   - etcdmeter, which measures what Mnemo makes etcd hold, and admits writes against the budget.
+//   - etcdmeter, which measures what Mnemo makes etcd hold, and admits writes against the budget;
+//   - writes, the queue in which concurrent requests for one head share a write.
 package storage
 
 import (

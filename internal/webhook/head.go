@@ -164,7 +164,7 @@ func (w *headWrite) setState(state *v1alpha1.State) error {
 		}
 	}
 	if len(w.old.State) > 0 && len(w.raw.State) > 0 && !bytes.Equal(w.raw.State, w.old.State) {
-		w.warn("state is ignored: change content through spec or requests")
+		w.warn(journal.StateIgnoredWarning)
 	}
 	if len(w.raw.Requests) > 0 {
 		w.remove("/requests")

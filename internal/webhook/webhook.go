@@ -15,6 +15,7 @@
 //     is the commit. If another write came first, the API server starts again at step 1 with the newer head.
 //
 // So the webhook itself stores nothing: it may be called many times for one write, and is called for dry runs.
+// For its own writes the manager can run steps 1 to 3 without being called; see inprocess.go.
 package webhook
 
 import (
@@ -38,6 +39,7 @@ import (
 	"github.com/mnemo-operator/mnemo/internal/storage"
 	"github.com/mnemo-operator/mnemo/internal/storage/contractcache"
 	"github.com/mnemo-operator/mnemo/internal/storage/etcdmeter"
+	"github.com/mnemo-operator/mnemo/internal/storage/writes"
 )
 
 // timeout is below the timeoutSeconds of the webhook configurations,
@@ -71,9 +73,17 @@ type server struct {
 // admitFunc adds to the review what must change in a write, or returns why the write is refused.
 type admitFunc func(ctx context.Context, r *review) error
 
-// Setup serves admission for every kind at /admit/<resource>. Those paths do not know who calls, so none of
-// their answers holds content. It returns the whole admission of Views, which is only for a path that does know.
-func Setup(mgr ctrl.Manager, o Options) (admitView http.Handler) {
+// Admission is the parts of admission that others serve.
+type Admission struct {
+	// View is the whole admission of Views, which is only for a path that knows who calls.
+	View http.Handler
+	// InProcess admits the manager's own writes to heads.
+	InProcess writes.Admitter
+}
+
+// Setup serves admission for every kind at /admit/<resource>.
+// Those paths do not know who calls, so none of their answers holds content.
+func Setup(mgr ctrl.Manager, o Options) Admission {
 	s := &server{Options: o, client: mgr.GetClient(), live: mgr.GetAPIReader()}
 	s.queues = otter.Must(&otter.Options[types.UID, *contentionQueue]{MaximumSize: maxQueues})
 	log := mgr.GetLogger().WithName("webhook")
@@ -89,7 +99,8 @@ func Setup(mgr ctrl.Manager, o Options) (admitView http.Handler) {
 	} {
 		mgr.GetWebhookServer().Register("/admit/"+resource, s.handler(log, resource, admit))
 	}
-	return s.handler(log, "views", viewAdmission{server: s, authenticated: true}.admit)
+	view := s.handler(log, "views", viewAdmission{server: s, authenticated: true}.admit)
+	return Admission{View: view, InProcess: s.admitInProcess}
 }
 
 // handler answers the calls for one resource. It does not take the resource from the request,

@@ -78,21 +78,15 @@ func (m *Memories[M]) Apply(ctx context.Context, changes []Change[M], options ..
 	if err != nil {
 		return Applied[M]{}, err
 	}
-	applied := Applied[M]{Before: out.before, After: out.after}
-	if out.commit != nil {
-		for _, c := range out.commit.Changes {
-			change := AppliedChange[M]{CommandIndex: int(c.CommandIndex), Change: changeOf(c, values[c.CommandIndex])}
-			applied.Changes = append(applied.Changes, change)
-		}
+	applied := Applied[M]{Before: out.before(), After: out.after()}
+	for i, c := range out.Changes {
+		at := out.Receipt.Changes[i]
+		applied.Changes = append(applied.Changes, AppliedChange[M]{int(at.CommandIndex), Change[M]{
+			Action: c.Action, ID: at.MemoryID, Key: c.Key, Value: values[at.CommandIndex],
+			Reason: changes[at.CommandIndex].Reason, At: c.At, ExpiresAt: c.ExpiresAt,
+		}})
 	}
 	return applied, nil
-}
-
-func changeOf[M any](c v1alpha1.CommittedChange, v Value[M]) Change[M] {
-	return Change[M]{
-		Action: c.Action, ID: c.MemoryID, Key: c.Key, Value: v, Reason: c.Reason,
-		At: value.TimeOf(c.At), ExpiresAt: value.TimeOf(c.ExpiresAt),
-	}
 }
 
 // ApplyFixed is [Memories.Apply] at most once for op. The same changes and options, sent again from any process,

@@ -14,6 +14,7 @@ import (
 	"github.com/mnemo-operator/mnemo/internal/memorycore/value"
 	"github.com/mnemo-operator/mnemo/internal/query"
 	"github.com/mnemo-operator/mnemo/internal/storage"
+	"github.com/mnemo-operator/mnemo/internal/storage/writes"
 )
 
 const defaultCacheBytes = 128 << 20
@@ -24,7 +25,8 @@ type Client struct {
 	// api is for Views, Records and watches. Entities are read and written through store.
 	api   rest.Interface
 	store *storage.Store
-	queue *writeQueue
+	// writes is a queue of the Client's own, or the way to the manager's.
+	writes writes.Submitter
 	// capturer holds the search indexes, and the sources of WithSource.
 	capturer *query.Capturer
 	// window is nil outside a window. Whatever is made from a Client calls checkOpen before it acts.
@@ -63,7 +65,7 @@ func New(config *rest.Config, options ...Option) (*Client, error) {
 	store := storage.New(api, s.cacheBytes)
 	return &Client{
 		api: api, store: store, capturer: query.New(store, s.cacheBytes),
-		queue: &writeQueue{store: store, heads: map[storage.Ref]*headQueue{}},
+		writes: writes.NewQueue(store),
 	}, nil
 }
 

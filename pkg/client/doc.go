@@ -11,7 +11,7 @@
 // A fixed request, which names an [Operation], is stored once however often it is sent.
 // Use fixed requests wherever the work may be repeated, as a controller's always may.
 //
-// Concurrent writes to one entity share patches; write_queue.go explains how.
+// Concurrent writes to one entity share a commit. With [WithDataAPI], so do those of different processes.
 //
 // The package shares its name with controller-runtime's client. Import it as mnemo to use both.
 package client

@@ -19,6 +19,7 @@ import (
 	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
 	"github.com/mnemo-operator/mnemo/internal/storage"
+	"github.com/mnemo-operator/mnemo/internal/storage/writes"
 )
 
 // A Ref names a Memories or a Transcript. It is a plain value that can be stored.
@@ -105,7 +106,7 @@ func (c *Client) ensure(ctx context.Context, ref Ref, fresh v1alpha1.Head) (*ent
 		return nil, invalid("spec", "%v", err)
 	}
 	if err := request.Do(ctx).Error(); err != nil && !apierrors.IsAlreadyExists(err) {
-		return nil, public(explain(err))
+		return nil, public(writes.Explain(err))
 	}
 	return c.open(ctx, kind, ref)
 }
@@ -258,7 +259,7 @@ func (c *Client) MaxEntityBytes(ctx context.Context, kind v1alpha1.EntityKind, r
 		err = dryRun(create)
 	}
 	if err != nil {
-		return 0, public(explain(err))
+		return 0, public(writes.Explain(err))
 	}
 	return strconv.ParseInt(cmp.Or(head.GetAnnotations()[budget.LimitAnnotation], "0"), 10, 64)
 }

@@ -36,7 +36,7 @@ type Erased struct {
 // An index without a message is [ErrTargetNotFound], and a message that the manifest declares [ErrDeclared].
 func (t *Transcript) Redact(ctx context.Context, redactions []Redaction, options ...WriteOption) (Erased, error) {
 	out, err := t.write(ctx, redactRequest(nil, redactions), options)
-	return Erased{Before: out.before, After: out.after}, err
+	return Erased{Before: out.before(), After: out.after()}, err
 }
 
 // RedactFixed is [Transcript.Redact] at most once for op.
@@ -52,7 +52,7 @@ func (t *Transcript) RedactFixed(
 // It also takes messages that the caller has not seen, unless it has the option [Expect].
 func (t *Transcript) Retract(ctx context.Context, from int64, options ...WriteOption) (Erased, error) {
 	out, err := t.write(ctx, v1alpha1.Request{Retract: &v1alpha1.Retraction{From: &from}}, options)
-	return Erased{Before: out.before, After: out.after}, err
+	return Erased{Before: out.before(), After: out.after()}, err
 }
 
 // RetractFixed is [Transcript.Retract] at most once for op, so that a retry spares what was appended since.

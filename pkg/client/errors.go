@@ -3,8 +3,6 @@ package client
 import (
 	"errors"
 	"fmt"
-	"net/http"
-	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
@@ -12,6 +10,7 @@ import (
 	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
 	"github.com/mnemo-operator/mnemo/internal/storage"
+	"github.com/mnemo-operator/mnemo/internal/storage/writes"
 )
 
 // One error for each reason of a [RefusedError]. Test for them with [errors.Is].
@@ -43,7 +42,7 @@ var (
 	// ErrNotFound means that the entity does not exist, or is being deleted.
 	ErrNotFound = errors.New("not found")
 	// ErrUncertain means that a write may have committed, or may yet. The handle then needs a Reload.
-	ErrUncertain = errors.New("the outcome of the write is unknown")
+	ErrUncertain = writes.ErrUncertain
 	// ErrNeedsReload means that a call did nothing, because an earlier write on its handle was uncertain.
 	ErrNeedsReload = errors.New("an earlier write on this handle was uncertain; call Reload")
 	// ErrClosed means that a call did nothing, because its [Client.Window] is closed.
@@ -133,46 +132,6 @@ func public(err error) error {
 
 // publicResult is public for a call that returns a value too.
 func publicResult[T any](result T, err error) (T, error) { return result, public(err) }
-
-// writeError returns the error of a write as ErrUncertain, unless it rules out that the write was executed.
-func writeError(err error) error {
-	if err == nil || isDefinite(err) {
-		return storage.Refused(err)
-	}
-	return uncertain(explain(err))
-}
-
-// isDefinite reports whether err is an answer that rules out a commit.
-func isDefinite(err error) bool {
-	if _, refused := errors.AsType[*refusal.Error](storage.Refused(err)); refused {
-		return true
-	}
-	status, answered := errors.AsType[*apierrors.StatusError](err)
-	if !answered {
-		return false
-	}
-	// Proxies answer 408 and 499 for a request that they may have passed on.
-	code := status.ErrStatus.Code
-	return code >= http.StatusBadRequest && code < 499 && code != http.StatusRequestTimeout
-}
-
-func isBusy(err error) bool {
-	return refusal.Is(err, v1alpha1.ReasonBusy) || apierrors.IsTooManyRequests(err)
-}
-
-// explain returns the refusal that an error of the API server carries, or adds advice if the webhook was not reached.
-// The API server reports that as an internal error with no reason or cause of its own, so only its text tells.
-func explain(err error) error {
-	if apierrors.IsInternalError(err) && strings.Contains(err.Error(), "failed calling webhook") {
-		return fmt.Errorf("the API server could not call an admission webhook; "+
-			"check that Mnemo's manager is running and ready: %w", err)
-	}
-	return storage.Refused(err)
-}
-
-func uncertain(cause error) error { return fmt.Errorf("%w: %w", ErrUncertain, cause) }
-
-func notExecuted(cause error) error { return fmt.Errorf("the write was not executed: %w", cause) }
 
 func errGone(ref storage.Ref) error {
 	return apierrors.NewNotFound(v1alpha1.GroupVersion.WithResource(ref.Kind.Resource()).GroupResource(), ref.Name)

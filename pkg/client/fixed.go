@@ -84,9 +84,9 @@ func (e *entity) confirm(ctx context.Context, request v1alpha1.Request, options 
 }
 
 func (e *entity) receiptOf(ctx context.Context, p prepared) (Receipt, bool, error) {
-	stored, found, err := e.lookUp(ctx, *p.request.Operation)
+	stored, found, err := e.lookUp(ctx, *p.Operation)
 	if found {
-		err = stored.Matches(p.digest)
+		err = stored.Matches(p.Digest)
 	}
 	if err != nil {
 		return Receipt{}, false, public(err)
@@ -100,13 +100,13 @@ func (e *entity) writeFixed(ctx context.Context, request v1alpha1.Request, optio
 	if err != nil {
 		return Receipt{}, public(err)
 	}
-	op, strict := *p.request.Operation, p.resourceVersion != ""
+	strict := p.ResourceVersion != ""
 	out, err := e.send(ctx, p)
 	conflict := refusal.Is(err, v1alpha1.ReasonBasisConflict)
 	if err == nil || conflict && !strict {
 		// The request has its receipt, or its basis is stale for good. So a copy that arrives late will do nothing.
 		e.mu.Lock()
-		delete(e.unsettled, p.digest)
+		delete(e.unsettled, p.Digest)
 		e.mu.Unlock()
 	}
 	if conflict && strict {
@@ -120,24 +120,6 @@ func (e *entity) writeFixed(ctx context.Context, request v1alpha1.Request, optio
 	if err != nil {
 		return Receipt{}, public(err)
 	}
-	if *p.replayed = out.commit == nil; out.commit != nil {
-		return journal.ReceiptOf(e.id, *out.commit), nil
-	}
-	return publicResult(e.replayed(ctx, out.head, op))
-}
-
-// replayed finds the receipt of a request that was accepted without a new commit.
-func (e *entity) replayed(ctx context.Context, head v1alpha1.Head, op Operation) (Receipt, error) {
-	stored, found, err := e.client.store.Snapshot(head).Receipt(ctx, op)
-	if errors.Is(err, journal.ErrSuperseded) {
-		stored, found, err = e.lookUp(ctx, op)
-	}
-	if err == nil && !found {
-		err = refusal.New(v1alpha1.ReasonCorrupt, "", "the archive does not hold it")
-	}
-	if err != nil {
-		err = fmt.Errorf("the request was stored by an earlier call, but its receipt cannot be read: %w", err)
-		return Receipt{}, err
-	}
-	return stored.Receipt, nil
+	*p.replayed = out.Replayed
+	return out.Receipt, nil
 }

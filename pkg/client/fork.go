@@ -20,6 +20,7 @@ import (
 	"github.com/mnemo-operator/mnemo/internal/memorycore/transcript"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/value"
 	"github.com/mnemo-operator/mnemo/internal/storage"
+	"github.com/mnemo-operator/mnemo/internal/storage/writes"
 )
 
 const (
@@ -158,7 +159,7 @@ func (e *entity) fork(
 	if err == nil {
 		metadata := map[string]any{"uid": made.UID, "annotations": map[string]any{forkingAnnotation: nil}}
 		body := jsonBody(map[string]any{"metadata": metadata, "spec": final})
-		err = explain(made.address(c.api.Patch(types.MergePatchType), ref.Namespace).Body(body).Do(ctx).Error())
+		err = writes.Explain(made.address(c.api.Patch(types.MergePatchType), ref.Namespace).Body(body).Do(ctx).Error())
 	}
 	if err == nil {
 		return fork, nil
@@ -184,7 +185,7 @@ func (c *Client) createFork(ctx context.Context, ref Ref, fresh v1alpha1.Head) (
 	}
 	created := storage.NewHead(kind)
 	if err = request.MaxRetries(0).Do(ctx).Into(created); !apierrors.IsAlreadyExists(err) {
-		return created, public(explain(err))
+		return created, public(writes.Explain(err))
 	}
 	advice := "fork under another name"
 	other, err := c.store.Head(ctx, ref.ofKind(kind))

@@ -18,6 +18,7 @@ import (
 	ctrlclient "sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+	"github.com/mnemo-operator/mnemo/internal/storage/writes"
 )
 
 const (
@@ -135,7 +136,7 @@ func (c *Client) remove(ctx context.Context, namespace string, o Object) error {
 	if apierrors.IsNotFound(err) || apierrors.IsConflict(err) {
 		return nil
 	}
-	return explain(err)
+	return writes.Explain(err)
 }
 
 // awaitRemoval waits until the finalizers of a deleted object have let it go.

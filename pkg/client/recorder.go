@@ -16,6 +16,7 @@ import (
 	"github.com/mnemo-operator/mnemo/internal/memorycore/records"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/value"
+	"github.com/mnemo-operator/mnemo/internal/storage/writes"
 )
 
 // A Recorder builds a host's call tree from Custom Records. It is safe for concurrent use.
@@ -135,7 +136,7 @@ func (r *Recorder) send(ctx context.Context, request *rest.Request, record v1alp
 	request.Namespace(r.records.namespace).Resource("records").MaxRetries(0).Body(jsonBody(record))
 	var stored v1alpha1.Record
 	if err := request.Do(ctx).Into(&stored); err != nil {
-		return v1alpha1.Record{}, writeError(err)
+		return v1alpha1.Record{}, writes.Classify(err)
 	}
 	stored.SetGroupVersionKind(recordKind)
 	return stored, nil

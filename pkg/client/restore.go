@@ -20,6 +20,7 @@ import (
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
 	"github.com/mnemo-operator/mnemo/internal/storage"
 	"github.com/mnemo-operator/mnemo/internal/storage/archive"
+	"github.com/mnemo-operator/mnemo/internal/storage/writes"
 )
 
 // ErrExists means that a restore or a fork did nothing, because an entity of that kind and name exists.
@@ -126,7 +127,7 @@ func (r *restoration) run(ctx, writeCtx context.Context, export io.Reader) (v1al
 		return nil, err
 	}
 	err = r.createHead(writeCtx, state, false)
-	if err == nil || !isDefinite(err) {
+	if err == nil || !writes.IsDefinite(err) {
 		r.sent = state
 	}
 	if err != nil {
@@ -203,7 +204,7 @@ func (r *restoration) createHead(ctx context.Context, state *v1alpha1.State, dry
 	for _, warning := range result.Warnings() {
 		r.warnings = append(r.warnings, warning.Text)
 	}
-	return explain(result.Error())
+	return writes.Explain(result.Error())
 }
 
 func (r *restoration) awaitVerified(ctx context.Context) (head v1alpha1.Head, err error) {

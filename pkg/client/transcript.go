@@ -112,8 +112,8 @@ func (t *Transcript) Append(ctx context.Context, messages []Message, options ...
 	if err != nil {
 		return Appended{}, err
 	}
-	added := RangeRef{ID: t.id, Start: out.start, Count: int64(len(messages))}
-	return Appended{Before: out.before, After: out.after, Range: added}, nil
+	added := RangeRef{ID: t.id, Start: *out.Receipt.Start, Count: int64(len(messages))}
+	return Appended{Before: out.before(), After: out.after(), Range: added}, nil
 }
 
 // AppendFixed is [Transcript.Append] at most once for op. The same messages and options, sent again from any process,
@@ -137,7 +137,7 @@ func (t *Transcript) Confirm(
 // The index must be one of the active segment, but not its first. Nothing is copied or removed.
 func (t *Transcript) StartSegment(ctx context.Context, at int64, options ...WriteOption) (Basis, error) {
 	out, err := t.write(ctx, v1alpha1.Request{StartSegment: &v1alpha1.StartSegment{At: at}}, options)
-	return out.after, err
+	return out.after(), err
 }
 
 // StartSegmentFixed is [Transcript.StartSegment] at most once for op.

@@ -13,6 +13,7 @@ import (
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/value"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/view"
+	"github.com/mnemo-operator/mnemo/internal/storage/writes"
 )
 
 // A View is a handle on one stored View. It holds no content, and is safe for concurrent use.
@@ -53,7 +54,7 @@ func EnsureView(ctx context.Context, c *Client, ref Ref, spec v1alpha1.ViewSpec)
 	c.label(fresh)
 	err := c.api.Post().Namespace(ref.Namespace).Resource("views").Body(jsonBody(fresh)).Do(ctx).Error()
 	if err != nil && !apierrors.IsAlreadyExists(err) {
-		return nil, public(explain(err))
+		return nil, public(writes.Explain(err))
 	}
 	return OpenView(ctx, c, ref)
 }

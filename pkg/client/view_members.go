@@ -8,6 +8,7 @@ import (
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/view"
+	"github.com/mnemo-operator/mnemo/internal/storage/writes"
 )
 
 // Include appends members in order, and ignores those that the View has. Only the new ones are checked:
@@ -97,5 +98,5 @@ func (v *View) patch(ctx context.Context, next *v1alpha1.View, expected *ViewBas
 		operations = append(operations, operation{"add", "/expected", expected})
 	}
 	request := v.client.api.Patch(types.JSONPatchType).Namespace(v.namespace).Resource("views").Name(v.name)
-	return writeError(request.MaxRetries(0).Body(jsonBody(operations)).Do(ctx).Error())
+	return writes.Classify(request.MaxRetries(0).Body(jsonBody(operations)).Do(ctx).Error())
 }

@@ -46,6 +46,13 @@ func eventOf(head v1alpha1.Head, commit v1alpha1.Commit) Event {
 	return event
 }
 
+func changeOf[M any](c v1alpha1.CommittedChange, v Value[M]) Change[M] {
+	return Change[M]{
+		Action: c.Action, ID: c.MemoryID, Key: c.Key, Value: v, Reason: c.Reason,
+		At: value.TimeOf(c.At), ExpiresAt: value.TimeOf(c.ExpiresAt),
+	}
+}
+
 // A MemoriesEvent is what [Memories.Watch] yields.
 type MemoriesEvent[M any] struct {
 	Event

@@ -20,6 +20,7 @@ import (
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
 	"github.com/mnemo-operator/mnemo/internal/storage"
+	"github.com/mnemo-operator/mnemo/internal/storage/writes"
 )
 
 var (
@@ -61,7 +62,7 @@ func (f *follower[E]) run(ctx context.Context) error {
 		err := f.listAndWatch(ctx)
 		_, final := errors.AsType[finalError](err)
 		// A failure that may pass is tried again, but only once the consumer has had a baseline.
-		transient := !final && f.uid != "" && (!isDefinite(err) || isBusy(err))
+		transient := !final && f.uid != "" && (!writes.IsDefinite(err) || writes.IsBusy(err))
 		if !transient && !errors.Is(err, errRelist) && !errors.Is(err, journal.ErrSuperseded) {
 			return err
 		}

@@ -3,8 +3,6 @@ package client
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"time"
@@ -14,9 +12,8 @@ import (
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
-	"github.com/mnemo-operator/mnemo/internal/memorycore/memories"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
-	"github.com/mnemo-operator/mnemo/internal/memorycore/transcript"
+	"github.com/mnemo-operator/mnemo/internal/storage/writes"
 )
 
 const (
@@ -70,32 +67,24 @@ func ReportReplay(replayed *bool) WriteOption {
 
 // prepared is a request that has passed every check that needs no state.
 type prepared struct {
-	request v1alpha1.Request
-	// digest identifies a fixed request.
-	digest string
-	// resourceVersion is set for a strict write.
-	resourceVersion string
-	bytes           int
+	writes.Request
 	// replayed is that of ReportReplay, and never nil.
 	replayed *bool
 }
 
-// prepare completes a request and checks it here, since encoding would hide some faults, such as invalid UTF-8.
+// prepare completes a request and checks it.
 func (e *entity) prepare(request v1alpha1.Request, options []WriteOption) (p prepared, err error) {
 	var o writeOptions
 	for _, option := range options {
 		option(&o)
 	}
-	request.RequestID, request.ContentContract = rand.Text()[:16], o.contract
+	request.ContentContract = o.contract
 	request.Expected, p.replayed = &v1alpha1.Expected{ID: e.id}, cmp.Or(o.replayed, new(bool))
 	if o.basis != nil {
 		if err := e.checkBasis(*o.basis, o.strict); err != nil {
 			return p, err
 		}
 		request.Expected.Sequence = &o.basis.Sequence
-	}
-	if o.strict {
-		p.resourceVersion = o.basis.ResourceVersion
 	}
 	if o.origin.ContextID, err = e.client.contextIDFor("origin.contextId", o.origin.ContextID); err != nil {
 		return p, err
@@ -108,20 +97,10 @@ func (e *entity) prepare(request v1alpha1.Request, options []WriteOption) (p pre
 			return p, err
 		}
 	}
-	normalize := memories.Normalize
-	if e.ref.Kind == v1alpha1.KindTranscript {
-		normalize = transcript.NormalizeUnsent
+	if p.Request, err = writes.Prepare(e.ref.Kind, request); o.strict {
+		p.ResourceVersion = o.basis.ResourceVersion
 	}
-	if p.request, p.digest, err = journal.Prepare(request, normalize); err != nil {
-		return p, err
-	}
-	// The API server encodes as encoding/json does, with six bytes for a <.
-	encoded, err := json.Marshal([]v1alpha1.Request{p.request})
-	if err != nil {
-		return p, err
-	}
-	p.bytes = len(encoded)
-	return p, journal.CheckRequestBytes(p.bytes)
+	return p, err
 }
 
 func (e *entity) checkBasis(basis Basis, strict bool) error {
@@ -138,6 +117,20 @@ func (e *entity) checkBasis(basis Basis, strict bool) error {
 	return nil
 }
 
+// An outcome is what an accepted request did.
+type outcome journal.Outcome
+
+func (o outcome) after() Basis {
+	return Basis{ID: o.Receipt.ID, Sequence: o.Receipt.Sequence, ResourceVersion: o.ResourceVersion}
+}
+
+func (o outcome) before() Basis {
+	if o.Receipt.StartSequence == o.Receipt.Sequence {
+		return o.after()
+	}
+	return Basis{ID: o.Receipt.ID, Sequence: o.Receipt.StartSequence}
+}
+
 // write sends a plain request.
 func (e *entity) write(ctx context.Context, request v1alpha1.Request, options []WriteOption) (outcome, error) {
 	p, err := e.prepare(request, options)
@@ -147,24 +140,24 @@ func (e *entity) write(ctx context.Context, request v1alpha1.Request, options []
 	return publicResult(e.send(ctx, p))
 }
 
-// send puts a request in the writeQueue. It does so again only after a 429, which says that it was not executed.
+// send submits a request. It does so again only after a 429, which says that it was not executed.
 func (e *entity) send(ctx context.Context, p prepared) (outcome, error) {
 	backoff := wait.Backoff{Duration: 10 * time.Millisecond, Factor: 1.5, Jitter: 0.2, Steps: 20, Cap: time.Second}
 	for giveUp := time.Now().Add(busyPatience); ; {
 		if err := e.usable(); err != nil {
 			return outcome{}, err
 		}
-		if p.bytes >= largeBytes && e.journalFull.Swap(false) {
+		if p.Bytes >= largeBytes && e.journalFull.Swap(false) {
 			e.awaitFold(ctx)
 		}
-		out, err := e.client.queue.submit(ctx, e.ref, p)
+		out, err := e.client.writes.Submit(ctx, e.ref, p.Request)
 		if err == nil {
-			e.journalFull.Store(journal.IsFull(out.head.GetState()))
+			e.journalFull.Store(out.JournalFull)
 		} else if errors.Is(err, ErrUncertain) {
 			e.noteUncertain(p)
 		}
-		if !isBusy(err) || time.Now().After(giveUp) {
-			return out, err
+		if !writes.IsBusy(err) || time.Now().After(giveUp) {
+			return outcome(out), err
 		}
 		pause := backoff.Step()
 		if seconds, asked := apierrors.SuggestsClientDelay(err); asked {
@@ -202,7 +195,7 @@ func (e *entity) noteUncertain(p prepared) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.uncertainWrites++
-	if op := p.request.Operation; op != nil {
-		e.unsettled[p.digest] = *op
+	if op := p.Operation; op != nil {
+		e.unsettled[p.Digest] = *op
 	}
 }

@@ -1,12 +1,6 @@
 package client
 
+import "github.com/mnemo-operator/mnemo/internal/storage/writes"
+
 // QueuedWrites is the number of c's requests that wait for a patch, for tests to know who will share the next one.
-func QueuedWrites(c *Client) int {
-	c.queue.mu.Lock()
-	defer c.queue.mu.Unlock()
-	queued := 0
-	for _, head := range c.queue.heads {
-		queued += len(head.waiters)
-	}
-	return queued
-}
+func QueuedWrites(c *Client) int { return c.writes.(*writes.Queue).Waiting() }

@@ -13,6 +13,7 @@ import (
 	"github.com/mnemo-operator/mnemo/internal/memorycore/naming"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/records"
 	"github.com/mnemo-operator/mnemo/internal/storage"
+	"github.com/mnemo-operator/mnemo/internal/storage/writes"
 )
 
 // Fold moves the commits of a Memories or Transcript from its head into Pages now,
@@ -28,11 +29,15 @@ func (e *Env) Fold(ctx context.Context, kind v1alpha1.EntityKind, namespace, nam
 	var obstacle error
 	fold := func(ctx context.Context) (done bool, _ error) {
 		head, err := store.Head(ctx, storage.Ref{Kind: kind, Namespace: namespace, Name: name})
-		if err != nil {
-			return false, err
+		if err != nil || len(head.GetState().Journal) == 0 {
+			return err == nil, err
 		}
+		var request v1alpha1.ManagerRequest
 		if obstacle = checkRecorded(ctx, api, head); obstacle == nil {
-			_, obstacle = store.Fold(ctx, head, 0)
+			request.Fold, obstacle = store.SaveFold(ctx, head, 0)
+		}
+		if obstacle == nil {
+			_, obstacle = writes.NewQueue(store).Ask(ctx, head, request)
 		}
 		return obstacle == nil, nil
 	}

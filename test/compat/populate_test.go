@@ -14,6 +14,7 @@ import (
 	"github.com/mnemo-operator/mnemo/internal/memorycore/transcript"
 	"github.com/mnemo-operator/mnemo/internal/storage"
 	"github.com/mnemo-operator/mnemo/internal/storage/archive"
+	"github.com/mnemo-operator/mnemo/internal/storage/writes"
 	"github.com/mnemo-operator/mnemo/internal/testing/testenv"
 	"github.com/mnemo-operator/mnemo/pkg/client"
 )
@@ -149,5 +150,5 @@ func (s site) foldSmall(kind v1alpha1.EntityKind, name string) {
 		fold.Root, err = w.Fold(ctx, archive.Tree{}, slices.Concat(items, messages, journal.ReceiptEntries(commits)))
 		return err
 	}))
-	check(t, errorOf(manager.Ask(ctx, head, v1alpha1.ManagerRequest{Fold: &fold})))
+	check(t, errorOf(writes.NewQueue(manager).Ask(ctx, head, v1alpha1.ManagerRequest{Fold: &fold})))
 }

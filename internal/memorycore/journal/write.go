@@ -76,6 +76,10 @@ type Write struct {
 // ReplayWarning starts the warning that a write gets if any of its requests is a replay.
 const ReplayWarning = "replayed: "
 
+// StateIgnoredWarning is the warning that a write gets if it submits another state than the stored one.
+// The manager relies on its exact text, also from a replica of another version.
+const StateIgnoredWarning = "state is ignored: change content through spec or requests"
+
 // Begin starts a write.
 func Begin(in Input) (*Write, error) {
 	if err := CheckUsable(in.State); err != nil {

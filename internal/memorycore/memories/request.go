@@ -13,6 +13,17 @@ const maxReasonBytes = 4096
 
 // Normalize checks the parts of a request that are particular to Memories, and puts its values in their stored form.
 func Normalize(request v1alpha1.Request) (v1alpha1.Request, error) {
+	return normalize(request, value.DecodeSubmitted)
+}
+
+// NormalizeUnsent is Normalize for a request that has not passed the API server yet, so that its numbers are exact.
+func NormalizeUnsent(request v1alpha1.Request) (v1alpha1.Request, error) {
+	return normalize(request, value.Decode)
+}
+
+type decoder func(v1alpha1.Value) (value.Value, error)
+
+func normalize(request v1alpha1.Request, decode decoder) (v1alpha1.Request, error) {
 	if len(request.Messages) > 0 || request.StartSegment != nil || journal.ErasesMessages(request) {
 		return request, refusal.Invalid("", "a Memories takes changes, not messages, startSegment, redact or retract")
 	}
@@ -27,7 +38,7 @@ func Normalize(request v1alpha1.Request) (v1alpha1.Request, error) {
 	changes := make([]v1alpha1.Change, len(request.Changes))
 	for i, change := range request.Changes {
 		var err error
-		if changes[i], err = normalizeChange(change); err != nil {
+		if changes[i], err = normalizeChange(change, decode); err != nil {
 			return request, refusal.At("changes", i, err)
 		}
 	}
@@ -35,7 +46,7 @@ func Normalize(request v1alpha1.Request) (v1alpha1.Request, error) {
 	return request, nil
 }
 
-func normalizeChange(c v1alpha1.Change) (_ v1alpha1.Change, err error) {
+func normalizeChange(c v1alpha1.Change, decode decoder) (_ v1alpha1.Change, err error) {
 	if err := checkTarget(c); err != nil {
 		return c, err
 	}
@@ -55,7 +66,7 @@ func normalizeChange(c v1alpha1.Change) (_ v1alpha1.Change, err error) {
 	case c.TTLSeconds != nil && *c.TTLSeconds < 0:
 		return c, refusal.Invalid("ttlSeconds", "must not be negative; 0 removes the expiry")
 	}
-	v, err := value.DecodeSubmitted(*c.Value)
+	v, err := decode(*c.Value)
 	if err != nil {
 		return c, refusal.Under("value", err)
 	}

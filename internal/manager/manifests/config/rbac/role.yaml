@@ -62,9 +62,19 @@ rules:
   - mnemo.dev
   resources:
   - memories
+  - transcripts
+  verbs:
+  - delete
+  - get
+  - list
+  - patch
+  - update
+  - watch
+- apiGroups:
+  - mnemo.dev
+  resources:
   - memoryapplies
   - transcriptappends
-  - transcripts
   verbs:
   - delete
   - get

@@ -15,6 +15,10 @@ webhooks:
     apiVersions: [v1alpha1]
     resources: [memories]
     operations: [CREATE, UPDATE, DELETE]
+  matchConditions:
+  # The manager runs the webhook's code on some of its own writes before it sends them.
+  - name: not-admitted-by-the-manager
+    expression: request.userInfo.username != 'system:serviceaccount:mnemo-system:mnemo-manager' || request.options.?fieldManager.orValue('') != 'mnemo-admitted'
 - name: transcripts.mnemo.dev
   admissionReviewVersions: [v1]
   sideEffects: None
@@ -27,6 +31,9 @@ webhooks:
     apiVersions: [v1alpha1]
     resources: [transcripts]
     operations: [CREATE, UPDATE, DELETE]
+  matchConditions:
+  - name: not-admitted-by-the-manager
+    expression: request.userInfo.username != 'system:serviceaccount:mnemo-system:mnemo-manager' || request.options.?fieldManager.orValue('') != 'mnemo-admitted'
 - name: views.mnemo.dev
   admissionReviewVersions: [v1]
   sideEffects: None

@@ -1,4 +1,4 @@
-package client
+package writes
 
 import (
 	"context"
@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
 	"github.com/mnemo-operator/mnemo/internal/storage"
 )
@@ -19,7 +20,7 @@ const (
 	maxLinger = 2 * time.Millisecond
 )
 
-// A writeQueue sends the writes of one Client, with one patch in flight for each head. Concurrent patches would only
+// A Queue sends the writes of one process, with one patch in flight for each head. Concurrent patches would only
 // make the API server retry each other's, so the requests that arrive meanwhile wait, and share the next patch.
 //
 // The requests of a patch commit all or none, but each caller must get the answer that it would have got alone.
@@ -32,22 +33,37 @@ const (
 //	[D]      commits.
 //
 // If a refusal names no request, each is sent again alone. If the answer is lost or Busy, every request gets that
-// error, and entity.send submits a Busy one anew. A caller whose context ends stops waiting at once (see abandon).
+// error, and its caller may submit a Busy one anew. A caller whose context ends stops waiting at once (see abandon).
 // After a shared patch the queue pauses, so that its callers can join the next one too (see linger).
 //
 // The invariants are:
 //   - A head is in heads exactly while one goroutine runs drain for it, and only that goroutine sends its patches.
-//   - Within the queue, requests keep their order: those that are sent again go back to the front.
+//   - Requests keep their order, except for the manager's own: those that are sent again go back to the front.
 //   - A request is sent again only if its patch was definitely not executed, so it never commits twice.
 //   - A patch that fails either answers a caller or makes the next patch shorter, so resending ends.
 //   - A request is answered at most once, into a channel with room, so a caller who has left blocks nobody.
-//
-// This file decides which requests go in a patch, and write_patch.go sends it and answers them.
-type writeQueue struct {
+type Queue struct {
 	store *storage.Store
+	// shortcut is nil outside the manager.
+	shortcut *shortcut
 
 	mu    sync.Mutex
 	heads map[storage.Ref]*headQueue
+}
+
+// NewQueue returns a Queue that writes with the rights of its Store. It is safe for concurrent use.
+func NewQueue(store *storage.Store) *Queue {
+	return &Queue{store: store, heads: map[storage.Ref]*headQueue{}}
+}
+
+// Waiting is the number of requests that wait for a patch.
+func (q *Queue) Waiting() (count int) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	for _, head := range q.heads {
+		count += len(head.waiters)
+	}
+	return count
 }
 
 // A headQueue holds the requests for one head that are not in flight.
@@ -59,11 +75,17 @@ type headQueue struct {
 
 // A waiter is a request whose caller waits for its answer.
 type waiter struct {
-	prepared
+	// requests has one element, unless the waiter is alone.
+	requests        []v1alpha1.Request
+	bytes           int
+	resourceVersion string
+	// urgent puts it at the front of the queue.
+	urgent bool
+
 	ctx    context.Context
 	answer chan answer
 
-	// The rest is guarded by writeQueue.mu.
+	// The rest is guarded by Queue.mu.
 	patch *patch // The patch in flight that carries the request, or nil.
 	first bool   // The request must be the first of its patch.
 	alone bool   // The request must be the only one of its patch.
@@ -71,19 +93,14 @@ type waiter struct {
 
 func (w *waiter) abandoned() bool { return w.ctx.Err() != nil }
 
-type answer struct {
-	outcome
-	err error
-}
-
 type patch struct {
 	waiters []*waiter
 	cancel  context.CancelFunc
 }
 
-// submit queues a request and waits for its own answer.
-func (q *writeQueue) submit(ctx context.Context, ref storage.Ref, p prepared) (outcome, error) {
-	w := &waiter{prepared: p, ctx: ctx, answer: make(chan answer, 1), alone: p.resourceVersion != ""}
+// await queues a waiter, and returns its own answer.
+func (q *Queue) await(ctx context.Context, ref storage.Ref, w *waiter) answer {
+	w.ctx, w.answer = ctx, make(chan answer, 1)
 	q.mu.Lock()
 	queued := q.heads[ref]
 	if queued == nil {
@@ -91,7 +108,11 @@ func (q *writeQueue) submit(ctx context.Context, ref storage.Ref, p prepared) (o
 		q.heads[ref] = queued
 		go q.drain(ref, queued)
 	}
-	queued.waiters = append(queued.waiters, w)
+	if w.urgent {
+		queued.waiters = slices.Insert(queued.waiters, 0, w)
+	} else {
+		queued.waiters = append(queued.waiters, w)
+	}
 	q.mu.Unlock()
 	select {
 	case queued.grown <- struct{}{}:
@@ -99,7 +120,7 @@ func (q *writeQueue) submit(ctx context.Context, ref storage.Ref, p prepared) (o
 	}
 	select {
 	case a := <-w.answer:
-		return a.outcome, a.err
+		return a
 	case <-ctx.Done():
 		return q.abandon(w)
 	}
@@ -107,24 +128,23 @@ func (q *writeQueue) submit(ctx context.Context, ref storage.Ref, p prepared) (o
 
 // abandon answers a caller whose context has ended. A request that is not in flight will never be sent.
 // One that is in flight is uncertain, and its patch goes on as long as anyone else waits for it.
-func (q *writeQueue) abandon(w *waiter) (outcome, error) {
+func (q *Queue) abandon(w *waiter) answer {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if len(w.answer) > 0 {
-		a := <-w.answer
-		return a.outcome, a.err
+		return <-w.answer
 	}
 	if w.patch == nil {
-		return outcome{}, notExecuted(w.ctx.Err())
+		return answer{err: notExecuted(w.ctx.Err())}
 	}
 	if !slices.ContainsFunc(w.patch.waiters, func(other *waiter) bool { return !other.abandoned() }) {
 		w.patch.cancel()
 	}
-	return outcome{}, uncertain(w.ctx.Err())
+	return answer{err: uncertain(w.ctx.Err())}
 }
 
 // drain sends one patch after another, until no request is left.
-func (q *writeQueue) drain(ref storage.Ref, queued *headQueue) {
+func (q *Queue) drain(ref storage.Ref, queued *headQueue) {
 	for {
 		// The patch belongs to no one caller, so it has a context of its own.
 		ctx, cancel := context.WithTimeout(context.Background(), patchTimeout)
@@ -133,7 +153,7 @@ func (q *writeQueue) drain(ref storage.Ref, queued *headQueue) {
 			cancel()
 			return
 		}
-		head, err := sendPatch(ctx, q.store, ref, waiters)
+		head, err := q.send(ctx, ref, waiters)
 		cancel()
 
 		q.mu.Lock()
@@ -147,7 +167,7 @@ func (q *writeQueue) drain(ref storage.Ref, queued *headQueue) {
 			queued.waiters = append(answerFailed(waiters, err), queued.waiters...)
 		}
 		q.mu.Unlock()
-		if err == nil && writers > 1 {
+		if err == nil && writers > 1 && !waiters[0].urgent {
 			q.linger(queued, writers)
 		}
 	}
@@ -155,7 +175,7 @@ func (q *writeQueue) drain(ref storage.Ref, queued *headQueue) {
 
 // linger waits briefly until so many writers are queued. Without it, callers who write in a loop
 // fall into two groups that take turns, and need twice the patches.
-func (q *writeQueue) linger(queued *headQueue, writers int) {
+func (q *Queue) linger(queued *headQueue, writers int) {
 	timeout := time.After(maxLinger)
 	for {
 		q.mu.Lock()
@@ -173,7 +193,7 @@ func (q *writeQueue) linger(queued *headQueue, writers int) {
 }
 
 // take moves the requests of the next patch off the queue. If there are none, it removes the head's queue.
-func (q *writeQueue) take(ref storage.Ref, queued *headQueue, cancel context.CancelFunc) []*waiter {
+func (q *Queue) take(ref storage.Ref, queued *headQueue, cancel context.CancelFunc) []*waiter {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	live := slices.DeleteFunc(queued.waiters, (*waiter).abandoned)
