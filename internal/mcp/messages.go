@@ -7,6 +7,7 @@ import (
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/value"
 	"github.com/mnemo-operator/mnemo/internal/plugin/edit"
+	"github.com/mnemo-operator/mnemo/internal/shape"
 	"github.com/mnemo-operator/mnemo/pkg/client"
 )
 
@@ -22,10 +23,10 @@ type appendInput struct {
 	repeatable
 }
 
-func (s *server) append(ctx context.Context, in appendInput) (edit.Appended, error) {
+func (s *server) append(ctx context.Context, in appendInput) (shape.Appended, error) {
 	t, err := s.transcript(ctx)
 	if err != nil {
-		return edit.Appended{}, err
+		return shape.Appended{}, err
 	}
 	m := client.Message{Role: in.Role, Content: in.Content}
 	m.At, m.Metadata = value.Timestamp(in.At), v1alpha1.JSONText(in.Metadata)
@@ -38,15 +39,15 @@ type redactInput struct {
 	repeatable
 }
 
-func (s *server) redact(ctx context.Context, in redactInput) (edit.Redacted, error) {
+func (s *server) redact(ctx context.Context, in redactInput) (shape.Redacted, error) {
 	t, err := s.transcript(ctx)
 	switch guard := (edit.Guard{Operation: in.Operation}); {
 	case err != nil:
-		return edit.Redacted{}, err
+		return shape.Redacted{}, err
 	case in.Match != "":
 		return edit.RedactText(ctx, t, guard, in.Match, in.Indexes)
 	case len(in.Indexes) == 0:
-		return edit.Redacted{}, refusal.Invalid("match", "give the text to erase, or the indexes of messages")
+		return shape.Redacted{}, refusal.Invalid("match", "give the text to erase, or the indexes of messages")
 	default:
 		return edit.Redact(ctx, t, guard, edit.Whole(in.Indexes)...)
 	}
@@ -57,10 +58,10 @@ type retractInput struct {
 	repeatable
 }
 
-func (s *server) retract(ctx context.Context, in retractInput) (edit.Erased, error) {
+func (s *server) retract(ctx context.Context, in retractInput) (shape.Erased, error) {
 	t, err := s.transcript(ctx)
 	if err != nil {
-		return edit.Erased{}, err
+		return shape.Erased{}, err
 	}
 	return edit.Retract(ctx, t, edit.Guard{Operation: in.Operation}, in.From)
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
 	"github.com/mnemo-operator/mnemo/internal/plugin/display"
 	"github.com/mnemo-operator/mnemo/internal/plugin/edit"
+	"github.com/mnemo-operator/mnemo/internal/shape"
 	"github.com/mnemo-operator/mnemo/pkg/client"
 )
 
@@ -34,13 +35,13 @@ type recallInput struct {
 	Source string `json:"source,omitempty" jsonschema:"memories (the default), or transcript to search what was said."`
 }
 
-func (s *server) recall(ctx context.Context, in recallInput) (display.Hits, error) {
+func (s *server) recall(ctx context.Context, in recallInput) (shape.Hits, error) {
 	kind, name := v1alpha1.KindMemories, s.Memories
 	switch {
 	case in.Source == "transcript" && s.Transcript != "":
 		kind, name = v1alpha1.KindTranscript, s.Transcript
 	case in.Source != "" && in.Source != "memories":
-		return display.Hits{}, refusal.Invalid("source",
+		return shape.Hits{}, refusal.Invalid("source",
 			"must be memories, or transcript if this server was started with one")
 	}
 	query := client.Query{Text: in.Query, Limit: in.Limit, Where: in.Where}
@@ -48,7 +49,7 @@ func (s *server) recall(ctx context.Context, in recallInput) (display.Hits, erro
 }
 
 type readOutput struct {
-	display.Item
+	shape.Item
 	Basis itemBasis `json:"basis" jsonschema:"The versions of the collection and the memory at this read."`
 }
 
@@ -67,10 +68,10 @@ type listInput struct {
 }
 
 type listOutput struct {
-	Basis      display.Basis  `json:"basis"`
-	Total      int            `json:"total" jsonschema:"The number of memories in the collection."`
-	Items      []display.Item `json:"items"`
-	NextCursor string         `json:"nextCursor,omitempty"`
+	Basis      shape.Basis  `json:"basis"`
+	Total      int          `json:"total" jsonschema:"The number of memories in the collection."`
+	Items      []shape.Item `json:"items"`
+	NextCursor string       `json:"nextCursor,omitempty"`
 }
 
 // list pages by creation sequence, so that writes between two pages cause neither a gap nor a repeat.

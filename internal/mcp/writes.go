@@ -8,8 +8,8 @@ import (
 
 	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
-	"github.com/mnemo-operator/mnemo/internal/plugin/display"
 	"github.com/mnemo-operator/mnemo/internal/plugin/edit"
+	"github.com/mnemo-operator/mnemo/internal/shape"
 	"github.com/mnemo-operator/mnemo/pkg/client"
 )
 
@@ -56,13 +56,13 @@ type putInput struct {
 
 // written is the result of a write to one memory.
 type written struct {
-	ID       string        `json:"id,omitempty"`
-	Changed  bool          `json:"changed" jsonschema:"False if the memory already had this value."`
-	Basis    display.Basis `json:"basis" jsonschema:"The collection's version after the write."`
-	Replayed bool          `json:"replayed,omitempty" jsonschema:"True if an earlier call stored this operation."`
+	ID       string      `json:"id,omitempty"`
+	Changed  bool        `json:"changed" jsonschema:"False if the memory already had this value."`
+	Basis    shape.Basis `json:"basis" jsonschema:"The collection's version after the write."`
+	Replayed bool        `json:"replayed,omitempty" jsonschema:"True if an earlier call stored this operation."`
 }
 
-func writtenOf(applied edit.Applied, err error) (written, error) {
+func writtenOf(applied shape.Applied, err error) (written, error) {
 	if len(applied.Changes) == 0 {
 		return written{Basis: applied.Basis, Replayed: applied.Replayed}, err
 	}
@@ -96,7 +96,7 @@ type guarded struct {
 
 // itemBasis is a version of the collection, and if it comes from read, that of one memory too.
 type itemBasis struct {
-	display.Basis
+	shape.Basis
 	ETag string `json:"etag,omitempty"`
 }
 

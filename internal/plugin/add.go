@@ -8,6 +8,7 @@ import (
 
 	"github.com/mnemo-operator/mnemo/internal/memorycore/value"
 	"github.com/mnemo-operator/mnemo/internal/plugin/edit"
+	"github.com/mnemo-operator/mnemo/internal/shape"
 	"github.com/mnemo-operator/mnemo/pkg/client"
 )
 
@@ -59,19 +60,19 @@ func (p *plugin) storing(cmd *cobra.Command, begin func(args []string) edit.Chan
 	metadata := cmd.Flags().String("metadata", "", "Any `JSON` value to store with the text")
 	reason := cmd.Flags().String("reason", "", "Why, for the history")
 	create, guard := p.createFlag(cmd, "collection"), guardFlags(cmd)
-	return withResult(p, cmd, showApplied, func(ctx context.Context, args []string) (edit.Applied, error) {
+	return withResult(p, cmd, showApplied, func(ctx context.Context, args []string) (shape.Applied, error) {
 		text, err := p.text(ctx, args[len(args)-1])
 		if err != nil {
-			return edit.Applied{}, err
+			return shape.Applied{}, err
 		}
 		// The value is checked first, so that a typing error does not leave an empty collection behind.
 		v, err := value.New(text, []byte(*metadata))
 		if err != nil {
-			return edit.Applied{}, err
+			return shape.Applied{}, err
 		}
 		m, err := p.memories(ctx, args[0], *create)
 		if err != nil {
-			return edit.Applied{}, suggestCreate(err, *create)
+			return shape.Applied{}, suggestCreate(err, *create)
 		}
 		change := begin(args)
 		change.Value, change.Reason, change.TTL, change.At = edit.Value(v), *reason, ttl, at
@@ -80,7 +81,7 @@ func (p *plugin) storing(cmd *cobra.Command, begin func(args []string) edit.Chan
 }
 
 // showApplied reports any write to a Memories.
-func showApplied(s *screen, applied edit.Applied) {
+func showApplied(s *screen, applied shape.Applied) {
 	for _, c := range applied.Changes {
 		done := string(c.Action) + "d"
 		if c.Action == client.Put {
@@ -94,7 +95,7 @@ func showApplied(s *screen, applied edit.Applied) {
 	showReplay(s, applied.Written)
 }
 
-func showReplay(s *screen, written edit.Written) {
+func showReplay(s *screen, written shape.Written) {
 	if written.Replayed {
 		s.line("replayed: an earlier run stored this, and nothing was stored again")
 	}

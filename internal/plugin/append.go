@@ -14,6 +14,7 @@ import (
 	"github.com/mnemo-operator/mnemo/internal/memorycore/value"
 	"github.com/mnemo-operator/mnemo/internal/plugin/edit"
 	"github.com/mnemo-operator/mnemo/internal/plugin/importer/source"
+	"github.com/mnemo-operator/mnemo/internal/shape"
 	"github.com/mnemo-operator/mnemo/pkg/client"
 )
 
@@ -39,24 +40,24 @@ them, which are appended all or none. A TEXT of - is all of standard input.`,
 	atFlag(cmd, &at)
 	metadata := cmd.Flags().String("metadata", "", "Any `JSON` value to store with each message; no provider sees it")
 	create, guard := p.createFlag(cmd, "transcript"), guardFlags(cmd)
-	return withResult(p, cmd, showAppended, func(ctx context.Context, args []string) (edit.Appended, error) {
+	return withResult(p, cmd, showAppended, func(ctx context.Context, args []string) (shape.Appended, error) {
 		text, err := p.text(ctx, args[1])
 		if err != nil {
-			return edit.Appended{}, err
+			return shape.Appended{}, err
 		}
 		messages, err := parseMessages(text, client.Role(role.value), source.Format(format.value))
 		if err != nil {
-			return edit.Appended{}, err
+			return shape.Appended{}, err
 		}
 		for i, m := range messages {
 			m.At, m.Metadata = cmp.Or(value.Timestamp(at), m.At), cmp.Or(v1alpha1.JSONText(*metadata), m.Metadata)
 			if messages[i], err = transcript.Decode(m); err != nil {
-				return edit.Appended{}, err
+				return shape.Appended{}, err
 			}
 		}
 		t, err := p.transcript(ctx, args[0], *create)
 		if err != nil {
-			return edit.Appended{}, suggestCreate(err, *create)
+			return shape.Appended{}, suggestCreate(err, *create)
 		}
 		return edit.Append(ctx, t, *guard, messages...)
 	})
@@ -81,7 +82,7 @@ func parseMessages(text string, role client.Role, format source.Format) ([]clien
 	return messages, nil
 }
 
-func showAppended(s *screen, appended edit.Appended) {
+func showAppended(s *screen, appended shape.Appended) {
 	s.line("%s appended", describeRange(appended.Range))
 	showReplay(s, appended.Written)
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
 	"github.com/mnemo-operator/mnemo/internal/plugin/edit"
+	"github.com/mnemo-operator/mnemo/internal/shape"
 )
 
 func newDelete(p *plugin) *cobra.Command {
@@ -24,20 +25,20 @@ To delete a whole collection, use kubectl delete memories NAME.`,
 	var ifMatch string
 	ifMatchFlag(cmd, &ifMatch)
 	guard := guardFlags(cmd)
-	return withResult(p, cmd, showApplied, func(ctx context.Context, args []string) (edit.Applied, error) {
+	return withResult(p, cmd, showApplied, func(ctx context.Context, args []string) (shape.Applied, error) {
 		if len(args) == 1 && len(*keys) == 0 {
-			return edit.Applied{}, usageError(cmd,
+			return shape.Applied{}, usageError(cmd,
 				"name a memory; kubectl delete memories NAME deletes a whole collection")
 		}
 		m, err := p.memories(ctx, args[0], false)
 		if err != nil {
-			return edit.Applied{}, err
+			return shape.Applied{}, err
 		}
 		var changes []edit.Change
 		for _, name := range args[1:] {
 			target, err := edit.Resolve(ctx, m, name)
 			if err != nil {
-				return edit.Applied{}, err
+				return shape.Applied{}, err
 			}
 			changes = append(changes, target.Delete(*reason))
 		}
@@ -45,7 +46,7 @@ To delete a whole collection, use kubectl delete memories NAME.`,
 			changes = append(changes, edit.ItemRef{Key: key}.Delete(*reason))
 		}
 		if changes[0].IfMatch = ifMatch; ifMatch != "" && len(changes) > 1 {
-			return edit.Applied{}, usageError(cmd, "--if-match is for one memory")
+			return shape.Applied{}, usageError(cmd, "--if-match is for one memory")
 		}
 		return edit.Apply(ctx, m, *guard, changes...)
 	})

@@ -14,8 +14,8 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/mnemo-operator/mnemo/internal/memorycore/naming"
-	"github.com/mnemo-operator/mnemo/internal/plugin/display"
 	"github.com/mnemo-operator/mnemo/internal/plugin/edit"
+	"github.com/mnemo-operator/mnemo/internal/shape"
 )
 
 // choice is a flag that takes one of some words.
@@ -57,7 +57,7 @@ func guardFlags(cmd *cobra.Command) *edit.Guard {
 	return guard
 }
 
-func parseBasis(text string) (*display.Basis, error) {
+func parseBasis(text string) (*shape.Basis, error) {
 	id, sequence, both := strings.Cut(text, ":")
 	if !both {
 		id, sequence = "", text
@@ -73,7 +73,7 @@ func parseBasis(text string) (*display.Basis, error) {
 	if err != nil || number < 0 || both && naming.CheckID("", id) != nil {
 		return nil, errors.New(`write SEQUENCE, ID:SEQUENCE or {"id": ID, "sequence": SEQUENCE}`)
 	}
-	return &display.Basis{ID: id, Sequence: number}, nil
+	return &shape.Basis{ID: id, Sequence: number}, nil
 }
 
 // nonEmpty is for a flag that guards or narrows a write, which an unset shell variable must not turn off.

@@ -10,12 +10,8 @@ import (
 
 	"github.com/mnemo-operator/mnemo/internal/plugin/display"
 	"github.com/mnemo-operator/mnemo/internal/plugin/edit"
+	"github.com/mnemo-operator/mnemo/internal/shape"
 )
-
-type listing struct {
-	Basis display.Basis  `json:"basis"`
-	Items []display.Item `json:"items"`
-}
 
 func newGet(p *plugin) *cobra.Command {
 	cmd := &cobra.Command{
@@ -29,7 +25,7 @@ func newGet(p *plugin) *cobra.Command {
 		Args:              arguments(1, 2),
 		ValidArgsFunction: p.completeName("memories"),
 	}
-	forPeople := func(s *screen, found listing) {
+	forPeople := func(s *screen, found shape.Items) {
 		switch {
 		case cmd.Flags().NArg() == 2:
 			showItem(s, found.Items[0], found.Basis)
@@ -43,25 +39,25 @@ func newGet(p *plugin) *cobra.Command {
 			})
 		}
 	}
-	return withResult(p, cmd, forPeople, func(ctx context.Context, args []string) (listing, error) {
+	return withResult(p, cmd, forPeople, func(ctx context.Context, args []string) (shape.Items, error) {
 		m, err := p.memories(ctx, args[0], false)
 		if err != nil {
-			return listing{}, err
+			return shape.Items{}, err
 		}
 		if len(args) == 1 {
 			all, err := m.Snapshot(ctx)
-			return listing{display.BasisOf(all.Basis), display.ItemsOf(all.Items...)}, err
+			return shape.Items{Basis: display.BasisOf(all.Basis), Items: display.ItemsOf(all.Items...)}, err
 		}
 		target, err := edit.Resolve(ctx, m, args[1])
 		if err != nil {
-			return listing{}, err
+			return shape.Items{}, err
 		}
 		item, err := target.Read(ctx, m)
-		return listing{display.BasisOf(item.Basis), display.ItemsOf(item)}, err
+		return shape.Items{Basis: display.BasisOf(item.Basis), Items: display.ItemsOf(item)}, err
 	})
 }
 
-func showItem(s *screen, item display.Item, basis display.Basis) {
+func showItem(s *screen, item shape.Item, basis shape.Basis) {
 	s.line("ID:        %s", item.ID)
 	s.line("Key:       %s", cmp.Or(item.Key, "<none>"))
 	s.line("Created:   %s", timestamp(item.CreatedAt))

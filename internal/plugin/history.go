@@ -15,6 +15,7 @@ import (
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/plugin/display"
 	"github.com/mnemo-operator/mnemo/internal/plugin/edit"
+	"github.com/mnemo-operator/mnemo/internal/shape"
 	"github.com/mnemo-operator/mnemo/pkg/client"
 )
 
@@ -174,7 +175,7 @@ func showRecord(s *screen, indent string, r display.Record, withSubject bool) {
 	}
 }
 
-func showChange(s *screen, indent string, c display.Change) {
+func showChange(s *screen, indent string, c shape.Change) {
 	title := fmt.Sprintf("%s %s", c.Action, cmp.Or(c.Key, c.ID))
 	if c.Erased {
 		title += " (erased)"

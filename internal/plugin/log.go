@@ -12,13 +12,9 @@ import (
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/render"
 	"github.com/mnemo-operator/mnemo/internal/plugin/display"
+	"github.com/mnemo-operator/mnemo/internal/shape"
 	"github.com/mnemo-operator/mnemo/pkg/client"
 )
-
-type conversation struct {
-	Basis    display.Basis     `json:"basis"`
-	Messages []display.Message `json:"messages"`
-}
 
 type logCommand struct {
 	*plugin
@@ -82,14 +78,14 @@ func (l *logCommand) once(ctx context.Context, t *client.Transcript) error {
 	if err != nil {
 		return err
 	}
-	shown, entries := make([]display.Message, len(messages)), make([]render.Entry, len(messages))
+	shown, entries := make([]shape.Message, len(messages)), make([]render.Entry, len(messages))
 	for i, m := range messages {
 		shown[i], entries[i] = display.MessageOf(m), entryOf(l.name, m)
 	}
 	if l.out.forProvider() {
 		return l.printExact(entries)
 	}
-	return l.out.print(conversation{display.BasisOf(all.Basis()), shown}, nil)
+	return l.out.print(shape.Messages{Basis: display.BasisOf(all.Basis()), Messages: shown}, nil)
 }
 
 // window prints the end of a transcript as a View selects it: without a tool result whose call does not fit.

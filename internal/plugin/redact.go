@@ -12,6 +12,7 @@ import (
 
 	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
 	"github.com/mnemo-operator/mnemo/internal/plugin/edit"
+	"github.com/mnemo-operator/mnemo/internal/shape"
 )
 
 func newRedact(p *plugin) *cobra.Command {
@@ -36,24 +37,24 @@ It needs the verb redact on the transcript, and cannot be undone.`,
 		return nonEmpty(&match)(text)
 	})
 	guard := guardFlags(cmd)
-	return withResult(p, cmd, showRedacted, func(ctx context.Context, args []string) (edit.Redacted, error) {
+	return withResult(p, cmd, showRedacted, func(ctx context.Context, args []string) (shape.Redacted, error) {
 		indexes, err := parseIndexes(args[1:])
 		if err != nil {
-			return edit.Redacted{}, usageError(cmd, "%w", err)
+			return shape.Redacted{}, usageError(cmd, "%w", err)
 		}
 		if len(indexes) == 0 && match == "" {
-			return edit.Redacted{}, usageError(cmd, "name a message by its index, or give --match")
+			return shape.Redacted{}, usageError(cmd, "name a message by its index, or give --match")
 		}
 		t, err := p.transcript(ctx, args[0], false)
 		if err != nil {
-			return edit.Redacted{}, err
+			return shape.Redacted{}, err
 		}
 		if match == "" {
 			return edit.Redact(ctx, t, *guard, edit.Whole(indexes)...)
 		}
 		text, err := p.text(ctx, match)
 		if err != nil {
-			return edit.Redacted{}, err
+			return shape.Redacted{}, err
 		}
 		if match == "-" {
 			text = strings.TrimRight(text, "\r\n")
@@ -80,7 +81,7 @@ func parseIndexes(args []string) ([]int64, error) {
 	return sets.List(indexes), nil
 }
 
-func showRedacted(s *screen, redacted edit.Redacted) {
+func showRedacted(s *screen, redacted shape.Redacted) {
 	switch {
 	case len(redacted.Indexes) == 0:
 		s.line("no message has that text, unless in an id or in encoded data")

@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mnemo-operator/mnemo/internal/plugin/edit"
+	"github.com/mnemo-operator/mnemo/internal/shape"
 )
 
 func newRetract(p *plugin) *cobra.Command {
@@ -25,7 +26,7 @@ It needs the verb redact on the transcript, and cannot be undone.`,
 	from := cmd.Flags().Int64("from", 0, "The `INDEX` of the first message to erase")
 	cobra.CheckErr(cmd.MarkFlagRequired("from"))
 	guard := guardFlags(cmd)
-	forPeople := func(s *screen, erased edit.Erased) {
+	forPeople := func(s *screen, erased shape.Erased) {
 		if erased.Changed {
 			s.line("messages from %d on retracted", *from)
 		} else {
@@ -33,10 +34,10 @@ It needs the verb redact on the transcript, and cannot be undone.`,
 		}
 		showReplay(s, erased.Written)
 	}
-	return withResult(p, cmd, forPeople, func(ctx context.Context, args []string) (edit.Erased, error) {
+	return withResult(p, cmd, forPeople, func(ctx context.Context, args []string) (shape.Erased, error) {
 		t, err := p.transcript(ctx, args[0], false)
 		if err != nil {
-			return edit.Erased{}, err
+			return shape.Erased{}, err
 		}
 		return edit.Retract(ctx, t, *guard, *from)
 	})

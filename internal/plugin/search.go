@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mnemo-operator/mnemo/internal/plugin/display"
+	"github.com/mnemo-operator/mnemo/internal/shape"
 	"github.com/mnemo-operator/mnemo/pkg/client"
 )
 
@@ -23,24 +24,24 @@ func newSearch(p *plugin) *cobra.Command {
 	var query client.Query
 	cmd.Flags().Int32Var(&query.Limit, "limit", 10, "The greatest number of hits, up to 1000")
 	cmd.Flags().StringVar(&query.Where, "where", "", "A `CEL` expression over self that narrows what is searched")
-	return withResult(p, cmd, p.showHits, func(ctx context.Context, args []string) (display.Hits, error) {
+	return withResult(p, cmd, p.showHits, func(ctx context.Context, args []string) (shape.Hits, error) {
 		kind, name, err := parseEntity(args[0])
 		if err != nil {
-			return display.Hits{}, err
+			return shape.Hits{}, err
 		}
 		if query.Limit < 1 {
-			return display.Hits{}, usageError(cmd, "--limit must be at least 1")
+			return shape.Hits{}, usageError(cmd, "--limit must be at least 1")
 		}
 		ref, err := p.connect(name)
 		if err != nil {
-			return display.Hits{}, err
+			return shape.Hits{}, err
 		}
 		query.Text = args[1]
 		return display.HitsOf(p.client.Search(ctx, kind, ref, query))
 	})
 }
 
-func (p *plugin) showHits(s *screen, found display.Hits) {
+func (p *plugin) showHits(s *screen, found shape.Hits) {
 	if len(found.Hits) == 0 {
 		p.note("No hits.")
 		return
@@ -52,7 +53,7 @@ func (p *plugin) showHits(s *screen, found display.Hits) {
 }
 
 // withRole is an entry's text, after its role if it is a message.
-func withRole(e display.Entry) string {
+func withRole(e shape.Entry) string {
 	if e.Role == "" {
 		return e.Content
 	}

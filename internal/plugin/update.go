@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mnemo-operator/mnemo/internal/plugin/edit"
+	"github.com/mnemo-operator/mnemo/internal/shape"
 )
 
 func newUpdate(p *plugin) *cobra.Command {
@@ -31,7 +32,7 @@ age and position, except that new text happens now. A TEXT of - is all of standa
 	ttlFlag(cmd, &revision.TTL)
 	atFlag(cmd, &revision.At)
 	guard := guardFlags(cmd)
-	return withResult(p, cmd, showApplied, func(ctx context.Context, args []string) (edit.Applied, error) {
+	return withResult(p, cmd, showApplied, func(ctx context.Context, args []string) (shape.Applied, error) {
 		// Without --key, the second argument names the memory. What follows is the text.
 		byKey, texts := cmd.Flags().Changed("key"), args[1:]
 		if !byKey && len(texts) > 0 {
@@ -43,22 +44,22 @@ age and position, except that new text happens now. A TEXT of - is all of standa
 		}
 		switch {
 		case !byKey && len(args) == 1, len(texts) > 1:
-			return edit.Applied{}, usageError(cmd, "name the memory once, by an argument or by --key")
+			return shape.Applied{}, usageError(cmd, "name the memory once, by an argument or by --key")
 		case len(texts) == 1:
 			text, err := p.text(ctx, texts[0])
 			if err != nil {
-				return edit.Applied{}, err
+				return shape.Applied{}, err
 			}
 			revision.Content = &text
 		case revision.IsEmpty():
-			return edit.Applied{}, usageError(cmd, "give new text, --metadata, --ttl or --at")
+			return shape.Applied{}, usageError(cmd, "give new text, --metadata, --ttl or --at")
 		}
 		m, err := p.memories(ctx, args[0], false)
 		if err == nil && !byKey {
 			revision.ItemRef, err = edit.Resolve(ctx, m, args[1])
 		}
 		if err != nil {
-			return edit.Applied{}, err
+			return shape.Applied{}, err
 		}
 		return edit.Revise(ctx, m, *guard, revision)
 	})

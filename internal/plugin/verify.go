@@ -8,6 +8,7 @@ import (
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/plugin/display"
+	"github.com/mnemo-operator/mnemo/internal/shape"
 	"github.com/mnemo-operator/mnemo/pkg/client"
 )
 
@@ -36,7 +37,7 @@ func newVerify(p *plugin) *cobra.Command {
 type inventory struct {
 	Kind     v1alpha1.EntityKind `json:"kind"`
 	Name     string              `json:"name"`
-	Basis    display.Basis       `json:"basis"`
+	Basis    shape.Basis         `json:"basis"`
 	Count    int64               `json:"count"`
 	Receipts int64               `json:"receipts"`
 	// done says what became of the entity, such as "verified".

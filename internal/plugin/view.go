@@ -1,7 +1,6 @@
 package plugin
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -14,13 +13,6 @@ import (
 	"github.com/mnemo-operator/mnemo/internal/plugin/display"
 	"github.com/mnemo-operator/mnemo/pkg/client"
 )
-
-type captured struct {
-	Basis   client.ViewBasis `json:"basis"`
-	Entries []display.Entry  `json:"entries"`
-	Tokens  int64            `json:"tokens"`
-	Dropped int64            `json:"dropped"`
-}
 
 func newView(p *plugin) *cobra.Command {
 	cmd := &cobra.Command{
@@ -87,15 +79,7 @@ func printCapture(out *output, capture client.Capture) error {
 	if out.value == asText {
 		return show(out.to, func(s *screen) { s.block("", capture.Text()) })
 	}
-	shown := captured{capture.Basis, display.EntriesOf(capture), capture.Tokens, capture.Dropped}
-	if shown.Tokens == 0 { // Only a View with a budget counts its own tokens.
-		for _, e := range capture.Entries {
-			if !e.Erased {
-				m := cmp.Or(e.Message, &client.Message{Content: e.Content})
-				shown.Tokens += int64(render.Tokens(*m, math.MaxInt))
-			}
-		}
-	}
+	shown := display.CaptureOf(capture)
 	return out.print(shown, func(s *screen) {
 		s.table("SOURCE KEY CONTENT", len(shown.Entries), func(i int) []string {
 			e := shown.Entries[i]

@@ -5,38 +5,21 @@ import (
 	"encoding/json"
 	"iter"
 	"slices"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/plugin/display"
 	"github.com/mnemo-operator/mnemo/internal/plugin/edit"
+	"github.com/mnemo-operator/mnemo/internal/shape"
 	"github.com/mnemo-operator/mnemo/pkg/client"
 )
 
-// event is a baseline or a commit, of either kind of entity.
-type event struct {
-	Basis    display.Basis   `json:"basis"`
-	Baseline bool            `json:"baseline,omitempty"`
-	Gap      bool            `json:"gap,omitempty"`
-	Time     time.Time       `json:"time,omitzero"`
-	User     string          `json:"user,omitempty"`
-	Origin   v1alpha1.Origin `json:"origin,omitzero"`
-
-	Items   []display.Item   `json:"items,omitzero"`
-	Changes []display.Change `json:"changes,omitempty"`
-
-	Range         *v1alpha1.Range   `json:"range,omitempty"`
-	StartsSegment bool              `json:"startsSegment,omitempty"`
-	Messages      []display.Message `json:"messages,omitempty"`
-	Redacted      []display.Message `json:"redacted,omitempty"`
-	Retracted     *v1alpha1.Range   `json:"retracted,omitempty"`
-}
-
-func eventOf(e client.Event) event {
+func eventOf(e client.Event) shape.Event {
 	basis := display.BasisOf(e.Basis)
-	return event{Basis: basis, Baseline: e.Baseline, Gap: e.Gap, Time: e.Time.UTC(), User: e.User, Origin: e.Origin}
+	return shape.Event{
+		Basis: basis, Baseline: e.Baseline, Gap: e.Gap, Time: e.Time.UTC(), User: e.User, Origin: e.Origin,
+	}
 }
 
 func newWatch(p *plugin) *cobra.Command {
@@ -94,12 +77,12 @@ func (o *output) memoriesEvent(e client.MemoriesEvent[json.RawMessage]) error {
 		shown.Items = display.ItemsOf(e.Items...)
 	}
 	for _, c := range e.Changes {
-		shown.Changes = append(shown.Changes, display.Change{
+		shown.Changes = append(shown.Changes, shape.Change{
 			Action: c.Action, ID: c.ID, Key: c.Key, Reason: c.Reason,
 			Content: c.Value.Content, Metadata: c.Value.Metadata, At: c.At, ExpiresAt: c.ExpiresAt,
 		})
 	}
-	return o.stream(shown, func(s *screen) { shown.show(s, plural(len(e.Items), "memory", "memories")) })
+	return o.stream(shown, func(s *screen) { showEvent(s, shown, plural(len(e.Items), "memory", "memories")) })
 }
 
 func (o *output) transcriptEvent(e client.TranscriptEvent) error {
@@ -115,15 +98,15 @@ func (o *output) transcriptEvent(e client.TranscriptEvent) error {
 		shown.Retracted = &v1alpha1.Range{Start: e.Retracted.Start, Count: e.Retracted.Count}
 	}
 	return o.stream(shown, func(s *screen) {
-		shown.show(s, plural(e.Range.Count, "message", "messages"))
+		showEvent(s, shown, plural(e.Range.Count, "message", "messages"))
 		for _, m := range slices.Concat(e.Messages, e.Replacements) {
 			showMessage(s, "  ", m)
 		}
 	})
 }
 
-// show writes a commit as its Record would look. size says how much a baseline holds, such as "3 memories".
-func (e event) show(s *screen, size string) {
+// showEvent writes a commit as its Record would look. size says how much a baseline holds, such as "3 memories".
+func showEvent(s *screen, e shape.Event, size string) {
 	switch {
 	case e.Gap:
 		s.line("sequence %d  some commits were missed; now %s", e.Basis.Sequence, size)

@@ -35,11 +35,18 @@ func (c *Capturer) openEntity(ctx context.Context, kind v1alpha1.EntityKind, ns,
 	if err := c.holdHead(head); err != nil {
 		return nil, err
 	}
-	e := entity{ctx: ctx, capturer: c, snapshot: c.store.Snapshot(head).Paced(c.turn.Pace)}
-	if kind == v1alpha1.KindMemories {
-		return &memoriesSource{entity: e}, nil
+	return c.entityOf(ctx, head).source(), nil
+}
+
+func (c *Capturer) entityOf(ctx context.Context, head v1alpha1.Head) entity {
+	return entity{ctx: ctx, capturer: c, snapshot: c.store.Snapshot(head).Paced(c.turn.Pace)}
+}
+
+func (e entity) source() view.Source {
+	if e.snapshot.Head.EntityKind() == v1alpha1.KindMemories {
+		return &memoriesSource{entity: e}
 	}
-	return transcriptSource{e}, nil
+	return transcriptSource{e}
 }
 
 // holdHead counts a head against the capture's memory. It counts twice, since its Snapshot copies the journal.

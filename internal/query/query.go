@@ -80,19 +80,28 @@ func (c *Capturer) With(name string, external External) *Capturer {
 
 // Capture returns the entries of a View, which need not be stored.
 func (c *Capturer) Capture(ctx context.Context, v *v1alpha1.View, options view.Options) (v1alpha1.Capture, error) {
-	turn, err := c.captures.Enter(ctx, v.Namespace)
+	options.Done = ctx.Done()
+	return c.inTurn(ctx, v.Namespace, func(c *Capturer) (captured v1alpha1.Capture, err error) {
+		err = c.Read(ctx, v, func(sources []view.Source) (err error) {
+			captured, err = view.Assemble(v, sources, options)
+			return err
+		})
+		return captured, err
+	})
+}
+
+// inTurn waits for the namespace's turn, and calls capture with a copy of c that has that turn.
+func (c *Capturer) inTurn(
+	ctx context.Context, namespace string, capture func(*Capturer) (v1alpha1.Capture, error),
+) (v1alpha1.Capture, error) {
+	turn, err := c.captures.Enter(ctx, namespace)
 	if err != nil {
 		return v1alpha1.Capture{}, err
 	}
 	defer turn.Leave()
 	own := *c
 	own.turn = turn
-	options.Done = ctx.Done()
-	var captured v1alpha1.Capture
-	err = own.Read(ctx, v, func(sources []view.Source) (err error) {
-		captured, err = view.Assemble(v, sources, options)
-		return err
-	})
+	captured, err := capture(&own)
 	if errors.Is(err, expression.ErrAbandoned) {
 		err = ctx.Err()
 	}

@@ -51,7 +51,7 @@ func (l *listSource) scan(query string, hold holdFunc) (*search.Index, error) {
 	if err != nil {
 		return nil, err
 	}
-	matches := search.New(search.Options{Only: query})
+	matches := search.New(search.Options{Only: search.ParseQuery(query)})
 	for position, key := range keys {
 		item, err := l.Get(key)
 		if err != nil {

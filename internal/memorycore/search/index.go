@@ -15,19 +15,21 @@ type Options struct {
 	Conversation bool
 	// Only, if set, is the one query that will be asked. The Index then keeps just what that needs,
 	// and gives the same answer. No key may be put twice or removed.
-	Only string
+	Only Terms
 }
 
-// Index is an inverted index of texts. Rank may run beside another Rank, but not beside Put or Remove.
+// Index is an inverted index of texts. Match may run beside another Match, but not beside a change.
 type Index struct {
 	conversation bool
 	only         []string
 	// places is kept only for a conversation.
 	places places
 
+	// terms is nil while the Index is packed.
 	terms   map[string]*postings
+	packed  packedTerms
 	numbers map[string]uint32
-	// A document's number is its place in these two. Rankings share the slice documents, so its elements never change.
+	// A document's number is its place in these two. Matches share the slice documents, so its elements never change.
 	documents []document
 	lengths   []int32
 
@@ -57,11 +59,10 @@ const (
 
 // New returns an empty Index.
 func New(options Options) *Index {
-	x := &Index{conversation: options.Conversation, terms: map[string]*postings{}, numbers: map[string]uint32{}}
-	if options.Only != "" {
-		x.only = terms(options.Only)
+	return &Index{
+		conversation: options.Conversation, only: options.Only,
+		terms: map[string]*postings{}, numbers: map[string]uint32{},
 	}
-	return x
 }
 
 // Len is the number of texts.
@@ -70,12 +71,13 @@ func (x *Index) Len() int64 { return x.live.texts }
 // Bytes is about how much memory the Index holds.
 func (x *Index) Bytes() int64 {
 	return x.bytes + int64(termBytes*len(x.terms)+documentBytes*len(x.documents)+numberBytes*len(x.numbers)+
-		runBytes*len(x.places))
+		runBytes*len(x.places)+packedTermBytes*len(x.packed.entries))
 }
 
 // Put adds a text, or replaces the one with this key. Of two equal hits, the lower position ranks first.
 func (x *Index) Put(key string, position int64, text string) {
 	x.Remove(key)
+	x.unpack()
 	found := terms(text)
 	length := len(found)
 	x.live.texts++
@@ -146,6 +148,7 @@ func (x *Index) Remove(key string) {
 
 // compact renumbers the documents without the removed ones.
 func (x *Index) compact() {
+	x.unpack()
 	old := *x
 	*x = *New(Options{Conversation: old.conversation})
 	x.live, x.places = old.live, old.places
@@ -183,7 +186,7 @@ func (p *postings) add(number, count uint32) {
 }
 
 // all yields each document's number, and how often it has the term.
-func (p *postings) all() iter.Seq2[uint32, uint32] {
+func (p postings) all() iter.Seq2[uint32, uint32] {
 	return func(yield func(number, count uint32) bool) {
 		var number uint32
 		for data := p.data; len(data) > 0; {

@@ -175,7 +175,7 @@ func TestAnAnswerDoesNotDependOnHistory(t *testing.T) {
 			continue
 		}
 		query := prose(random, 30, 3)
-		fresh := New(Options{Only: query})
+		fresh := New(Options{Only: ParseQuery(query)})
 		for at, text := range held {
 			fresh.Put(fmt.Sprint(at), at, text)
 		}

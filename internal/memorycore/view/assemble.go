@@ -3,7 +3,6 @@ package view
 import (
 	"cmp"
 	"slices"
-	"strconv"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
@@ -193,7 +192,7 @@ func (p *part) place(g group, item Item) placedEntry {
 		entry.position = item.Message.Index // the messages of two groups may alternate
 	}
 	if score, hit := g.scores[item.id()]; hit {
-		entry.Score = strconv.FormatFloat(score, 'g', 6, 64)
+		entry.Score = formatScore(score)
 	}
 	return entry
 }

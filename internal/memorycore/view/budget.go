@@ -14,9 +14,9 @@ import (
 	"github.com/mnemo-operator/mnemo/internal/memorycore/transcript"
 )
 
-// measuredOversize is how many times its size limit a capture may reach before reading stops.
-// Up to there, the refusal can give the exact size.
-const measuredOversize = 4
+// measuredOversize is how far past its size limit a capture may go before reading stops: three times the limit, and
+// this many bytes at most. Up to there, the refusal can give the exact size.
+const measuredOversize = 3 * MaxEntryBytes
 
 // totals adds up a capture's tokens, if it has a budget, and its bytes, if they are limited.
 // To try whether more would fit, add it to a copy.
@@ -115,7 +115,7 @@ func (t *totals) addBytes(entry v1alpha1.Entry) error {
 }
 
 // overflows reports whether the entries are so far past their limit that no more are read.
-func (t *totals) overflows() bool { return t.bytes > measuredOversize*t.maxBytes }
+func (t *totals) overflows() bool { return t.bytes > t.maxBytes+min(3*t.maxBytes, measuredOversize) }
 
 func (a *assembly) checkSize() error {
 	t := a.totals

@@ -10,23 +10,8 @@ import (
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/value"
+	"github.com/mnemo-operator/mnemo/internal/shape"
 )
-
-// Change is what a commit did to one memory.
-type Change struct {
-	Action   v1alpha1.Action `json:"action"`
-	ID       string          `json:"id"`
-	Key      string          `json:"key,omitempty"`
-	Content  string          `json:"content,omitempty"`
-	Metadata json.RawMessage `json:"metadata,omitempty"`
-	Reason   string          `json:"reason,omitempty"`
-	Erased   bool            `json:"erased,omitempty"`
-	// At is set if the writer gave it.
-	At        time.Time `json:"at,omitzero"`
-	ExpiresAt time.Time `json:"expiresAt,omitzero"`
-	// Previous is the value before an update, if an earlier Record still shows it.
-	Previous *value.Value `json:"previous,omitempty"`
-}
 
 // Record is a commit, or a step of a host's call tree.
 type Record struct {
@@ -38,7 +23,7 @@ type Record struct {
 	User      string              `json:"user,omitempty"`
 	Origin    *v1alpha1.Origin    `json:"origin,omitempty"`
 	Parent    string              `json:"parent,omitempty"`
-	Changes   []Change            `json:"changes,omitempty"`
+	Changes   []shape.Change      `json:"changes,omitempty"`
 	Range     *v1alpha1.Range     `json:"range,omitempty"`
 	Indexes   []int64             `json:"indexes,omitempty"`
 	Retracted *v1alpha1.Range     `json:"retracted,omitempty"`
@@ -65,7 +50,7 @@ func HistoryOf(records []v1alpha1.Record) (History, error) {
 	for i, record := range records {
 		shown := withoutChanges(record)
 		for _, c := range record.Spec.Changes {
-			change := Change{Action: c.Action, ID: c.MemoryID, Key: c.Key, Reason: c.Reason, Erased: c.Erased}
+			change := shape.Change{Action: c.Action, ID: c.MemoryID, Key: c.Key, Reason: c.Reason, Erased: c.Erased}
 			if !c.Erased {
 				v, err := value.Decode(c.Value)
 				if err != nil {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/plugin/display"
+	"github.com/mnemo-operator/mnemo/internal/shape"
 	"github.com/mnemo-operator/mnemo/pkg/client"
 )
 
@@ -57,7 +58,7 @@ func Open(ctx context.Context, c *client.Client, kind v1alpha1.EntityKind, at cl
 // Guard is what a writer asks of a write beside its content.
 type Guard struct {
 	// Expected, if set, is the basis that the entity must be at. Without an id it stands for the handle's entity.
-	Expected *display.Basis
+	Expected *shape.Basis
 	// Operation, if set, makes the write fixed. It is CONTEXT/POSITION, or a position alone.
 	Operation string
 }
@@ -92,48 +93,28 @@ func (g Guard) explain(err error) error {
 		"A write with an operation is always safe to repeat", err)
 }
 
-// Written is what the result of every write has.
-type Written struct {
-	// Basis is the entity's after the write.
-	Basis display.Basis `json:"basis"`
-	// Replayed means that an earlier write with this operation is what the result describes.
-	Replayed bool `json:"replayed,omitempty"`
-}
+func writtenAt(after client.Basis) shape.Written { return shape.Written{Basis: display.BasisOf(after)} }
 
 // fixedWrite is one of the client's methods that take an operation, with its content filled in.
 type fixedWrite func(client.Operation, ...client.WriteOption) (client.Receipt, error)
 
 // fixed makes a write under the guard's operation.
-func (g Guard) fixed(entity client.Ref, write fixedWrite) (Written, client.Receipt, error) {
-	var written Written
+func (g Guard) fixed(entity client.Ref, write fixedWrite) (shape.Written, client.Receipt, error) {
+	var written shape.Written
 	receipt, err := write(g.operation(), append(g.options(entity), client.ReportReplay(&written.Replayed))...)
-	written.Basis = display.Basis{ID: receipt.ID, Sequence: receipt.Sequence}
+	written.Basis = shape.Basis{ID: receipt.ID, Sequence: receipt.Sequence}
 	return written, receipt, g.explain(err)
 }
 
-// Applied is the result of a write to a Memories.
-type Applied struct {
-	Written
-	// Changes lists those that had an effect.
-	Changes []AppliedChange `json:"changes"`
-}
-
-// AppliedChange is a change that altered the collection. A put shows what it did, unless it had an operation.
-type AppliedChange struct {
-	Action v1alpha1.Action `json:"action"`
-	ID     string          `json:"id"`
-	Key    string          `json:"key,omitempty"`
-}
-
 // Apply commits changes, all or none.
-func Apply(ctx context.Context, m *Memories, g Guard, changes ...Change) (Applied, error) {
-	effects := []AppliedChange{}
+func Apply(ctx context.Context, m *Memories, g Guard, changes ...Change) (shape.Applied, error) {
+	effects := []shape.AppliedChange{}
 	if g.Operation == "" {
 		out, err := m.Apply(ctx, changes, g.options(m.Ref())...)
 		for _, c := range out.Changes {
-			effects = append(effects, AppliedChange{c.Action, c.ID, c.Key})
+			effects = append(effects, shape.AppliedChange{Action: c.Action, ID: c.ID, Key: c.Key})
 		}
-		return Applied{Written{Basis: display.BasisOf(out.After)}, effects}, g.explain(err)
+		return shape.Applied{Written: writtenAt(out.After), Changes: effects}, g.explain(err)
 	}
 	write := func(op client.Operation, options ...client.WriteOption) (client.Receipt, error) {
 		return m.ApplyFixed(ctx, op, changes, options...)
@@ -141,7 +122,7 @@ func Apply(ctx context.Context, m *Memories, g Guard, changes ...Change) (Applie
 	written, receipt, err := g.fixed(m.Ref(), write)
 	for _, c := range receipt.Changes {
 		change := changes[c.CommandIndex]
-		effects = append(effects, AppliedChange{change.Action, c.MemoryID, change.Key})
+		effects = append(effects, shape.AppliedChange{Action: change.Action, ID: c.MemoryID, Key: change.Key})
 	}
-	return Applied{written, effects}, err
+	return shape.Applied{Written: written, Changes: effects}, err
 }

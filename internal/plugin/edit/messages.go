@@ -10,64 +10,44 @@ import (
 	"k8s.io/client-go/util/retry"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
-	"github.com/mnemo-operator/mnemo/internal/plugin/display"
+	"github.com/mnemo-operator/mnemo/internal/shape"
 	"github.com/mnemo-operator/mnemo/pkg/client"
 )
 
-// Appended is the result of an append.
-type Appended struct {
-	Written
-	Range v1alpha1.Range `json:"range"`
-}
-
 // Append adds messages, all or none.
-func Append(ctx context.Context, t *client.Transcript, g Guard, messages ...client.Message) (Appended, error) {
+func Append(ctx context.Context, t *client.Transcript, g Guard, messages ...client.Message) (shape.Appended, error) {
 	if g.Operation == "" {
 		out, err := t.Append(ctx, messages, g.options(t.Ref())...)
 		appended := v1alpha1.Range{Start: out.Range.Start, Count: out.Range.Count}
-		return Appended{Written{Basis: display.BasisOf(out.After)}, appended}, g.explain(err)
+		return shape.Appended{Written: writtenAt(out.After), Range: appended}, g.explain(err)
 	}
 	write := func(op client.Operation, options ...client.WriteOption) (client.Receipt, error) {
 		return t.AppendFixed(ctx, op, messages, options...)
 	}
 	written, receipt, err := g.fixed(t.Ref(), write)
 	if err != nil {
-		return Appended{}, err
+		return shape.Appended{}, err
 	}
-	return Appended{written, v1alpha1.Range{Start: *receipt.Start, Count: *receipt.Count}}, nil
+	return shape.Appended{Written: written, Range: v1alpha1.Range{Start: *receipt.Start, Count: *receipt.Count}}, nil
 }
 
-// Erased is the result of a redaction or a retraction.
-type Erased struct {
-	Written
-	// Changed is false if nothing was left to erase.
-	Changed bool `json:"changed"`
+func (g Guard) erased(out client.Erased, err error) (shape.Erased, error) {
+	changed := out.After.Sequence > out.Before.Sequence
+	return shape.Erased{Written: writtenAt(out.After), Changed: changed}, g.explain(err)
 }
 
-func (g Guard) erased(out client.Erased, err error) (Erased, error) {
-	return Erased{Written{Basis: display.BasisOf(out.After)}, out.After.Sequence > out.Before.Sequence}, g.explain(err)
-}
-
-func erasedByReceipt(written Written, receipt client.Receipt, err error) (Erased, error) {
-	return Erased{written, receipt.Sequence > receipt.StartSequence}, err
+func erasedByReceipt(written shape.Written, receipt client.Receipt, err error) (shape.Erased, error) {
+	return shape.Erased{Written: written, Changed: receipt.Sequence > receipt.StartSequence}, err
 }
 
 // Retract erases the messages from an index on.
-func Retract(ctx context.Context, t *client.Transcript, g Guard, from int64) (Erased, error) {
+func Retract(ctx context.Context, t *client.Transcript, g Guard, from int64) (shape.Erased, error) {
 	if g.Operation == "" {
 		return g.erased(t.Retract(ctx, from, g.options(t.Ref())...))
 	}
 	return erasedByReceipt(g.fixed(t.Ref(), func(op client.Operation, o ...client.WriteOption) (client.Receipt, error) {
 		return t.RetractFixed(ctx, op, from, o...)
 	}))
-}
-
-// Redacted is the result of a redaction.
-type Redacted struct {
-	Erased
-	// Indexes lists the messages that were to be redacted, and Whole those of them that have no text left.
-	Indexes []int64 `json:"indexes"`
-	Whole   []int64 `json:"whole"`
 }
 
 // Whole returns the redactions that take all text from the messages at some indexes.
@@ -79,15 +59,20 @@ func Whole(indexes []int64) []client.Redaction {
 	return redactions
 }
 
+// redacted adds up the writes of one redaction.
+type redacted struct{ shape.Redacted }
+
+func newRedacted() *redacted { return &redacted{shape.Redacted{Indexes: []int64{}, Whole: []int64{}}} }
+
 // Redact erases the text of messages, all or none.
-func Redact(ctx context.Context, t *client.Transcript, g Guard, redactions ...client.Redaction) (Redacted, error) {
-	result := Redacted{Indexes: []int64{}, Whole: []int64{}}
+func Redact(ctx context.Context, t *client.Transcript, g Guard, redactions ...client.Redaction) (shape.Redacted, error) {
+	result := newRedacted()
 	err := result.add(ctx, t, g, redactions)
-	return result, err
+	return result.Redacted, err
 }
 
-func (r *Redacted) add(ctx context.Context, t *client.Transcript, g Guard, redactions []client.Redaction) (err error) {
-	var out Erased
+func (r *redacted) add(ctx context.Context, t *client.Transcript, g Guard, redactions []client.Redaction) (err error) {
+	var out shape.Erased
 	if g.Operation == "" {
 		out, err = g.erased(t.Redact(ctx, redactions, g.options(t.Ref())...))
 	} else {
@@ -111,13 +96,13 @@ func (r *Redacted) add(ctx context.Context, t *client.Transcript, g Guard, redac
 
 // RedactText takes a text out of each message that has it or, if there are indexes, out of those alone.
 // Without a guard it takes as many writes as it needs, and reads again if another redaction gets in between.
-func RedactText(ctx context.Context, t *client.Transcript, g Guard, text string, indexes []int64) (Redacted, error) {
-	result := Redacted{Indexes: []int64{}, Whole: []int64{}}
+func RedactText(ctx context.Context, t *client.Transcript, g Guard, text string, indexes []int64) (shape.Redacted, error) {
+	result := newRedacted()
 	overtaken := func(err error) bool {
 		return g == Guard{} && (errors.Is(err, client.ErrBasisConflict) || errors.Is(err, client.ErrTargetNotFound))
 	}
 	if err := checkIndexes(ctx, t, indexes); err != nil {
-		return result, err
+		return result.Redacted, err
 	}
 	err := retry.OnError(rereads, overtaken, func() error {
 		redactions, err := matching(ctx, t, text, indexes)
@@ -129,11 +114,11 @@ func RedactText(ctx context.Context, t *client.Transcript, g Guard, text string,
 	// The text is gone after the first run, so a repeat cannot rebuild its request. It finds nothing left to do.
 	if refused, ok := errors.AsType[*client.RefusedError](err); ok && refused.Receipt != nil {
 		if left, failure := matching(ctx, t, text, indexes); failure == nil && len(left) == 0 {
-			basis := display.Basis{ID: refused.Receipt.ID, Sequence: refused.Receipt.Sequence}
-			result.Erased, err = erasedByReceipt(Written{basis, true}, *refused.Receipt, nil)
+			basis := shape.Basis{ID: refused.Receipt.ID, Sequence: refused.Receipt.Sequence}
+			result.Erased, err = erasedByReceipt(shape.Written{Basis: basis, Replayed: true}, *refused.Receipt, nil)
 		}
 	}
-	return result, err
+	return result.Redacted, err
 }
 
 func checkIndexes(ctx context.Context, t *client.Transcript, indexes []int64) error {
@@ -158,7 +143,7 @@ func matching(ctx context.Context, t *client.Transcript, text string, indexes []
 }
 
 // addInParts halves what one write cannot carry. A single replacement that is too large gives way to a whole redaction.
-func (r *Redacted) addInParts(ctx context.Context, t *client.Transcript, g Guard, redactions []client.Redaction) error {
+func (r *redacted) addInParts(ctx context.Context, t *client.Transcript, g Guard, redactions []client.Redaction) error {
 	err := r.add(ctx, t, g, redactions)
 	switch half := len(redactions) / 2; {
 	case !errors.Is(err, client.ErrTooLarge) || g != Guard{} || len(redactions) == 0:

@@ -7,12 +7,13 @@ import (
 	"fmt"
 
 	"github.com/mnemo-operator/mnemo/internal/plugin/display"
+	"github.com/mnemo-operator/mnemo/internal/shape"
 	"github.com/mnemo-operator/mnemo/pkg/client"
 )
 
 // Reverted is the result of a revert.
 type Reverted struct {
-	Applied
+	shape.Applied
 	// To is the sequence of the Record whose value the item has again.
 	To int64 `json:"to"`
 	// Whole is false if that Record did not keep all of the metadata, so that the rest is as it was before the revert.
@@ -53,7 +54,7 @@ func (g Guard) pinRevert(ctx context.Context, m *Memories, item Item, to int64) 
 		g.Expected = cmp.Or(g.Expected, new(display.BasisOf(item.Basis)))
 		return g, to, err
 	}
-	g.Expected = cmp.Or(g.Expected, &display.Basis{Sequence: receipt.StartSequence})
+	g.Expected = cmp.Or(g.Expected, &shape.Basis{Sequence: receipt.StartSequence})
 	if to != 0 {
 		return g, to, nil
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/naming"
 	"github.com/mnemo-operator/mnemo/internal/plugin/display"
+	"github.com/mnemo-operator/mnemo/internal/shape"
 	"github.com/mnemo-operator/mnemo/pkg/client"
 )
 
@@ -78,7 +79,7 @@ var rereads = wait.Backoff{Duration: 5 * time.Millisecond, Factor: 1.2, Jitter: 
 
 // Revise reads the item, and replaces its whole value only if it is still as it was read, so that it undoes nobody's
 // write. If the caller gave neither a basis nor an etag, it starts again when another writer gets in between.
-func Revise(ctx context.Context, m *Memories, g Guard, r Revision) (applied Applied, err error) {
+func Revise(ctx context.Context, m *Memories, g Guard, r Revision) (applied shape.Applied, err error) {
 	if r.Content != nil && r.Metadata != nil {
 		return Apply(ctx, m, g, r.update(Item{}))
 	}

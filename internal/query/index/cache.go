@@ -72,40 +72,49 @@ func (c *Cache) Search(ctx context.Context, snapshot *storage.Snapshot, query Qu
 		if query.Text == "" {
 			return
 		}
-		switch ranking, err := c.rank(ctx, snapshot, query.Text); {
-		case errors.Is(err, errTooLarge), errors.Is(err, errEvicted):
-			scan(ctx, snapshot, query, yield)
-		case err != nil:
+		matches, err := c.Match(ctx, snapshot, search.ParseQuery(query.Text), query.Hold)
+		if err != nil {
 			yield(search.Hit{}, err)
-		default:
-			ranking.Top(query.Limit, query.Keep)(yield)
+			return
 		}
+		matches.Top(matches.Corpus, query.Limit, query.Keep)(yield)
 	}
 }
 
-func (c *Cache) rank(ctx context.Context, snapshot *storage.Snapshot, query string) (search.Ranking, error) {
+// Match is the first half of Search, for a caller that ranks several entities together. Hold is as in a Query.
+func (c *Cache) Match(
+	ctx context.Context, snapshot *storage.Snapshot, terms search.Terms, hold func(bytes int64) error,
+) (Matches, error) {
+	matches, err := c.lookUp(ctx, snapshot, terms)
+	if errors.Is(err, errTooLarge) || errors.Is(err, errEvicted) {
+		return scan(ctx, snapshot, terms, hold)
+	}
+	return Matches{Matches: matches}, err
+}
+
+func (c *Cache) lookUp(ctx context.Context, snapshot *storage.Snapshot, terms search.Terms) (search.Matches, error) {
 	k := key{storage.RefOf(snapshot.Head), snapshot.Head.GetUID()}
 	e := c.entry(k)
 	if err := e.lock.Acquire(ctx, 1); err != nil {
-		return search.Ranking{}, err
+		return search.Matches{}, err
 	}
 	defer e.lock.Release(1)
 	// An index that was too large is built again only once the entity has shrunk by a quarter.
 	if e.tooLargeAt > 0 && snapshot.State.Bytes > e.tooLargeAt*3/4 {
-		return search.Ranking{}, errTooLarge
+		return search.Matches{}, errTooLarge
 	}
 	e.tooLargeAt = 0
 	err := e.update(ctx, snapshot, func(bytes int64) error { return c.resize(k, e, entryBytes+bytes) })
 	switch {
 	case err == nil:
-		return e.index.Rank(query), nil
+		return e.index.Match(terms), nil
 	case errors.Is(err, errEvicted):
 		e.outlinedIndex = outlinedIndex{}
 	case errors.Is(err, errTooLarge):
 		e.outlinedIndex, e.tooLargeAt = outlinedIndex{}, snapshot.State.Bytes
 		_ = c.resize(k, e, entryBytes) // It fails only if the entry is not in the cache, where it then weighs nothing.
 	}
-	return search.Ranking{}, err
+	return search.Matches{}, err
 }
 
 // entry finds or adds the entry of k, and makes it the most recent.

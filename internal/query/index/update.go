@@ -22,10 +22,17 @@ const outlineBytes = 48
 type outlinedIndex struct {
 	index   *search.Index
 	outline archive.Outline
+	// version is the resourceVersion of the head whose content is held in full, if there is one.
+	version string
 }
 
 // update makes the index hold what the Snapshot holds. After each leaf it tells grown its size, and stops at an error.
 func (o *outlinedIndex) update(ctx context.Context, snapshot *storage.Snapshot, grown func(bytes int64) error) error {
+	version := snapshot.Head.GetResourceVersion()
+	if version != "" && version == o.version {
+		return nil
+	}
+	o.version = ""
 	prefix, conversation := layout(snapshot)
 	if o.index == nil {
 		if err := snapshot.Prefetch(ctx); err != nil {
@@ -38,10 +45,17 @@ func (o *outlinedIndex) update(ctx context.Context, snapshot *storage.Snapshot, 
 		if err := apply(o.index, changes); err != nil {
 			return err
 		}
-		return grown(o.index.Bytes() + outlineBytes*o.index.Len())
+		return grown(o.bytes())
 	})
-	return err
+	if err != nil {
+		return err
+	}
+	o.version = version
+	o.index.Pack()
+	return grown(o.bytes())
 }
+
+func (o *outlinedIndex) bytes() int64 { return o.index.Bytes() + outlineBytes*o.index.Len() }
 
 // layout returns the prefix of the entries that are searched, and whether they are the messages of a Transcript.
 func layout(snapshot *storage.Snapshot) (prefix string, conversation bool) {
