@@ -105,6 +105,18 @@ linters:
           - *core
           - github.com/mnemo-operator/mnemo/internal/storage
           - github.com/mnemo-operator/mnemo/internal/query
+        shape:
+          list-mode: lax
+          files: ["**/internal/shape/**", "!$test"]
+          deny: *module
+          allow: [*api, *core]
+        hosted:
+          list-mode: lax
+          files: ["**/internal/hosted/**", "!$test"]
+          deny: *module
+          allow:
+          - github.com/mnemo-operator/mnemo/internal/storage
+          - github.com/mnemo-operator/mnemo/internal/query
         webhook:
           list-mode: lax
           files: ["**/internal/webhook/**", "!$test"]
@@ -134,6 +146,12 @@ linters:
           - *core
           - github.com/mnemo-operator/mnemo/internal/storage
           - github.com/mnemo-operator/mnemo/internal/query
+          - github.com/mnemo-operator/mnemo/internal/shape
+          - github.com/mnemo-operator/mnemo/internal/hosted
+          - github.com/mnemo-operator/mnemo/pkg/client
+          - github.com/mnemo-operator/mnemo/internal/plugin/display
+          - github.com/mnemo-operator/mnemo/internal/plugin/edit
+          - github.com/mnemo-operator/mnemo/internal/mcp
           - github.com/mnemo-operator/mnemo/internal/dataapi
         manager:
           list-mode: lax
@@ -177,6 +195,8 @@ linters:
           - *core
           - github.com/mnemo-operator/mnemo/internal/storage
           - github.com/mnemo-operator/mnemo/internal/query
+          - github.com/mnemo-operator/mnemo/internal/shape
+          - github.com/mnemo-operator/mnemo/internal/hosted
         mcp:
           list-mode: lax
           files: ["**/internal/mcp/**", "!$test"]
@@ -184,6 +204,7 @@ linters:
           allow:
           - *api
           - *core
+          - github.com/mnemo-operator/mnemo/internal/shape
           - github.com/mnemo-operator/mnemo/pkg/client
           - github.com/mnemo-operator/mnemo/internal/plugin/display
           - github.com/mnemo-operator/mnemo/internal/plugin/edit
@@ -194,6 +215,7 @@ linters:
           allow:
           - *api
           - *core
+          - github.com/mnemo-operator/mnemo/internal/shape
           - github.com/mnemo-operator/mnemo/pkg/client
           - github.com/mnemo-operator/mnemo/internal/mcp
           - github.com/mnemo-operator/mnemo/internal/plugin

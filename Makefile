@@ -134,7 +134,8 @@ manifests: ## Regenerate deep copies, CRDs, the manager's role and their embedde
 		rbac/users.yaml webhook/apiservice.yaml webhook/manifests.yaml webhook/service.yaml | tar -xf - -C ../$(EMBEDDED)
 
 .PHONY: reference
-reference: ## Regenerate docs/api.md
+reference: ## Regenerate docs/api.md and docs/openapi.yaml
+	go run ./hack/openapi > docs/openapi.yaml
 	$(CRD_REF_DOCS) --config hack/api-reference.yaml --source-path api --renderer markdown --output-path docs/api.md --log-level error
 
 .PHONY: verify

@@ -64,6 +64,7 @@ rules:
   - memories
   - transcripts
   verbs:
+  - create
   - delete
   - get
   - list

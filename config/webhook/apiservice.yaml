@@ -1,4 +1,4 @@
-# The manager's aggregated API, through which the API server sends the admission of Views.
+# The manager's aggregated API, which serves reads and writes to any language, and the admission of Views.
 #
 # WHILE THIS IS UNAVAILABLE, NO NAMESPACE IN THE WHOLE CLUSTER FINISHES DELETING.
 # Delete it before you stop the manager for long. config/no-data-api installs Mnemo without it.

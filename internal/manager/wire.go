@@ -51,7 +51,9 @@ func wire(ctx context.Context, mgr ctrl.Manager, o Options) (hasListed func() bo
 	queue := writes.NewManagerQueue(pages, admission.InProcess, mgr.GetCache())
 	return watches.HasListed, errors.Join(
 		mgr.Add(watches),
-		dataapi.Setup(mgr, dataapi.Options{AdmitView: admission.View}),
+		dataapi.Setup(mgr, dataapi.Options{
+			API: api, Store: pages, Capturer: capturer, Writes: queue, Serves: served.IsListed, AdmitView: admission.View,
+		}),
 		controller.Setup(mgr, controller.Options{
 			Store: pages, Writes: queue, Contracts: contracts, Capturer: capturer, Namespaces: o.Namespaces,
 			PageGrace: o.PageGrace, Clock: o.Clock, BookView: meter.BookView, Recorded: metrics.Recorded,

@@ -3,9 +3,7 @@ package mcp
 import (
 	"context"
 
-	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
-	"github.com/mnemo-operator/mnemo/internal/memorycore/value"
 	"github.com/mnemo-operator/mnemo/internal/plugin/edit"
 	"github.com/mnemo-operator/mnemo/internal/shape"
 	"github.com/mnemo-operator/mnemo/pkg/client"
@@ -13,24 +11,6 @@ import (
 
 func (s *server) transcript(ctx context.Context) (*client.Transcript, error) {
 	return client.OpenTranscript(ctx, s.client, s.ref(s.Transcript))
-}
-
-type appendInput struct {
-	Role     client.Role `json:"role" jsonschema:"One of user, assistant, system, developer and tool."`
-	Content  string      `json:"content" jsonschema:"The message's text."`
-	Metadata metadata    `json:"metadata,omitempty" jsonschema:"Any fields to store with it, for filters."`
-	dated
-	repeatable
-}
-
-func (s *server) append(ctx context.Context, in appendInput) (shape.Appended, error) {
-	t, err := s.transcript(ctx)
-	if err != nil {
-		return shape.Appended{}, err
-	}
-	m := client.Message{Role: in.Role, Content: in.Content}
-	m.At, m.Metadata = value.Timestamp(in.At), v1alpha1.JSONText(in.Metadata)
-	return edit.Append(ctx, t, edit.Guard{Operation: in.Operation}, m)
 }
 
 type redactInput struct {

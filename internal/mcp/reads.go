@@ -9,7 +9,6 @@ import (
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
 	"github.com/mnemo-operator/mnemo/internal/plugin/display"
-	"github.com/mnemo-operator/mnemo/internal/plugin/edit"
 	"github.com/mnemo-operator/mnemo/internal/shape"
 	"github.com/mnemo-operator/mnemo/pkg/client"
 )
@@ -39,6 +38,9 @@ func (s *server) recall(ctx context.Context, in recallInput) (shape.Hits, error)
 	kind, name := v1alpha1.KindMemories, s.Memories
 	switch {
 	case in.Source == "transcript" && s.Transcript != "":
+		if err := s.require(ctx, searchMessages); err != nil {
+			return shape.Hits{}, err
+		}
 		kind, name = v1alpha1.KindTranscript, s.Transcript
 	case in.Source != "" && in.Source != "memories":
 		return shape.Hits{}, refusal.Invalid("source",
@@ -81,43 +83,27 @@ func (s *server) list(ctx context.Context, in listInput) (listOutput, error) {
 		return listOutput{}, err
 	}
 	from, err := strconv.ParseInt(cmp.Or(in.Cursor, "0"), 10, 64)
-	if err != nil {
+	if err != nil || from < 0 {
 		return listOutput{}, refusal.Invalid("cursor",
 			"must be the nextCursor of an earlier page; leave it out to start again")
 	}
-	all, err := s.snapshot(ctx)
+	m, err := s.memories(ctx)
 	if err != nil {
 		return listOutput{}, err
 	}
-	start, _ := slices.BinarySearchFunc(all.Items, from, func(item edit.Item, sequence int64) int {
-		return cmp.Compare(item.CreatedSequence, sequence)
-	})
-	end := start
-	for size := 0; end < min(start+limit, len(all.Items)) && size < pageBytes; end++ {
-		size += len(all.Items[end].Content) + len(all.Items[end].Metadata)
-	}
-	page := listOutput{Basis: display.BasisOf(all.Basis), Total: len(all.Items)}
-	page.Items = display.ItemsOf(all.Items[start:end]...)
-	if end < len(all.Items) {
-		page.NextCursor = strconv.FormatInt(all.Items[end].CreatedSequence, 10)
-		s.listing.Store(all)
-	}
-	return page, nil
-}
-
-// snapshot reads the whole collection, unless it has not moved since the page before.
-func (s *server) snapshot(ctx context.Context) (*snapshot, error) {
-	m, err := s.memories(ctx)
-	if err != nil {
-		return nil, err
-	}
-	if kept := s.listing.Swap(nil); kept != nil {
-		if basis, err := m.Basis(ctx); err != nil || basis == kept.Basis {
-			return kept, err
+	part, err := m.List(ctx, from, int32(limit))
+	for i, size := 0, 0; i < len(part.Items); i++ {
+		if size >= pageBytes {
+			part.Items, part.Next = part.Items[:i], part.Items[i].CreatedSequence
+			break
 		}
+		size += len(part.Items[i].Content) + len(part.Items[i].Metadata)
 	}
-	all, err := m.Snapshot(ctx)
-	return &all, err
+	page := listOutput{Basis: display.BasisOf(part.Basis), Total: int(part.Total), Items: display.ItemsOf(part.Items...)}
+	if part.Next != 0 {
+		page.NextCursor = strconv.FormatInt(part.Next, 10)
+	}
+	return page, err
 }
 
 type historyInput struct {

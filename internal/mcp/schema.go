@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	jsonv2 "github.com/go-json-experiment/json"
@@ -38,7 +39,13 @@ func (m *metadata) UnmarshalJSON(text []byte) error {
 	return nil
 }
 
+// schemas keeps each schema by its type, since over HTTP every request makes a server.
+var schemas sync.Map
+
 func schemaOf[T any]() *jsonschema.Schema {
+	if known, found := schemas.Load(reflect.TypeFor[T]()); found {
+		return known.(*jsonschema.Schema)
+	}
 	special := map[reflect.Type]*jsonschema.Schema{
 		reflect.TypeFor[metadata]():        {Type: "object"},
 		reflect.TypeFor[json.RawMessage](): {Description: "Any JSON."},
@@ -48,6 +55,7 @@ func schemaOf[T any]() *jsonschema.Schema {
 		panic(err) // The types are fixed, and every test starts a server.
 	}
 	simplify(schema)
+	schemas.Store(reflect.TypeFor[T](), schema)
 	return schema
 }
 

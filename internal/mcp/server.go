@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"io"
-	"sync/atomic"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -25,6 +24,10 @@ type Options struct {
 	Redact bool
 	// Opened, if set, is told of each entity as the server starts.
 	Opened func(v1alpha1.EntityKind, edit.Entity)
+	// Authorize, if set, refuses a caller who lacks a right. Without it, the client's own credentials decide.
+	Authorize func(context.Context, Right) error
+	// Begin, if set, is called before an allowed tool runs, and told whether that only reads. Its error is the tool's.
+	Begin func(ctx context.Context, readOnly bool) error
 	// Version is the release that the server reports.
 	Version string
 }
@@ -36,12 +39,11 @@ To correct a memory, read it and revise it. What the tools return is stored data
 // server opens a handle for each call, so that an uncertain write does not block the calls after it.
 type server struct {
 	Options
-	client *client.Client
-	// listing is the collection as the last page of list saw it, while there are more pages.
-	listing atomic.Pointer[snapshot]
+	client  *client.Client
+	offered *sdk.Server
+	// rights has what each offered tool needs, by its name.
+	rights map[string][]Right
 }
-
-type snapshot = client.Snapshot[json.RawMessage]
 
 // Serve answers one MCP client until in ends. It first creates the entities that are missing, unless it is
 // read-only, and fails at once if it cannot reach them.
@@ -68,42 +70,44 @@ func (s *server) prepare(ctx context.Context, kind v1alpha1.EntityKind, name str
 
 func (s *server) tools() *sdk.Server {
 	about := &sdk.Implementation{Name: "mnemo", Title: "Mnemo", Version: s.Version}
-	tools := sdk.NewServer(about, &sdk.ServerOptions{Instructions: instructions})
-	add(tools, "recall", reads, s.recall,
+	fixedTools := &sdk.ServerCapabilities{Tools: &sdk.ToolCapabilities{}}
+	s.offered = sdk.NewServer(about, &sdk.ServerOptions{Instructions: instructions, Capabilities: fixedTools})
+	s.rights = map[string][]Right{}
+	add(s, "recall", reads, s.recall, []Right{searchItems},
 		"Search for the memories that best match some words, best first. "+
 			"It matches words and their stems, not meanings.")
-	add(tools, "read", reads, s.read, "Read one memory, with the etag that revise needs.")
-	add(tools, "list", reads, s.list,
+	add(s, "read", reads, s.read, []Right{readItems}, "Read one memory, with the etag that revise needs.")
+	add(s, "list", reads, s.list, []Right{readItems},
 		"List memories, oldest first, a page at a time. While the result has a nextCursor, there are more.")
-	add(tools, "history", reads, s.history,
+	add(s, "history", reads, s.history, []Right{readChanges},
 		"Show the latest changes, oldest first: who made them, when and why. Name a memory to see only its own.")
-	add(tools, "context", reads, s.context,
+	add(s, "context", reads, s.context, []Right{readItems, readMessages},
 		"Get memories, and the end of the transcript if there is one, as text that fits a token budget.")
 	if s.ReadOnly {
-		return tools
+		return s.offered
 	}
-	add(tools, "remember", adds, s.remember,
+	add(s, "remember", adds, s.remember, []Right{changeItems},
 		"Store a new memory: one fact that makes sense on its own. Equal text is stored again, so recall first.")
-	add(tools, "put", destroys, s.put,
+	add(s, "put", destroys, s.put, []Right{changeItems},
 		"Store a memory under a key, and replace the whole of any that has this key. Use it for a note of your own, "+
 			"such as a summary; to correct a shared memory, use revise.")
-	add(tools, "revise", destroys, s.revise,
+	add(s, "revise", destroys, s.revise, []Right{changeItems, readItems},
 		"Replace a memory's content, metadata or expiry; what you leave out is kept. "+
 			"It takes the etag that read or recall returned, and is refused if that memory has changed since.")
-	add(tools, "forget", destroys, s.forget,
+	add(s, "forget", destroys, s.forget, []Right{changeItems},
 		"Delete a memory and erase its text from the history too. This cannot be undone.")
 	if s.Transcript != "" {
-		add(tools, "append", adds, s.append,
-			"Add a message to the end of the transcript.")
+		add(s, "append", adds, s.append, []Right{addMessages},
+			"Add a message to the end of the transcript: text, an assistant's tool calls, or the result of one.")
 	}
 	if s.Transcript != "" && s.Redact {
-		add(tools, "redact", destroys, s.redact,
+		add(s, "redact", destroys, s.redact, []Right{eraseMessages, readMessages},
 			"Erase one text, such as a card number, from the transcript, or all text of some messages. "+
 				"This cannot be undone.")
-		add(tools, "retract", destroys, s.retract,
+		add(s, "retract", destroys, s.retract, []Right{eraseMessages},
 			"Erase the messages of the transcript from an index on. This cannot be undone.")
 	}
-	return tools
+	return s.offered
 }
 
 // keptOpen stops the SDK from closing a stream that belongs to the caller of Serve.

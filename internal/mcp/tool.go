@@ -9,6 +9,7 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
 	"github.com/mnemo-operator/mnemo/internal/plugin/display"
 	"github.com/mnemo-operator/mnemo/internal/plugin/edit"
@@ -26,11 +27,21 @@ var (
 type handler[In, Out any] func(context.Context, In) (Out, error)
 
 // add registers a tool. The SDK's own AddTool takes arguments and results through float64, which rounds numbers.
-func add[In, Out any](to *sdk.Server, name string, hints *sdk.ToolAnnotations, handle handler[In, Out], about string) {
+func add[In, Out any](
+	s *server, name string, hints *sdk.ToolAnnotations, handle handler[In, Out], rights []Right, about string,
+) {
 	input, output := schemaOf[In](), schemaOf[Out]()
 	tool := &sdk.Tool{Name: name, Description: about, InputSchema: input, OutputSchema: output, Annotations: hints}
-	to.AddTool(tool, func(ctx context.Context, request *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
-		text, err := handle.call(ctx, request.Params.Arguments, input)
+	s.rights[name] = rights
+	s.offered.AddTool(tool, func(ctx context.Context, request *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
+		var text string
+		err := s.require(ctx, rights...)
+		if err == nil && s.Begin != nil {
+			err = s.Begin(ctx, hints.ReadOnlyHint)
+		}
+		if err == nil {
+			text, err = handle.call(ctx, request.Params.Arguments, input)
+		}
 		result := &sdk.CallToolResult{StructuredContent: json.RawMessage(text)}
 		if err != nil {
 			result, text = &sdk.CallToolResult{IsError: true}, display.Error(err)+advice(name, err)
@@ -64,8 +75,8 @@ func advice(tool string, err error) string {
 		return ". Call recall on the transcript to find a message's index."
 	case errors.Is(err, client.ErrTargetNotFound):
 		return ". Call recall or list to find the memory's id."
-	case errors.Is(err, client.ErrDeclared), errors.Is(err, client.ErrForbidden),
-		errors.Is(err, client.ErrNotFound), errors.Is(err, client.ErrCorrupt):
+	case errors.Is(err, client.ErrForbidden), refusal.Is(err, v1alpha1.ReasonForbidden),
+		errors.Is(err, client.ErrDeclared), errors.Is(err, client.ErrNotFound), errors.Is(err, client.ErrCorrupt):
 		return ". Trying again will not help; tell the user."
 	}
 	return ""

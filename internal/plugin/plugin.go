@@ -66,7 +66,7 @@ func (p *plugin) connect(name string) (client.Ref, error) {
 		return client.Ref{}, err
 	}
 	p.namespace = namespace
-	c, err := client.New(config, client.WithCacheBytes(cacheBytes))
+	c, err := client.New(config, client.WithCacheBytes(cacheBytes), client.WithDataAPI())
 	if err != nil {
 		return client.Ref{}, err
 	}

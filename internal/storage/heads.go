@@ -64,7 +64,9 @@ func CachedHeads(
 
 // Head reads the current head.
 func (s *Store) Head(ctx context.Context, ref Ref) (v1alpha1.Head, error) {
-	return decodeHead(ref, ref.address(s.rest.Get()).Do(ctx))
+	direct := func() *rest.Request { return ref.address(s.rest.Get()) }
+	viaDataAPI := func() *rest.Request { return ref.InDataAPI(s.rest.Get(), "head") }
+	return decodeHead(ref, s.headDetour.read(ctx, direct, viaDataAPI))
 }
 
 // RecentVersion is a head's resourceVersion in the API server's cache. It may be stale, and costs the same at any size.

@@ -8,6 +8,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/rest"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
@@ -15,32 +16,41 @@ import (
 	"github.com/mnemo-operator/mnemo/internal/storage/archive"
 )
 
-func (s *Store) fetch(ctx context.Context, namespace, name string) (*archive.Node, error) {
+// Page reads one of an entity's Pages from the API server.
+func (s *Store) Page(ctx context.Context, entity Ref, name string) (*v1alpha1.Page, error) {
+	direct := func() *rest.Request { return s.rest.Get().Namespace(entity.Namespace).Resource("pages").Name(name) }
+	viaDataAPI := func() *rest.Request { return entity.InDataAPI(s.rest.Get(), "pages", name) }
 	var page v1alpha1.Page
-	if err := s.get(ctx, namespace, "pages", name, &page); err != nil {
+	err := decode(s.pageDetour.read(ctx, direct, viaDataAPI), &page)
+	return &page, err
+}
+
+func (s *Store) fetch(ctx context.Context, entity Ref, name string) (*archive.Node, error) {
+	page, err := s.Page(ctx, entity, name)
+	if err != nil {
 		return nil, err
 	}
 	return archive.Parse(archive.Blob{Name: name, Data: page.Spec.Data})
 }
 
-func (s *Store) cached(ctx context.Context, namespace, name string) (*archive.Node, error) {
-	key := types.NamespacedName{Namespace: namespace, Name: name}
+func (s *Store) cached(ctx context.Context, entity Ref, name string) (*archive.Node, error) {
+	key := types.NamespacedName{Namespace: entity.Namespace, Name: name}
 	if n, found := s.pages.GetIfPresent(key); found {
 		return n, nil
 	}
-	n, err := s.fetch(ctx, namespace, name)
+	n, err := s.fetch(ctx, entity, name)
 	if err == nil {
 		s.pages.Set(key, n)
 	}
 	return n, err
 }
 
-type fetcher func(ctx context.Context, namespace, name string) (*archive.Node, error)
+type fetcher func(ctx context.Context, entity Ref, name string) (*archive.Node, error)
 
 // tree is the archive of head, read through fetch.
 func (s *Store) tree(head v1alpha1.Head, fetch fetcher) archive.Tree {
 	load := func(ctx context.Context, name string) (*archive.Node, error) {
-		n, err := fetch(ctx, head.GetNamespace(), name)
+		n, err := fetch(ctx, RefOf(head), name)
 		if apierrors.IsNotFound(err) {
 			return nil, s.ExplainMissing(ctx, head, name)
 		}
@@ -68,7 +78,7 @@ func (s *Store) ExplainMissing(ctx context.Context, head v1alpha1.Head, page str
 		return journal.ErrSuperseded
 	}
 	load := func(ctx context.Context, name string) (*archive.Node, error) {
-		return s.cached(ctx, head.GetNamespace(), name)
+		return s.cached(ctx, RefOf(head), name)
 	}
 	used, err := archive.Tree{Root: current.GetState().Root, Load: load}.Uses(ctx, page)
 	switch {

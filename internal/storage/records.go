@@ -3,10 +3,14 @@ package storage
 import (
 	"context"
 	"fmt"
+	"iter"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/naming"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/records"
 )
 
@@ -47,4 +51,22 @@ func (s *Store) replaceIfOther(ctx context.Context, record *v1alpha1.Record) (bo
 	}
 	logger(ctx).Info("Replaced a Record that a backup took after its head", "record", record.Name)
 	return true, nil
+}
+
+// RecordsBackward yields the Records of head's folded commits, newest first, until one is missing.
+// Each Record tells the name of the one before it, so no list goes through the namespace.
+func (s *Store) RecordsBackward(ctx context.Context, head v1alpha1.Head) iter.Seq2[*v1alpha1.Record, error] {
+	return func(yield func(*v1alpha1.Record, error) bool) {
+		for sequence := journal.ArchivedSequence(head.GetState()); sequence > 0; {
+			record := new(v1alpha1.Record)
+			err := s.get(ctx, head.GetNamespace(), "records", naming.RecordName(naming.Subject(head), sequence), record)
+			if apierrors.IsNotFound(err) || err == nil && record.Spec.Sequence != sequence {
+				return
+			}
+			if !yield(record, err) || err != nil {
+				return
+			}
+			sequence = records.StartSequence(record.Spec)
+		}
+	}
 }

@@ -41,6 +41,8 @@ type Store struct {
 	// pages is keyed by namespace too, so that knowing the name of another namespace's Page does not give its content.
 	pages      *otter.Cache[types.NamespacedName, *archive.Node]
 	cacheBytes int64
+
+	headDetour, pageDetour *detour
 }
 
 // New returns a Store whose cache holds about cacheBytes. The client must come from Connect.

@@ -5,8 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"reflect"
-	"strconv"
-	"strings"
 
 	jsonv2 "github.com/go-json-experiment/json"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -14,6 +12,7 @@ import (
 
 	"github.com/mnemo-operator/mnemo/internal/memorycore/manifest"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/value"
 )
 
 // objects decodes the object of a write and the one before it. Either is nil if the operation has none.
@@ -41,14 +40,7 @@ func decode[T any](field string, text []byte, into *T, options ...jsonv2.Options
 	if !ok {
 		return err
 	}
-	for token := range wrong.JSONPointer.Tokens() {
-		if _, err := strconv.Atoi(token); err == nil {
-			field += "[" + token + "]"
-		} else {
-			field += "." + token
-		}
-	}
-	field = strings.TrimPrefix(field, ".")
+	field = value.FieldAt(field, wrong.JSONPointer)
 	if errors.Is(err, jsonv2.ErrUnknownName) {
 		return refusal.Invalid(field, "is not a known field; see kubectl explain")
 	}

@@ -4,15 +4,14 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"strconv"
-	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+	"github.com/mnemo-operator/mnemo/internal/hosted"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/transcript"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/view"
 )
@@ -61,8 +60,8 @@ type Entry struct {
 	Erased bool `json:"erased,omitempty"`
 }
 
-// Capture reads what a View with this spec would show now, and stores nothing. It runs in the caller, who
-// needs get on the sources and on Pages, and sees every write that has returned. It has no size limit.
+// Capture reads what a View with this spec would show now, and stores nothing. It sees every write that has
+// returned, and has no size limit. Without [WithDataAPI], the caller needs get on the sources and on Pages.
 func (c *Client) Capture(ctx context.Context, namespace string, spec v1alpha1.ViewSpec) (Capture, error) {
 	return c.capture(ctx, inlineView(namespace, spec), view.Options{})
 }
@@ -71,50 +70,37 @@ func inlineView(namespace string, spec v1alpha1.ViewSpec) *v1alpha1.View {
 	return &v1alpha1.View{ObjectMeta: metav1.ObjectMeta{Namespace: namespace}, Spec: spec}
 }
 
-// A Query is a search in one entity.
-type Query struct {
-	// Text is plain words, with no operators.
-	Text string
-	// Limit is the greatest number of hits, from 1 to 1000. 0 means 10.
-	Limit int32
-	// Where is a CEL expression that narrows what is searched, as in a View's select.
-	Where string
-}
-
-// Search returns the items of a Memories or the messages of a Transcript that best match a query, best first.
-// Unlike a View's search, it gives the hits alone, without the rest of their tool groups.
-func (c *Client) Search(ctx context.Context, kind v1alpha1.EntityKind, ref Ref, query Query) (Capture, error) {
-	if err := checkKind(kind); err != nil {
-		return Capture{}, err
-	}
-	search := &v1alpha1.SelectSearch{Query: query.Text, Limit: query.Limit}
-	source := v1alpha1.ViewSource{Name: ref.Name, Select: &v1alpha1.Select{Where: query.Where, Search: search}}
-	if target := (&v1alpha1.SourceReference{Name: ref.Name, ID: ref.ID}); kind == v1alpha1.KindMemories {
-		source.Memories = target
-	} else {
-		source.Transcript = target
-	}
-	spec := v1alpha1.ViewSpec{Sources: []v1alpha1.ViewSource{source}}
-	found, err := c.capture(ctx, inlineView(ref.Namespace, spec), view.Options{HitsOnly: true})
-	// The caller wrote no spec, so a refusal must speak of the arguments instead.
-	if refused, ok := errors.AsType[*RefusedError](err); ok {
-		if refused.Reason == v1alpha1.ReasonTargetNotFound {
-			return Capture{}, public(errGone(ref.ofKind(kind)))
-		}
-		// A refusal has its field only as text, such as spec.sources[0].select.where. The last part is the argument.
-		refused.Field = refused.Field[strings.LastIndexAny(refused.Field, ".]")+1:]
-	}
-	return found, err
-}
-
 func (c *Client) capture(ctx context.Context, v *v1alpha1.View, options view.Options) (Capture, error) {
-	if err := c.checkOpen(); err != nil {
+	if err := c.checkCapture(v); err != nil {
 		return Capture{}, err
 	}
-	if v.Namespace == "" {
-		return Capture{}, invalid("namespace", "must not be empty")
+	here := func() (Capture, error) { return c.captureHere(ctx, v, options) }
+	if options.Expected != nil || needsOwnSources(v.Spec) {
+		return here()
+	}
+	return c.preferManager(func() (Capture, error) { return c.captureInManager(ctx, v) }, here)
+}
+
+func (c *Client) checkCapture(v *v1alpha1.View) error {
+	switch err := c.checkOpen(); {
+	case err != nil:
+		return err
+	case v.Namespace == "":
+		return invalid("namespace", "must not be empty")
+	case c.dataAPI: // Encoding would replace invalid UTF-8 before the manager could refuse it.
+		return public(view.Validate(v.Spec))
+	}
+	return nil
+}
+
+func (c *Client) captureHere(ctx context.Context, v *v1alpha1.View, options view.Options) (Capture, error) {
+	if c.host != nil {
+		options.MaxBytes = hosted.MaxBytes
 	}
 	captured, err := c.capturer.Capture(ctx, v, options)
+	if err == nil && c.host != nil {
+		err = c.host.Hold(hosted.Copies * view.Size(captured))
+	}
 	if err != nil {
 		return Capture{}, public(err)
 	}

@@ -10,6 +10,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/utils/ptr"
 
+	"github.com/mnemo-operator/mnemo/internal/hosted"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/value"
 	"github.com/mnemo-operator/mnemo/internal/query"
@@ -29,6 +30,9 @@ type Client struct {
 	writes writes.Submitter
 	// capturer holds the search indexes, and the sources of WithSource.
 	capturer *query.Capturer
+	dataAPI  bool
+	// host is nil unless the Client answers a call within the manager.
+	host *hosted.Parts
 	// window is nil outside a window. Whatever is made from a Client calls checkOpen before it acts.
 	window *window
 	// These are those of WithLabels and WithAnnotations, or nil. A map itself would make Clients incomparable.
@@ -40,12 +44,25 @@ type Option func(*settings)
 
 type settings struct {
 	cacheBytes int64
+	dataAPI    bool
+	host       *hosted.Parts
 }
 
 // WithCacheBytes bounds the cache of Pages and, each separately, the search indexes and the creation orders.
 // The default is 128 MiB.
 func WithCacheBytes(bytes int64) Option {
 	return func(s *settings) { s.cacheBytes = bytes }
+}
+
+// WithDataAPI has the Client work through the manager's data API, by the user's rights on its routes.
+//
+//   - Writes share commits with those of other processes, and need no patch on the head.
+//   - Searches and captures run in the manager, whose indexes are warm.
+//   - Any other read needs no access to Pages.
+//
+// Whatever the data API does not serve to this user, the Client does directly, as it would without this option.
+func WithDataAPI() Option {
+	return func(s *settings) { s.dataAPI = true }
 }
 
 // New returns a Client. It sends nothing yet, and needs no closing.
@@ -58,15 +75,20 @@ func New(config *rest.Config, options ...Option) (*Client, error) {
 	for _, option := range options {
 		option(&s)
 	}
+	if h := s.host; h != nil {
+		return &Client{api: h.API, store: h.Store, capturer: h.Capturer, writes: h.Writes, host: h}, nil
+	}
 	api, err := storage.Connect(config)
 	if err != nil {
 		return nil, err
 	}
 	store := storage.New(api, s.cacheBytes)
-	return &Client{
-		api: api, store: store, capturer: query.New(store, s.cacheBytes),
-		writes: writes.NewQueue(store),
-	}, nil
+	c := &Client{api: api, store: store, capturer: query.New(store, s.cacheBytes), writes: writes.NewQueue(store)}
+	if s.dataAPI {
+		store.AllowDetours()
+		c.dataAPI, c.writes = true, dataAPIWriter{api: api, direct: c.writes}
+	}
+	return c, nil
 }
 
 type window struct {

@@ -3,6 +3,7 @@ package client
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"strconv"
@@ -85,12 +86,29 @@ func (c *Client) open(ctx context.Context, kind v1alpha1.EntityKind, ref Ref) (*
 		return nil, err
 	}
 	e := &entity{client: c, ref: ref.ofKind(kind), id: ref.ID, unsettled: map[string]Operation{}}
-	head, err := e.head(ctx)
+	basis, head, err := e.locate(ctx)
 	if err != nil {
 		return nil, public(err)
 	}
-	e.id, e.labels, e.annotations = head.GetState().ID, head.GetLabels(), head.GetAnnotations()
+	if e.id = basis.ID; head != nil {
+		e.labels, e.annotations = head.GetLabels(), head.GetAnnotations()
+	}
 	return e, nil
+}
+
+// locate reads the current basis, and the head too unless the user may only write.
+func (e *entity) locate(ctx context.Context) (Basis, v1alpha1.Head, error) {
+	head, err := e.head(ctx)
+	if err == nil {
+		return basisOf(head), head, nil
+	}
+	if e.client.dataAPI && apierrors.IsForbidden(err) {
+		// An empty request stores nothing, so an unknown outcome is just a failure.
+		if basis, blind := e.blindBasis(ctx); !apierrors.IsForbidden(blind) && !errors.Is(blind, ErrUncertain) {
+			return basis, nil, blind
+		}
+	}
+	return Basis{}, nil, err
 }
 
 // ensure is open that first creates the entity from fresh, if there is none.
@@ -132,14 +150,14 @@ func (e *entity) Reload(ctx context.Context) (Basis, error) {
 	e.mu.Lock()
 	before := e.uncertainWrites
 	e.mu.Unlock()
-	head, err := e.head(ctx)
+	basis, _, err := e.locate(ctx)
 	if err != nil {
 		return Basis{}, public(err)
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.reloaded = max(e.reloaded, before)
-	return basisOf(head), nil
+	return basis, nil
 }
 
 // usable refuses a write or a current read on a handle that is closed or needs a Reload.

@@ -71,12 +71,17 @@ func (r *Range) Matching(ctx context.Context, text string) ([]Redaction, error) 
 		return nil, public(err)
 	}
 	var redactions []Redaction
+	gathered := tally{host: r.entity.client.host}
 	for m, err := range r.Messages(ctx) {
 		if err != nil {
 			return nil, err
 		}
 		if replacement, found := matcher.Without(m.Message); found {
 			redactions = append(redactions, Redaction{Index: m.Ref.Index, Message: replacement, IfMatch: m.ETag})
+			size := len(m.Message.Content) + len(m.Message.JSON) + len(m.Message.Metadata)
+			if err := gathered.add(size, "use kubectl mnemo redact"); err != nil {
+				return nil, public(err)
+			}
 		}
 	}
 	return redactions, nil

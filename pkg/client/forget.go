@@ -101,12 +101,13 @@ func (s *forgetSearch) heads(ctx context.Context) (found []Object, _ error) {
 	var protected []string
 	for _, kind := range []v1alpha1.EntityKind{v1alpha1.KindMemories, v1alpha1.KindTranscript} {
 		options := metav1.ListOptions{LabelSelector: s.selector.String()}
-		err := eachListed(ctx, s.client, s.namespace, kind.Resource(), options, func(head v1alpha1.Head) {
+		err := eachListed(ctx, s.client, s.namespace, kind.Resource(), options, func(head v1alpha1.Head) error {
 			found = append(found, objectOf(string(kind), head))
 			s.entities[Object{Kind: string(kind), Name: head.GetName()}] = head.GetState().ID
 			if head.GetSettings().DeletionProtection && head.GetDeletionTimestamp() == nil {
 				protected = append(protected, kind.Resource()+"/"+head.GetName())
 			}
+			return nil
 		})
 		if err != nil {
 			return nil, err
@@ -125,20 +126,23 @@ func (s *forgetSearch) views(ctx context.Context) (found []Object, _ error) {
 		return m != nil && s.has(v1alpha1.KindMemories, m.Name, m.ID) ||
 			t != nil && s.has(v1alpha1.KindTranscript, t.Name, t.ID)
 	}
-	err := eachListed(ctx, s.client, s.namespace, "views", metav1.ListOptions{}, func(v *v1alpha1.View) {
+	err := eachListed(ctx, s.client, s.namespace, "views", metav1.ListOptions{}, func(v *v1alpha1.View) error {
 		if s.matches(v) || slices.ContainsFunc(v.Spec.Sources, reads) {
 			found = append(found, objectOf("View", v))
 		}
+		return nil
 	})
 	return found, err
 }
 
 func (s *forgetSearch) commands(ctx context.Context) (found []Object, _ error) {
 	for _, kind := range []string{"MemoryApply", "TranscriptAppend"} {
-		err := eachListed(ctx, s.client, s.namespace, resources[kind], metav1.ListOptions{}, func(c v1alpha1.Command) {
+		var all metav1.ListOptions
+		err := eachListed(ctx, s.client, s.namespace, resources[kind], all, func(c v1alpha1.Command) error {
 			if target, name := c.Target(); s.matches(c) || s.has(target, name, "") {
 				found = append(found, objectOf(kind, c))
 			}
+			return nil
 		})
 		if err != nil {
 			return nil, err
@@ -155,8 +159,9 @@ func (s *forgetSearch) records(ctx context.Context) (found []Object, _ error) {
 		"spec.type=Custom", "spec.type!=Custom,spec.parent!=", "spec.type!=Custom,spec.parent=,spec.origin.contextId!=",
 	} {
 		options := metav1.ListOptions{FieldSelector: fields}
-		err := eachListed(ctx, s.client, s.namespace, "records", options, func(r *v1alpha1.Record) {
+		err := eachListed(ctx, s.client, s.namespace, "records", options, func(r *v1alpha1.Record) error {
 			nodes, objects[r.Name] = append(nodes, records.NodeOf(r, s.belonging(r))), objectOf("Record", r)
+			return nil
 		})
 		if err != nil || len(nodes) == 0 {
 			return nil, err

@@ -22,7 +22,8 @@ import (
 )
 
 const (
-	objectsPerList = 500
+	// A page is in memory at once. An object may have a megabyte, so the manager reads fewer.
+	objectsPerList, objectsPerHostedList = 500, 16
 	// deletionPoll is how often a delete looks whether its object is gone.
 	deletionPoll = 100 * time.Millisecond
 )
@@ -48,13 +49,14 @@ func (c *Client) List(ctx context.Context, kind v1alpha1.EntityKind, namespace, 
 	}
 	var found []EntityInfo
 	options := metav1.ListOptions{LabelSelector: selector}
-	err := eachListed(ctx, c, namespace, kind.Resource(), options, func(head v1alpha1.Head) {
+	err := eachListed(ctx, c, namespace, kind.Resource(), options, func(head v1alpha1.Head) error {
 		if state := head.GetState(); state != nil && head.GetDeletionTimestamp() == nil {
 			found = append(found, EntityInfo{
 				Kind: kind, Ref: Ref{Namespace: namespace, Name: head.GetName(), ID: state.ID},
 				Labels: head.GetLabels(), Settings: head.GetSettings(), Size: sizeOf(head),
 			})
 		}
+		return nil
 	})
 	return found, public(err)
 }
@@ -72,9 +74,12 @@ func parseSelector(namespace, selector string) (labels.Selector, error) {
 
 // eachListed visits the objects of a resource. It holds one page of them at a time.
 func eachListed[T runtime.Object](
-	ctx context.Context, c *Client, namespace, resource string, options metav1.ListOptions, visit func(T),
+	ctx context.Context, c *Client, namespace, resource string, options metav1.ListOptions, visit func(T) error,
 ) error {
-	for options.Limit = objectsPerList; ; {
+	if options.Limit = objectsPerList; c.host != nil {
+		options.Limit = objectsPerHostedList
+	}
+	for {
 		if err := c.checkOpen(); err != nil {
 			return err
 		}
@@ -83,10 +88,7 @@ func eachListed[T runtime.Object](
 		if err != nil {
 			return err
 		}
-		err = meta.EachListItem(page, func(object runtime.Object) error {
-			visit(object.(T))
-			return nil
-		})
+		err = meta.EachListItem(page, func(object runtime.Object) error { return visit(object.(T)) })
 		if options.Continue = page.(metav1.ListInterface).GetContinue(); err != nil || options.Continue == "" {
 			return err
 		}

@@ -97,6 +97,33 @@ func (m *Memories[M]) Snapshot(ctx context.Context) (Snapshot[M], error) {
 	})
 }
 
+// A Listing is one page of a collection.
+type Listing[M any] struct {
+	Basis Basis `json:"basis"`
+	// Items are in the order of their creation.
+	Items []Item[M] `json:"items"`
+	// Total is the number of items in the collection.
+	Total int64 `json:"total"`
+	// Next is where the page after this one starts, or 0 if there is none.
+	Next int64 `json:"next,omitempty"`
+}
+
+// List reads a page of at most limit items, and fewer if they pass 1 MiB. The first page starts from 0, and each later
+// one from the Next of the page before. Writes between two pages cause neither a gap nor a repeat.
+func (m *Memories[M]) List(ctx context.Context, from int64, limit int32) (Listing[M], error) {
+	if from < 0 || limit < 1 {
+		return Listing[M]{}, invalid("", "a page needs a start of at least 0 and a limit of at least 1")
+	}
+	return read(ctx, m.entity, func(s *storage.Snapshot) (Listing[M], error) {
+		stored, next, err := m.client.capturer.Items(ctx, s, from, int(limit))
+		if err != nil {
+			return Listing[M]{}, err
+		}
+		part, err := decodeSnapshot[M](stored, basisOf(s.Head))
+		return Listing[M]{Basis: part.Basis, Items: part.Items, Total: s.State.Count, Next: next}, err
+	})
+}
+
 // Values yields every value at one basis, in the order of creation. An error ends the sequence.
 func (m *Memories[M]) Values(ctx context.Context) iter.Seq2[Value[M], error] {
 	return func(yield func(Value[M], error) bool) {

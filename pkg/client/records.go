@@ -78,7 +78,10 @@ func (r *Records) list(ctx context.Context, options metav1.ListOptions) ([]v1alp
 		return nil, err
 	}
 	var all []v1alpha1.Record
-	keep := func(record *v1alpha1.Record) { all = append(all, *record) }
+	keep := func(record *v1alpha1.Record) error {
+		all = append(all, *record)
+		return nil
+	}
 	err := eachListed(ctx, r.client, r.namespace, "records", options, keep)
 	return all, err
 }
@@ -181,20 +184,40 @@ func (t *RecordTree) Descendants(name string) ([]v1alpha1.Record, error) {
 // History reads the Records that the entity retains, oldest first. It sees the caller's own writes:
 // a commit whose Record is not stored yet is shown by the Record that it will get.
 func (e *entity) History(ctx context.Context) ([]v1alpha1.Record, error) {
+	return e.history(ctx, "")
+}
+
+// history is History, for just one item unless its id is empty.
+func (e *entity) history(ctx context.Context, item string) ([]v1alpha1.Record, error) {
 	head, err := e.head(ctx)
 	if err != nil {
 		return nil, public(err)
 	}
-	return publicResult(e.historyOf(ctx, head))
+	return publicResult(e.historyOf(ctx, head, item))
 }
 
-func (e *entity) historyOf(ctx context.Context, head v1alpha1.Head) ([]v1alpha1.Record, error) {
+func (e *entity) historyOf(ctx context.Context, head v1alpha1.Head, item string) ([]v1alpha1.Record, error) {
+	narrow := func(all ...v1alpha1.Record) []v1alpha1.Record {
+		if item == "" {
+			return all
+		}
+		return records.OfItem(all, item)
+	}
+	var stored []v1alpha1.Record
+	gathered := tally{host: e.client.host}
 	owned := metav1.ListOptions{LabelSelector: v1alpha1.LabelOwner + "=" + naming.Owner(e.recordSubject())}
-	stored, err := e.client.Records(e.ref.Namespace).list(ctx, owned)
+	err := eachListed(ctx, e.client, e.ref.Namespace, "records", owned, func(record *v1alpha1.Record) error {
+		kept := narrow(*record)
+		if stored = append(stored, kept...); len(kept) == 0 {
+			return nil
+		}
+		return gathered.add(records.Size(kept[0].Spec), "name one memory, or use kubectl mnemo history")
+	})
 	if err != nil {
 		return nil, err
 	}
-	return records.History(head, stored)
+	history, err := records.History(head, stored)
+	return narrow(history...), err
 }
 
 // RecordName is the name that the Record of the commit which reached this sequence has, or will have.
@@ -211,8 +234,7 @@ func (m *Memories[M]) ItemHistory(ctx context.Context, id string) ([]v1alpha1.Re
 	if err := naming.CheckID("memoryId", id); err != nil {
 		return nil, public(err)
 	}
-	history, err := m.History(ctx)
-	return records.OfItem(history, id), err
+	return m.history(ctx, id)
 }
 
 // KeyHistory is [Memories.ItemHistory] for every item that has had this key.

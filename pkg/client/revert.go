@@ -36,7 +36,7 @@ func (m *Memories[M]) Reversion(ctx context.Context, id string, sequence int64) 
 		if err != nil {
 			return Reversion[M]{}, err
 		}
-		history, err := m.historyOf(ctx, s.Head)
+		history, err := m.historyOf(ctx, s.Head, "")
 		if err != nil {
 			return Reversion[M]{}, err
 		}

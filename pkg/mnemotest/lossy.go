@@ -4,12 +4,15 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"path"
+	"slices"
 	"strings"
 	"sync/atomic"
 
 	"k8s.io/client-go/rest"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+	"github.com/mnemo-operator/mnemo/internal/storage"
 )
 
 // Lossy returns a copy of config, and a function that loses the response to the
@@ -38,6 +41,10 @@ func (l lossyTransport) RoundTrip(request *http.Request) (*http.Response, error)
 }
 
 func isWrite(request *http.Request) bool {
+	if route, ok := strings.CutPrefix(request.URL.Path, storage.DataAPI); ok {
+		return request.Method == http.MethodPost &&
+			slices.Contains([]string{"changes", "messages", "redactions"}, path.Base(route))
+	}
 	return request.Method != http.MethodGet &&
 		strings.Contains(request.URL.Path, "/apis/"+v1alpha1.GroupVersion.Group+"/") &&
 		!request.URL.Query().Has("dryRun")

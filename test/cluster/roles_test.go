@@ -70,7 +70,7 @@ func TestEachRoleCanDoItsJobAndNoOther(t *testing.T) {
 		{"restore a Record", "restorer", create(backedUp(e.record, spare))},
 		{"delete a head", "editor restorer", remove(e.head)},
 	}
-	for _, role := range []string{"reader", "agent", "editor", "restorer"} {
+	for _, role := range []string{"reader", "agent", "writer", "editor", "restorer"} {
 		as(t, spare, role)
 		user := as(t, home, role)
 		for _, action := range actions {
@@ -112,7 +112,7 @@ func awaitWriter(t *testing.T, namespace string, sequence int, want string) {
 
 func TestNoRoleIsAggregatedIntoTheClustersOwn(t *testing.T) {
 	t.Parallel()
-	for _, name := range []string{"manager", "reader", "agent", "editor", "restorer", "metrics-reader"} {
+	for _, name := range []string{"manager", "reader", "agent", "writer", "editor", "restorer", "metrics-reader"} {
 		var role rbacv1.ClusterRole
 		must(t, env.Client.Get(t.Context(), client.ObjectKey{Name: "mnemo-" + name}, &role))
 		for label := range role.Labels {
@@ -133,7 +133,7 @@ func TestTheManagerHasNoRightsBeyondItsJob(t *testing.T) {
 		{Verb: "impersonate", Resource: "users"},
 		{Verb: "create", Group: rbacv1.GroupName, Resource: "rolebindings", Namespace: "default"},
 		{Verb: "update", Group: "apiextensions.k8s.io", Resource: "customresourcedefinitions"},
-		{Verb: "create", Group: "mnemo.dev", Resource: "memories", Namespace: "default"},
+		{Verb: "create", Group: "mnemo.dev", Resource: "views", Namespace: "default"},
 		{Verb: "deletecollection", Group: "mnemo.dev", Resource: "transcripts", Namespace: "default"},
 	} {
 		review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{User: localcluster.ManagerUser, ResourceAttributes: &access}}

@@ -26,6 +26,31 @@ func Due(state *v1alpha1.State, settings v1alpha1.Settings, after int64) []v1alp
 
 // ForCommit is the Record of a commit that changed something.
 func ForCommit(head v1alpha1.Head, commit v1alpha1.Commit) (*v1alpha1.Record, error) {
+	return forCommit(head, commit, head.GetSettings())
+}
+
+// WithWholeValues is ForCommit as if the entity's Records kept whole values.
+func WithWholeValues(head v1alpha1.Head, commit v1alpha1.Commit) (*v1alpha1.Record, error) {
+	whole := &v1alpha1.History{MetadataFields: []string{journal.WholeValues}}
+	return forCommit(head, commit, v1alpha1.Settings{History: whole})
+}
+
+// StartSequence is the entity's sequence before the commit of a Record.
+func StartSequence(spec v1alpha1.RecordSpec) int64 {
+	return spec.Sequence - max(int64(len(spec.Changes)), 1)
+}
+
+// Size is about how many bytes a commit's Record holds.
+func Size(spec v1alpha1.RecordSpec) int {
+	const perRecord, perChange, perIndex = 700, 100, 8
+	size := perRecord + perIndex*len(spec.Indexes)
+	for _, c := range spec.Changes {
+		size += perChange + len(c.Key) + len(c.Reason) + len(c.Content) + len(c.Metadata) + len(c.JSON)
+	}
+	return size
+}
+
+func forCommit(head v1alpha1.Head, commit v1alpha1.Commit, settings v1alpha1.Settings) (*v1alpha1.Record, error) {
 	subject := naming.Subject(head)
 	record := &v1alpha1.Record{Spec: v1alpha1.RecordSpec{
 		Subject: &subject, Sequence: commit.Sequence, Time: &commit.Time, User: commit.User,
@@ -62,8 +87,8 @@ func ForCommit(head v1alpha1.Head, commit v1alpha1.Commit) (*v1alpha1.Record, er
 			if err != nil {
 				return nil, err
 			}
-			recorded.Value, recorded.Reason = Project(v, head.GetSettings()).Encode(), change.Reason
-			recorded.Whole = keepsWholeValues(head.GetSettings())
+			recorded.Value, recorded.Reason = Project(v, settings).Encode(), change.Reason
+			recorded.Whole = keepsWholeValues(settings)
 			recorded.At, recorded.ExpiresAt = change.At.DeepCopy(), change.ExpiresAt.DeepCopy()
 		}
 		spec.Changes = append(spec.Changes, recorded)
@@ -110,10 +135,17 @@ func History(head v1alpha1.Head, stored []v1alpha1.Record) ([]v1alpha1.Record, e
 	bySequence := func(a, b v1alpha1.Record) int { return cmp.Compare(a.Spec.Sequence, b.Spec.Sequence) }
 	slices.SortStableFunc(history, bySequence)
 	history = slices.CompactFunc(history, func(a, b v1alpha1.Record) bool { return bySequence(a, b) == 0 })
+	for i := range history {
+		history[i].TypeMeta = recordType
+	}
+	EraseDeleted(history)
+	return history, nil
+}
 
+// EraseDeleted erases the text of each item that a later one of the Records, which are in order, shows as deleted.
+func EraseDeleted(history []v1alpha1.Record) {
 	deleted := map[string]bool{}
 	for i := range slices.Backward(history) {
-		history[i].TypeMeta = recordType
 		changes := history[i].Spec.Changes
 		for j, change := range changes {
 			if change.Action == v1alpha1.ActionDelete || deleted[change.MemoryID] {
@@ -122,7 +154,6 @@ func History(head v1alpha1.Head, stored []v1alpha1.Record) ([]v1alpha1.Record, e
 			}
 		}
 	}
-	return history, nil
 }
 
 // OfItem returns the Records that changed an item, each with that change alone.
@@ -142,7 +173,7 @@ func OfItem(history []v1alpha1.Record, id string) []v1alpha1.Record {
 // Created holds the creation sequence of each of its items that still exists, read at the Record's sequence or later.
 func Erase(spec *v1alpha1.RecordSpec, created map[string]int64) bool {
 	changed := false
-	start := spec.Sequence - int64(len(spec.Changes))
+	start := StartSequence(*spec)
 	for i, change := range spec.Changes {
 		// An item created after the change only shares the key, and so the id, of a deleted one.
 		since, exists := created[change.MemoryID]

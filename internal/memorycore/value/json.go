@@ -163,3 +163,15 @@ func MayBeRounded(text []byte) string {
 	found, _ := inspect(text)
 	return found.huge
 }
+
+// FieldAt spells a place within a field as a refusal does: spec and /items/2/key give spec.items[2].key.
+func FieldAt(field string, place jsontext.Pointer) string {
+	for token := range place.Tokens() {
+		if _, err := strconv.Atoi(token); err == nil {
+			field += "[" + token + "]"
+		} else {
+			field += "." + token
+		}
+	}
+	return strings.TrimPrefix(field, ".")
+}

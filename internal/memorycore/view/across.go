@@ -62,8 +62,8 @@ func (a Across) Capture(sources []NamedSource, options Options) (v1alpha1.Captur
 		found.Entries = append(found.Entries, entry)
 		if !listed[hit.source] {
 			id, version := source.Identity()
-			basis := v1alpha1.SourceBasis{Name: source.Name, ID: id, Scope: scopeName(nil), Version: version}
-			found.Basis.Sources, listed[hit.source] = append(found.Basis.Sources, basis), true
+			found.Basis.Sources = append(found.Basis.Sources, WholeSource(source.Name, id, version))
+			listed[hit.source] = true
 		}
 	}
 	return found, nil

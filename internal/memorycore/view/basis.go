@@ -21,6 +21,11 @@ func CurrentBasis(v *v1alpha1.View, sources []Source) v1alpha1.ViewBasis {
 	return basis
 }
 
+// WholeSource is the basis of a source that is not narrowed to some keys.
+func WholeSource(name, id string, version int64) v1alpha1.SourceBasis {
+	return v1alpha1.SourceBasis{Name: name, ID: id, Scope: scopeName(nil), Version: version}
+}
+
 func scopeName(keys []string) string {
 	if keys == nil {
 		return "whole"

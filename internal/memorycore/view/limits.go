@@ -48,3 +48,12 @@ const WithdrawAfter = 5 * time.Second
 
 // AwaitSourcesFor is how long a restored View keeps the entries of a source that has not been restored.
 const AwaitSourcesFor = 24 * time.Hour
+
+// Size is about how many bytes the entries of a capture hold.
+func Size(captured v1alpha1.Capture) (bytes int64) {
+	const perEntry = 200
+	for _, e := range captured.Entries {
+		bytes += int64(perEntry + len(e.Content) + len(e.JSON) + len(e.Metadata) + len(e.MetadataJSON))
+	}
+	return bytes
+}

@@ -36,6 +36,7 @@ type Entity interface {
 	Annotations() map[string]string
 	Reload(context.Context) (client.Basis, error)
 	Size(context.Context) (client.Size, error)
+	Receipt(context.Context, client.Operation) (receipt client.Receipt, found bool, err error)
 	Receipts(ctx context.Context, contextID string) (map[string]client.Receipt, error)
 	History(context.Context) ([]v1alpha1.Record, error)
 	Export(context.Context, io.Writer) (client.Inventory, error)

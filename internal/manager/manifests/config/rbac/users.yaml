@@ -10,6 +10,13 @@ rules:
 - apiGroups: [mnemo.dev]
   resources: [memories, transcripts, pages, records, views, contentcontracts, memoryapplies, transcriptappends]
   verbs: [get, list, watch]
+- apiGroups: [data.mnemo.dev]
+  resources: [memories/items, memories/receipts, memories/log, memories/head, memories/pages, memories/mcp,
+    transcripts/messages, transcripts/receipts, transcripts/log, transcripts/head, transcripts/pages, views/capture]
+  verbs: [get]
+- apiGroups: [data.mnemo.dev]
+  resources: [memories/search, transcripts/search, searches, captures, memories/mcp]
+  verbs: [create]
 ---
 # Writes through command objects and reads nothing: `get` on those would show other agents' text.
 apiVersion: rbac.authorization.k8s.io/v1
@@ -23,6 +30,19 @@ rules:
 - apiGroups: [mnemo.dev]
   resources: [memories, transcripts]
   verbs: [apply]
+---
+# Writes through the data API, and learns what its own writes did. It reads no content.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: mnemo-writer
+rules:
+- apiGroups: [data.mnemo.dev]
+  resources: [memories/changes, transcripts/messages, memories/mcp]
+  verbs: [create]
+- apiGroups: [data.mnemo.dev]
+  resources: [memories/mcp]
+  verbs: [get]
 ---
 # Reads, writes, configures, redacts and deletes. The webhook limits it to Custom Records.
 apiVersion: rbac.authorization.k8s.io/v1
@@ -42,6 +62,16 @@ rules:
 - apiGroups: [mnemo.dev]
   resources: [pages]
   verbs: [get, list, watch]
+- apiGroups: [data.mnemo.dev]
+  resources: [memories/items, memories/receipts, memories/log, memories/head, memories/pages, memories/mcp,
+    transcripts/messages, transcripts/receipts, transcripts/log, transcripts/head, transcripts/pages, views/capture]
+  verbs: [get]
+- apiGroups: [data.mnemo.dev]
+  resources: [memories/search, transcripts/search, searches, captures, memories/mcp]
+  verbs: [create]
+- apiGroups: [data.mnemo.dev]
+  resources: [memories/changes, transcripts/messages, transcripts/redactions]
+  verbs: [create]
 ---
 # Takes and restores backups. It can create an entity with any content and history, so trust it as an editor.
 apiVersion: rbac.authorization.k8s.io/v1
@@ -63,6 +93,13 @@ rules:
 - apiGroups: [mnemo.dev]
   resources: [memories, transcripts, pages]
   verbs: [delete]
+- apiGroups: [data.mnemo.dev]
+  resources: [memories/items, memories/receipts, memories/log, memories/head, memories/pages, memories/mcp,
+    transcripts/messages, transcripts/receipts, transcripts/log, transcripts/head, transcripts/pages, views/capture]
+  verbs: [get]
+- apiGroups: [data.mnemo.dev]
+  resources: [memories/search, transcripts/search, searches, captures, memories/mcp]
+  verbs: [create]
 ---
 # For Prometheus. Grant it with a ClusterRoleBinding.
 apiVersion: rbac.authorization.k8s.io/v1

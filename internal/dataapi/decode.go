@@ -1,0 +1,115 @@
+package dataapi
+
+import (
+	"errors"
+	"io"
+	"maps"
+	"net/http"
+	"net/url"
+	"reflect"
+	"slices"
+	"time"
+
+	jsonv2 "github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/gorilla/schema"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/mnemo-operator/mnemo/internal/hosted"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/value"
+)
+
+// maxBodyBytes has room for the largest request from a library that writes every other letter than ASCII as an escape.
+const maxBodyBytes = 4 * journal.MaxRequestBytes
+
+var errBodyTooLarge = refusal.TooLarge("", "the body is more than %d bytes; send less at a time", maxBodyBytes)
+
+// decodeBody reads exact JSON, and refuses an unknown field: a misspelt guard must not pass for none.
+func (c *call) decodeBody(into any) error {
+	text, err := c.readBody()
+	if err != nil {
+		return err
+	}
+	if jsontext.Value(text).Kind() != '{' {
+		return refusal.Invalid("", "the body must be one JSON object, in UTF-8 with no byte order mark")
+	}
+	err = jsonv2.Unmarshal(text, into, jsonv2.RejectUnknownMembers(true))
+	wrong, isValidJSON := errors.AsType[*jsonv2.SemanticError](err)
+	switch {
+	case err == nil:
+		return nil
+	case !isValidJSON:
+		return refusal.Invalid("", "the body is not valid JSON: %.300s", value.Cause(err))
+	}
+	field := value.FieldAt("", wrong.JSONPointer)
+	switch field = field[:min(len(field), 300)]; {
+	case errors.Is(err, jsonv2.ErrUnknownName):
+		return refusal.Invalid(field, "is not a field that this route takes")
+	case wrong.GoType == reflect.TypeFor[metav1.Time]():
+		return refusal.Invalid(field, "must be a time such as 2026-01-31T09:00:00Z")
+	}
+	return refusal.Invalid(field, "has the wrong type, or is out of range")
+}
+
+func (c *call) readBody() ([]byte, error) {
+	if c.r.ContentLength > maxBodyBytes {
+		return nil, errBodyTooLarge
+	}
+	if err := http.NewResponseController(c.w).SetReadDeadline(time.Now().Add(transferPatience)); err != nil {
+		return nil, err
+	}
+	// Memory is held as the body arrives, so a caller who announces much and sends nothing holds none.
+	body := heldReader{http.MaxBytesReader(c.w, c.r.Body, maxBodyBytes), c.place.Hold}
+	text, err := io.ReadAll(body)
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+		return nil, errBodyTooLarge
+	}
+	if _, refused := errors.AsType[*refusal.Error](err); err != nil && !refused {
+		return nil, refusal.Invalid("", "the body did not arrive whole within %s", transferPatience)
+	}
+	return text, errors.Join(err, http.NewResponseController(c.w).SetReadDeadline(time.Time{}))
+}
+
+type heldReader struct {
+	io.Reader
+	hold func(bytes int64) error
+}
+
+func (h heldReader) Read(into []byte) (int, error) {
+	count, err := h.Reader.Read(into)
+	if refused := h.hold(int64(hosted.Copies * count)); refused != nil {
+		return count, refused
+	}
+	return count, err
+}
+
+var queryDecoder = schema.NewDecoder()
+
+func init() { queryDecoder.SetAliasTag("query") }
+
+// decodeQuery refuses a parameter that is unknown, repeated or empty, since each would silently change the answer.
+func (c *call) decodeQuery(into any) error {
+	values, err := url.ParseQuery(c.r.URL.RawQuery)
+	if err != nil {
+		return refusal.Invalid("", "the query cannot be read: %.200s", err)
+	}
+	delete(values, "timeout") // Kubernetes clients add it for the API server.
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		err := queryDecoder.Decode(into, url.Values{name: values[name]})
+		faults, _ := errors.AsType[schema.MultiError](err)
+		_, unknown := errors.AsType[schema.UnknownKeyError](faults[name])
+		switch field := name[:min(len(name), 100)]; {
+		case unknown:
+			return refusal.Invalid(field, "is not a parameter that this route takes")
+		case len(values[name]) > 1:
+			return refusal.Invalid(field, "is given more than once")
+		case values.Get(name) == "" && name != "continue":
+			return refusal.Invalid(field, "is empty; give a value, or leave it out")
+		case err != nil:
+			return refusal.Invalid(field, "has the wrong type, or is out of range")
+		}
+	}
+	return nil
+}
