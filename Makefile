@@ -65,6 +65,10 @@ test-install: control-plane ## Run the manifests in config/, and `go install` th
 test-sdk-types: ## Parse rendered requests with the providers' own SDKs, and lint that checker (needs Python)
 	hack/sdktypes/run.sh
 
+.PHONY: test-openapi
+test-openapi: control-plane ## Have schemathesis try the data API against docs/openapi.yaml (needs Python)
+	hack/schemathesis.sh
+
 SEEDS      ?= 20
 FIRST_SEED ?= 1
 
@@ -101,7 +105,7 @@ keep-data: build control-plane ## At a release: keep a dump, exports and a --loc
 	test/compat/keep-local.sh bin '$(NAME)'
 
 # The tests that run the manager or the client in their own process.
-RACE ?= ./internal/storage/archive ./internal/query/index ./internal/webhook ./pkg/client ./test/e2e
+RACE ?= ./internal/storage/archive ./internal/query/index ./internal/webhook ./pkg/client ./test/e2e ./test/dataapi
 
 .PHONY: test-race
 test-race: control-plane ## Run the concurrent packages under the race detector (needs a C compiler)

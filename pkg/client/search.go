@@ -63,7 +63,7 @@ func (c *Client) SearchAll(
 	ctx context.Context, kind v1alpha1.EntityKind, namespace, selector string, query Query,
 ) (Capture, error) {
 	_, err := parseSelector(namespace, selector)
-	if err = errors.Join(c.checkOpen(), checkKind(kind), err, ofArgument(public(query.rule().Validate()))); err != nil {
+	if err = errors.Join(c.checkOpen(), checkKind(kind), err, public(query.rule().Validate())); err != nil {
 		return Capture{}, err
 	}
 	inManager := func() (Capture, error) {
@@ -81,7 +81,7 @@ func (c *Client) SearchAll(
 	return c.preferManager(inManager, func() (Capture, error) {
 		found, err := c.capturer.SearchAcross(ctx, namespace, list, query.rule(), view.Options{})
 		if err != nil {
-			return Capture{}, ofArgument(public(err))
+			return Capture{}, public(err)
 		}
 		return DecodeCapture(found)
 	})

@@ -37,7 +37,8 @@ type bench struct {
 	objects client.Client
 	api     rest.Interface
 	store   *storage.Store
-	client  *mnemo.Client
+	// client works directly, and viaAPI through the data API.
+	client, viaAPI *mnemo.Client
 
 	text    *text
 	serial  atomic.Int64
@@ -67,6 +68,9 @@ func (b *bench) start(ctx context.Context) (err error) {
 	if b.client, err = mnemo.New(config); err != nil {
 		return err
 	}
+	if b.viaAPI, err = mnemo.New(config, mnemo.WithDataAPI()); err != nil {
+		return err
+	}
 	if err := b.installManager(ctx); err != nil {
 		return err
 	}
@@ -89,10 +93,10 @@ func (b *bench) kubeconfig() string { return filepath.Join(b.dir, "kubeconfig") 
 func (b *bench) name(prefix string) string { return fmt.Sprintf("%s-%d", prefix, b.serial.Add(1)) }
 
 // separateClient shares neither a cache nor a connection with any other.
-func (b *bench) separateClient() (c *mnemo.Client, hangUp func(), err error) {
-	config, dialer := b.plane.Config(), connrotation.NewDialer(new(net.Dialer).DialContext)
+func separateClient(config *rest.Config, options ...mnemo.Option) (c *mnemo.Client, hangUp func(), err error) {
+	config, dialer := rest.CopyConfig(config), connrotation.NewDialer(new(net.Dialer).DialContext)
 	config.Dial = dialer.DialContext
-	c, err = mnemo.New(config)
+	c, err = mnemo.New(config, options...)
 	return c, dialer.CloseAll, err
 }
 

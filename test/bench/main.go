@@ -34,12 +34,14 @@ var rows = []row{
 	{"restart", (*bench).restart},
 	{"shared", (*bench).sharedWriters},
 	{"independent", (*bench).independentWriters},
+	{"spread", (*bench).spreadWriters},
 	{"import", (*bench).bulkImport},
 	{"restore", (*bench).bulkRestore},
 	{"etcd", (*bench).etcdBytes},
 	{"pages", (*bench).pageBytes},
 	{"capture", (*bench).capture},
 	{"search", (*bench).search},
+	{"across", (*bench).searchAcross},
 	{"mcp", (*bench).mcp},
 	{"memory", (*bench).memory},
 }
@@ -50,7 +52,7 @@ const smallItems = 100
 type options struct {
 	// items is the size of a large entity.
 	items int
-	// entities is how many the memory row makes, each with a hundredth of items.
+	// entities is how many the rows across and memory make. Those of the second have a hundredth of items each.
 	entities int
 	// Every timed call runs in rounds blocks of block calls.
 	rounds, block int
@@ -68,7 +70,7 @@ func main() {
 	var o options
 	pflag.StringSliceVar(&o.rows, "rows", names, "the rows to measure")
 	pflag.IntVar(&o.items, "items", 100_000, "the size of a large entity")
-	pflag.IntVar(&o.entities, "entities", 1000, "entities in the memory row, each with a hundredth of --items")
+	pflag.IntVar(&o.entities, "entities", 1000, "entities in the rows across and memory")
 	pflag.IntVar(&o.rounds, "rounds", 5, "how often a measure and its baseline take turns")
 	pflag.IntVar(&o.block, "block", 40, "calls in one turn")
 	pflag.StringVar(&o.bin, "bin", "bin", "the folder with manager and kubectl-mnemo")

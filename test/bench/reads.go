@@ -4,9 +4,6 @@ import (
 	"context"
 	"fmt"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
-
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	mnemo "github.com/mnemo-operator/mnemo/pkg/client"
 )
@@ -24,7 +21,7 @@ func (b *bench) read(ctx context.Context) error {
 		return err
 	}
 	cold := func(ctx context.Context) error {
-		c, hangUp, err := b.separateClient()
+		c, hangUp, err := separateClient(b.plane.Config())
 		if err != nil {
 			return err
 		}
@@ -67,51 +64,6 @@ func (b *bench) capture(ctx context.Context) error {
 	if err == nil {
 		measure := fmt.Sprintf("Capture of the last 50 of %s messages, against 50 of 100", commas(b.items))
 		printTimes(measure, times[0], times[1], atMost(2))
-	}
-	return err
-}
-
-func (b *bench) search(ctx context.Context) error {
-	large, err := b.largeMemories(ctx)
-	if err != nil {
-		return err
-	}
-	hits := 0
-	inClient := func(ctx context.Context) error {
-		found, err := b.client.Search(ctx, v1alpha1.KindMemories, large.Ref(), mnemo.Query{Text: b.text.query()})
-		hits += len(found.Entries)
-		return err
-	}
-	inManager := func(ctx context.Context) error { return b.searchInline(ctx, large.Ref().Name) }
-	first, err := repeat(ctx, 1, inClient)
-	if err != nil {
-		return err
-	}
-	times, err := b.interleave(ctx, inClient, inManager, b.bareGet)
-	if err != nil {
-		return err
-	}
-	if hits < len(times[0]) {
-		return fmt.Errorf("%d searches had only %d hits", len(times[0]), hits)
-	}
-	measure := fmt.Sprintf("Search of %s items for three words, warm, against a bare GET", commas(b.items))
-	printTimes(measure, times[0], times[2], atMost(10))
-	printTimes("The same in the manager, as an Inline View", times[1], times[2], anyRatio)
-	printLine("The first search, which builds the index", first.String(), "", first.median(), target{unit: "s"})
-	return nil
-}
-
-func (b *bench) searchInline(ctx context.Context, name string) error {
-	view := &v1alpha1.View{
-		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "search"},
-		Spec: v1alpha1.ViewSpec{Mode: v1alpha1.ViewInline, Sources: []v1alpha1.ViewSource{{
-			Name: "facts", Memories: &v1alpha1.SourceReference{Name: name},
-			Select: &v1alpha1.Select{Search: &v1alpha1.SelectSearch{Query: b.text.query()}},
-		}}},
-	}
-	err := b.objects.Create(ctx, view, client.DryRunAll)
-	if err == nil && view.Capture == nil {
-		return fmt.Errorf("the Inline View of %q has no capture", name)
 	}
 	return err
 }

@@ -113,3 +113,8 @@ func FrontProxyFlags(dir string) (map[string]string, error) {
 		"requestheader-extra-headers-prefix": "X-Remote-Extra-",
 	}, authority.WriteServingPair(dir)
 }
+
+// FrontProxyCredentials returns the files of the certificate and the key by which the manager knows the API server.
+func (c *ControlPlane) FrontProxyCredentials() (certificate, key string) {
+	return c.path("pki", "front-proxy", "tls.crt"), c.path("pki", "front-proxy", "tls.key")
+}

@@ -2,9 +2,11 @@ package view
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 	"sort"
 	"strconv"
+	"strings"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/expression"
@@ -23,10 +25,21 @@ type NamedSource struct {
 	Source
 }
 
-// Validate refuses a search that no source could answer. The fields are named as in a View's select.
+// Validate refuses a search that no source could answer.
 func (a Across) Validate() error {
 	rule := v1alpha1.Select{Search: &a.Search, Where: a.Where}
-	return validateSelect(Memories, rule, expression.NewBudget(startingCost, nil))
+	return ofArgument(validateSelect(Memories, rule, expression.NewBudget(startingCost, nil)))
+}
+
+// ofArgument makes the refusal of a select name just query, limit or where, since the caller wrote no select.
+func ofArgument(err error) error {
+	refused, ok := errors.AsType[*refusal.Error](err)
+	if !ok {
+		return err
+	}
+	own := *refused
+	own.Field = own.Field[strings.LastIndex(own.Field, ".")+1:]
+	return &own
 }
 
 // sourceHit is a hit in the source at an index.
@@ -40,7 +53,7 @@ type sourceHit struct {
 func (a Across) Capture(sources []NamedSource, options Options) (v1alpha1.Capture, error) {
 	best, err := a.best(sources, options.Done)
 	if err != nil {
-		return v1alpha1.Capture{}, err
+		return v1alpha1.Capture{}, ofArgument(err)
 	}
 	found := v1alpha1.Capture{Basis: &v1alpha1.ViewBasis{}, Count: int64(len(best))}
 	size, listed := totals{maxBytes: options.MaxBytes}, map[int]bool{}
@@ -56,7 +69,7 @@ func (a Across) Capture(sources []NamedSource, options Options) (v1alpha1.Captur
 			return v1alpha1.Capture{}, err
 		}
 		if size.bytes > size.maxBytes {
-			return v1alpha1.Capture{}, refusal.TooLarge("select.search.limit",
+			return v1alpha1.Capture{}, refusal.TooLarge("limit",
 				"the hits are more than %d bytes; ask for at most %d", size.maxBytes, len(found.Entries))
 		}
 		found.Entries = append(found.Entries, entry)

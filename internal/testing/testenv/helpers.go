@@ -3,6 +3,7 @@ package testenv
 import (
 	"errors"
 	"os"
+	"strings"
 	"testing"
 	"time"
 
@@ -125,6 +126,7 @@ func (e *Env) bind(t testing.TB, namespace, user string, role rbacv1.RoleRef, fi
 	access := &authorizationv1.ResourceAttributes{
 		Namespace: namespace, Verb: first.Verbs[0], Group: first.APIGroups[0], Resource: first.Resources[0],
 	}
+	access.Resource, access.Subresource, _ = strings.Cut(access.Resource, "/")
 	if len(first.ResourceNames) > 0 {
 		access.Name = first.ResourceNames[0]
 	}
