@@ -113,6 +113,8 @@ func newManager(cfg *rest.Config, o Options) (ctrl.Manager, error) {
 	// Admission waits on these requests, so pacing is left to the API server's priority and fairness.
 	cfg = rest.CopyConfig(cfg)
 	cfg.QPS, cfg.RateLimiter = -1, nil
+	// The API server is near, and would compress every event of every watch.
+	cfg.DisableCompression = true
 
 	secret := types.NamespacedName{Namespace: o.SystemNamespace, Name: certificateSecret}
 	rotated := &certificates{secret: secret, dir: o.CertDir}

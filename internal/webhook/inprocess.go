@@ -3,8 +3,11 @@ package webhook
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"slices"
 
+	jsonv2 "github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	admissionv1 "k8s.io/api/admission/v1"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
@@ -30,5 +33,23 @@ func (s *server) admitInProcess(
 	if err := s.decide(ctx, r.Resource.Resource, s.admitHead, r); err != nil {
 		return nil, err
 	}
-	return r.patchedObject()
+	return r.replacement()
+}
+
+// replacement is the head to store after a review that only changed its state. Applying the patch with a library
+// would cost as much as the admission. It has no status, which the API server would decode and then ignore.
+func (r *review) replacement() ([]byte, error) {
+	var members map[string]jsontext.Value
+	if err := jsonv2.Unmarshal(r.OldObject.Raw, &members); err != nil {
+		return nil, err
+	}
+	delete(members, "status")
+	for _, change := range r.patch {
+		if state, isText := change.Value.(json.RawMessage); isText && change.Path == "/state" {
+			members["state"] = jsontext.Value(state)
+		} else if change.Path != "/requests" {
+			return nil, fmt.Errorf("admission also changes %s", change.Path)
+		}
+	}
+	return jsonv2.Marshal(members)
 }

@@ -41,7 +41,7 @@ func attempts() []attempt {
 		{"applyChanges", "memories/NAME/changes", creating("new"), writers, has("create memories/changes")},
 		{"getItems", "memories/NAME/items", "", readers, has("get memories/items")},
 		{"appendMessages", "transcripts/NAME/messages", saying("new"), writers, has("create transcripts/messages")},
-		{"redactMessages", "transcripts/NAME/redactions", `{"retract": {"from": 99}}`, "editor", has("create transcripts/redactions")},
+		{"redactMessages", "transcripts/NAME/redactions", `{"redact": []}`, "editor", has("create transcripts/redactions")},
 		{"getMessages", "transcripts/NAME/messages", "", readers, has("get transcripts/messages")},
 		{"searchAcross", "searches", `{"kind": "Memories", "selector": "name=NAME", "query": "secret"}`, readers, has("create searches", "create memories/search")},
 		{"searchAcross", "searches", `{"kind": "Transcript", "selector": "name=NAME", "query": "secret"}`, readers, has("create searches", "create transcripts/search")},
