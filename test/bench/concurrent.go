@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,8 +21,10 @@ const writers = 16
 type crowd struct {
 	clients []*mnemo.Client
 	targets []*collection
-	times   samples
-	busy    time.Duration
+	// awaitsPruning is for a comparison of two managers, which may put that work off for different times.
+	awaitsPruning bool
+	times         samples
+	busy          time.Duration
 }
 
 // newCrowd gives each entity, or each repeat of one, a client that shares nothing with the others.
@@ -64,8 +67,7 @@ func (c *crowd) create(ctx context.Context, each int) error {
 			return err
 		}
 		err = retry(ctx, 10*time.Millisecond, func(ctx context.Context) error {
-			_, err := c.clients[0].Records(namespace).Get(ctx, target.RecordName(basis.Sequence))
-			return err
+			return c.checkUpkeep(ctx, target, basis.Sequence)
 		})
 		if err != nil {
 			return err
@@ -73,6 +75,19 @@ func (c *crowd) create(ctx context.Context, each int) error {
 	}
 	c.times, c.busy = slices.Concat(append(times, c.times)...), c.busy+time.Since(began)
 	return nil
+}
+
+// checkUpkeep fails while the commit that reached a sequence lacks its Record, or if need be has not pruned one.
+func (c *crowd) checkUpkeep(ctx context.Context, target *collection, sequence int64) error {
+	records := c.clients[0].Records(namespace)
+	if _, err := records.Get(ctx, target.RecordName(sequence)); err != nil || !c.awaitsPruning {
+		return err
+	}
+	_, err := records.Get(ctx, target.RecordName(sequence-historyLimit))
+	if errors.Is(err, mnemo.ErrTargetNotFound) {
+		return nil
+	}
+	return cmp.Or(err, errors.New("the oldest Record is not pruned"))
 }
 
 func sameEntity(a, b *collection) bool { return a.Ref() == b.Ref() }
@@ -169,8 +184,7 @@ func (b *bench) spreadWriters(ctx context.Context) error {
 	}
 	for range b.rounds {
 		for _, c := range []*crowd{viaAPI, byPatch, baseline} {
-			// Only this cluster's etcd can be watched. The pause is for the pruning that the release has left to do.
-			time.Sleep(time.Duration(b.block) * 50 * time.Millisecond)
+			c.awaitsPruning = true
 			if _, err := b.settle(ctx); err != nil {
 				return err
 			}
