@@ -69,6 +69,7 @@ func TestNothingIsLostOrRepeatedUnderFaults(t *testing.T) {
 			for _, violation := range result.violations() {
 				t.Error(violation)
 			}
+			result.checkEveryWayCommitted(t)
 			w.checkStored(t, result)
 			w.cluster.checkLogs(t)
 			t.Logf("%+v", result.tally())

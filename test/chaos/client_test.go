@@ -25,6 +25,9 @@ type clientRole struct {
 	Kubeconfig, Namespace string
 	Seed, Number          int
 	Sabotage              sabotage
+	DataAPI               bool
+	// FrontProxy, if set, takes the calls of the data API to the replicas.
+	FrontProxy *frontProxy
 }
 
 func (r clientRole) play() error {
@@ -36,8 +39,19 @@ func (r clientRole) play() error {
 	if r.Sabotage != "" {
 		config.Wrap(r.Sabotage.wrap)
 	}
+	if r.FrontProxy != nil {
+		wrap, err := r.FrontProxy.wrapper()
+		if err != nil {
+			return err
+		}
+		config.Wrap(wrap)
+	}
 	// The cache is too small for the entities, so that reads race the sweep.
-	c, err := client.New(config, client.WithCacheBytes(192<<10))
+	options := []client.Option{client.WithCacheBytes(192 << 10)}
+	if r.DataAPI {
+		options = append(options, client.WithDataAPI())
+	}
+	c, err := client.New(config, options...)
 	if err != nil {
 		return err
 	}

@@ -69,6 +69,8 @@ func (c *child) running() bool {
 type cluster struct {
 	*testenv.Env
 	log string
+	// replicas has their addresses.
+	replicas []string
 	// leader is the last replica to have renewed the Lease.
 	leader atomic.Pointer[child]
 }
@@ -92,17 +94,16 @@ func startCluster(t *testing.T) *cluster {
 		supervisors.Wait()
 		_ = log.Close()
 	})
-	var addresses []string
 	for range 2 {
 		address, err := controlplane.FreeAddress(t.Context())
 		check(t, err)
-		addresses = append(addresses, address)
+		c.replicas = append(c.replicas, address)
 		supervisors.Go(func() { c.supervise(t, managerRole{kubeconfig, address, c.Manager.Options.CertDir}, log) })
 	}
 	service, err := new(net.ListenConfig).Listen(t.Context(), "tcp", c.Manager.Options.WebhookAddress)
 	check(t, err)
 	t.Cleanup(func() { _ = service.Close() })
-	go balance(t.Context(), service, addresses)
+	go balance(t.Context(), service, c.replicas)
 	check(t, localcluster.AwaitAdmission(t.Context(), c.Config(), "default"))
 	return c
 }

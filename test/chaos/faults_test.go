@@ -30,7 +30,7 @@ var faults = []struct {
 	inject func(disturbance)
 }{
 	{"the leader is killed at one of its steps", func(d disturbance) {
-		steps := []string{"POST /records", "PATCH /memories", "PATCH /transcripts", "DELETE /pages", "PUT /leases"}
+		steps := []string{"POST /records", "PATCH /memories", "PATCH /transcripts", "PUT /memories", "PUT /transcripts", "DELETE /pages", "PUT /leases"}
 		d.crashAfter(steps[d.random.IntN(len(steps))])
 	}},
 	{"the leader is killed in mid-fold", func(d disturbance) { d.crashAfter("POST /pages") }},

@@ -79,6 +79,8 @@ func statusOf(c call, err error) status {
 		return uncertain
 	case !isRefusal || refused.Reason == v1alpha1.ReasonBusy:
 		return failed
+	case refused.Reason == v1alpha1.ReasonForbidden: // An API server refuses the manager until it has read its roles.
+		return failed
 	case refused.Reason == v1alpha1.ReasonBasisConflict:
 		return conflict
 	case refused.Reason == v1alpha1.ReasonTargetNotFound:

@@ -42,15 +42,18 @@ func startWorkload(t *testing.T, c *cluster, seed int, sabotage sabotage) *workl
 	t.Cleanup(watchers.Wait)
 	for entity, h := range w.own.handles {
 		watchers.Go(func() {
-			if m, ok := h.(*client.Memories[any]); ok {
+			switch m, ok := h.(*client.Memories[any]); {
+			case ok && entity == 0:
+				follow(t, w, entity, followLog(t.Context(), testenv.API(t, c.Config()), m.Ref()), func(e client.Event) client.Event { return e })
+			case ok:
 				follow(t, w, entity, m.Watch(t.Context()), func(e client.MemoriesEvent[any]) client.Event { return e.Event })
-			} else {
+			default:
 				follow(t, w, entity, h.(*client.Transcript).Watch(t.Context()), func(e client.TranscriptEvent) client.Event { return e.Event })
 			}
 		})
 	}
-	for number := range 3 {
-		process, err := spawn(t.Context(), role{Client: &clientRole{c.Kubeconfig, w.namespace, seed, number, sabotage}}, os.Stderr, func(_ *child, line []byte) {
+	for _, each := range w.clientRoles(t, seed, sabotage) {
+		process, err := spawn(t.Context(), role{Client: &each}, os.Stderr, func(_ *child, line []byte) {
 			var o operation
 			if err := json.Unmarshal(line, &o); err != nil {
 				o.Answer.Status, o.Error = broken, fmt.Sprintf("a client printed %q", line)

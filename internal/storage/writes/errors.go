@@ -60,11 +60,15 @@ func IsBusy(err error) bool {
 	return refusal.Is(err, v1alpha1.ReasonBusy) || apierrors.IsTooManyRequests(err)
 }
 
-// Explain returns the refusal that an error of the API server carries, or adds advice if the webhook was not reached.
-// The API server reports that as an internal error with no reason or cause of its own, so only its text tells.
+// Explain returns the refusal that an error of the API server carries, or adds advice if the manager was not reached.
+// The API server reports that with no reason or cause of its own, so only its text tells.
 func Explain(err error) error {
 	if apierrors.IsInternalError(err) && strings.Contains(err.Error(), "failed calling webhook") {
 		return fmt.Errorf("the API server could not call an admission webhook; "+
+			"check that Mnemo's manager is running and ready: %w", err)
+	}
+	if apierrors.IsServiceUnavailable(err) && strings.Contains(err.Error(), "error trying to reach service") {
+		return fmt.Errorf("the API server could not call the data API; "+
 			"check that Mnemo's manager is running and ready: %w", err)
 	}
 	return storage.Refused(err)
