@@ -31,6 +31,22 @@ paths:
       requestBody:
         content:
           application/json:
+            example:
+              format: anthropic
+              spec:
+                budget:
+                  tokens: 4000
+                sources:
+                - memories:
+                    name: zoe
+                  name: facts
+                  select:
+                    all: true
+                - name: chat
+                  select:
+                    last: 20
+                  transcript:
+                    name: zoe
             schema:
               $ref: '#/components/schemas/CaptureRequest'
         required: true
@@ -136,6 +152,17 @@ paths:
       requestBody:
         content:
           application/json:
+            example:
+              changes:
+              - action: put
+                key: drink
+                value:
+                  content: Likes tea.
+                  metadata:
+                    topic: food
+              operation:
+                contextId: turn-1
+                position: remember
             schema:
               $ref: '#/components/schemas/ChangesRequest'
         required: true
@@ -424,7 +451,16 @@ paths:
           content:
             text/event-stream:
               schema:
-                type: string
+                properties:
+                  data:
+                    type: string
+                  event:
+                    type: string
+                  id:
+                    type: string
+                required:
+                - data
+                type: object
           description: The data of each event is an Event. That of an event named
             error is a Status, and ends the feed.
         "400":
@@ -533,6 +569,14 @@ paths:
       requestBody:
         content:
           application/json:
+            example:
+              id: 1
+              jsonrpc: "2.0"
+              method: tools/call
+              params:
+                arguments:
+                  query: tea
+                name: recall
             schema:
               $ref: '#/components/schemas/OpenObject'
         required: true
@@ -796,6 +840,10 @@ paths:
       requestBody:
         content:
           application/json:
+            example:
+              limit: 3
+              query: tea
+              where: self.metadata.topic == 'food'
             schema:
               $ref: '#/components/schemas/Search'
         required: true
@@ -873,6 +921,10 @@ paths:
       requestBody:
         content:
           application/json:
+            example:
+              kind: Transcript
+              query: order
+              selector: user=zoe
             schema:
               $ref: '#/components/schemas/SearchAcross'
         required: true
@@ -1058,7 +1110,16 @@ paths:
           content:
             text/event-stream:
               schema:
-                type: string
+                properties:
+                  data:
+                    type: string
+                  event:
+                    type: string
+                  id:
+                    type: string
+                required:
+                - data
+                type: object
           description: The data of each event is an Event. That of an event named
             error is a Status, and ends the feed.
         "400":
@@ -1253,6 +1314,14 @@ paths:
       requestBody:
         content:
           application/json:
+            example:
+              messages:
+              - content: Where is my order?
+                role: user
+              - format: openai-chat
+                message:
+                  content: It ships today.
+                  role: assistant
             schema:
               $ref: '#/components/schemas/MessagesRequest'
         required: true
@@ -1534,6 +1603,9 @@ paths:
       requestBody:
         content:
           application/json:
+            example:
+              redact:
+              - index: 0
             schema:
               $ref: '#/components/schemas/RedactionsRequest'
         required: true
@@ -1618,6 +1690,8 @@ paths:
       requestBody:
         content:
           application/json:
+            example:
+              query: order
             schema:
               $ref: '#/components/schemas/Search'
         required: true

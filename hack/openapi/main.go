@@ -2,7 +2,9 @@
 package main
 
 import (
+	"encoding/json"
 	"errors"
+	"fmt"
 	"log"
 	"net/http"
 	"os"
@@ -87,7 +89,11 @@ func addRoute(r *openapi3.Reflector, route dataapi.Route) error {
 	}
 	op.AddReqStructure(route.Query)
 	if route.Body != nil {
-		op.AddReqStructure(asStruct(route.Body), openapi.WithCustomize(requireBody))
+		var example any
+		if err := json.Unmarshal([]byte(examples[route.ID]), &example); err != nil {
+			return fmt.Errorf("the example of %s: %w", route.ID, err)
+		}
+		op.AddReqStructure(asStruct(route.Body), requiredLike(example))
 	}
 	switch route.Answer.(type) {
 	case *dataapi.EventStream:
@@ -110,12 +116,21 @@ func describe(text string) openapi.ContentOption {
 	return func(unit *openapi.ContentUnit) { unit.Description = text }
 }
 
-func requireBody(body openapi.ContentOrReference) {
-	body.(*openapi3.RequestBodyOrRef).RequestBody.WithRequired(true)
+func requiredLike(example any) openapi.ContentOption {
+	return openapi.WithCustomize(func(content openapi.ContentOrReference) {
+		body := content.(*openapi3.RequestBodyOrRef).RequestBody.WithRequired(true)
+		media := body.Content["application/json"]
+		body.Content["application/json"] = *media.WithExample(example)
+	})
 }
 
-// asEventStream leaves the schema of an event among the components. OpenAPI 3.0 cannot tie it to a stream.
+// asEventStream describes one event of a stream. OpenAPI 3.0 cannot say that its data is the JSON of an Event,
+// whose schema stays among the components.
 func asEventStream(answer openapi.ContentOrReference) {
-	text := &openapi3.SchemaOrRef{Schema: new(openapi3.Schema).WithType(openapi3.SchemaTypeString)}
-	answer.(*openapi3.ResponseOrRef).Response.Content = map[string]openapi3.MediaType{"text/event-stream": {Schema: text}}
+	event := new(openapi3.Schema).WithType(openapi3.SchemaTypeObject).WithRequired("data")
+	for _, field := range []string{"id", "event", "data"} {
+		event.WithPropertiesItem(field, openapi3.SchemaOrRef{Schema: new(openapi3.Schema).WithType("string")})
+	}
+	stream := openapi3.MediaType{Schema: &openapi3.SchemaOrRef{Schema: event}}
+	answer.(*openapi3.ResponseOrRef).Response.Content = map[string]openapi3.MediaType{"text/event-stream": stream}
 }

@@ -26,7 +26,7 @@ func IsUnserved(err error) bool {
 		return false
 	}
 	switch details := answer.ErrStatus.Details; answer.ErrStatus.Code {
-	case http.StatusForbidden:
+	case http.StatusUnauthorized, http.StatusForbidden: // A replica that has just started may know no caller yet.
 		return true
 	case http.StatusNotFound: // The 404 for a missing object names that.
 		return details == nil || details.Name == "" || apierrors.IsUnexpectedServerError(err)

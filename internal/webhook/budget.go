@@ -11,9 +11,10 @@ import (
 )
 
 // checkBudget refuses a write that is otherwise allowed, if etcd has no room for it.
-// The manager's own work is counted and never refused, but the commands that it sends are users' writes.
+// The manager's own work is counted and never refused, but it sends requests and creates heads for users.
 func (s *server) checkBudget(resource string, r *review) error {
-	managersOwn := s.isManager(r) && len(r.commits) == 0
+	createsHead := r.Operation == admissionv1.Create && (resource == "memories" || resource == "transcripts")
+	managersOwn := s.isManager(r) && len(r.commits) == 0 && !createsHead
 	if r.Operation == admissionv1.Delete || r.isDryRun() || managersOwn {
 		return nil
 	}

@@ -106,6 +106,11 @@ func TestUpdatingOneLargeItemAgainAndAgainIsBusyAndStillTakesDeletes(t *testing.
 		n.must(n.send("heavy", change(v1alpha1.ActionDelete, c.Key, "")))
 	}
 	n.repeatUntil(v1alpha1.ReasonBusy, "--etcd-window-bytes", func(i int) error { return n.create(fmt.Sprint("small-", i)) })
+	// The manager creates this head and makes no commit, but it does so for a user.
+	empty := storage.Ref{Kind: v1alpha1.KindMemories, Namespace: n.namespace, Name: "empty"}.InDataAPI(testenv.API(t, env.Config()).Post(), "changes")
+	if err := storage.Refused(storage.SendOnce(t.Context(), empty.Param("create", "true").Body([]byte("{}"))).Error()); !refusal.Is(err, v1alpha1.ReasonBusy) {
+		t.Errorf("got %v for an entity through the data API, want Busy", err)
+	}
 	n.wantTheWayOut(v1alpha1.ReasonBusy)
 }
 

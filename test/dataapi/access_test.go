@@ -83,17 +83,17 @@ func TestEveryRouteIsTried(t *testing.T) {
 	}
 }
 
-// A site is a namespace with a Memories, a Transcript, a View and a ConfigMap under each of the names mine and theirs.
+// A site is a namespace with a Memories, a Transcript, a View and a ConfigMap under each of some names.
 type site struct {
 	caller
 	// roots has the root Page of each entity, by resource/name.
 	roots map[string]string
 }
 
-func newSite(t *testing.T) site {
+func newSite(t *testing.T, names ...string) site {
 	s := site{newAdmin(t), map[string]string{}}
 	const fixed = `{"operation": {"contextId": "a", "position": "b"}, `
-	for _, name := range []string{"mine", "theirs"} {
+	for _, name := range names {
 		s.ok("memories/"+name+"/changes?create=true&labels=name="+name, fixed+`"changes": [{"action": "create", "key": "k", "value": {"content": "secret"}}]}`)
 		s.ok("transcripts/"+name+"/messages?create=true&labels=name="+name, fixed+`"messages": [{"role": "user", "content": "secret"}]}`)
 		for _, kind := range []v1alpha1.EntityKind{v1alpha1.KindMemories, v1alpha1.KindTranscript} {
@@ -130,7 +130,7 @@ func (s site) check(user caller, who string, a attempt, name string, allowed boo
 
 func TestEachShippedRoleHasItsRoutesInItsNamespaceAlone(t *testing.T) {
 	t.Parallel()
-	home, foreign := newSite(t), newSite(t)
+	home, foreign := newSite(t, "mine"), newSite(t, "mine")
 	for _, role := range []string{"reader", "agent", "writer", "editor", "restorer", "metrics-reader", "manager"} {
 		user := home.as("shipped-" + role)
 		if role == "metrics-reader" { // It has no rule that a namespace could wait for.
@@ -147,7 +147,7 @@ func TestEachShippedRoleHasItsRoutesInItsNamespaceAlone(t *testing.T) {
 
 func TestARoleForOneEntityGivesThatRouteOnThatEntityAlone(t *testing.T) {
 	t.Parallel()
-	s := newSite(t)
+	s := newSite(t, "mine", "theirs")
 	users := map[string]caller{}
 	userWith := func(needs []string) caller {
 		name := strings.Join(needs, ", ")
@@ -189,7 +189,7 @@ func TestARoleForOneEntityGivesThatRouteOnThatEntityAlone(t *testing.T) {
 
 func TestForgedIdentityHeadersGetNothing(t *testing.T) {
 	t.Parallel()
-	s := newSite(t)
+	s := newSite(t, "mine", "theirs")
 	account, withToken := env.ServiceAccount(t, s.namespace, "editor")
 	env.Bind(t, s.namespace, account, "mnemo-editor")
 	forgers := map[string]caller{

@@ -60,14 +60,15 @@ func TestASlowReaderHoldsUpNobodyAndIsCutOff(t *testing.T) {
 		c.write("transcripts/chat/messages", saying(text))
 		quick.expect(has(fmt.Sprintf(`"sequence":%d}`, i+1)))
 	}
+	c.follow("transcripts/chat/log?after=0", "").expect(has(`"gap":true`)) // It is too much to replay, too.
+	c.follow("transcripts/chat/log?after=15", "").expect(has(`"sequence":16}`))
 	time.Sleep(16 * time.Second) // Only reading could show that the feed has been cut, and that would keep it alive.
-	read := 0
-	for _, open := slow.next(); open && read <= commits; _, open = slow.next() {
-		read++
-		if read > commits {
-			t.Fatal("the manager kept every event for a reader that took none")
+	for range 1 + commits {
+		if _, open := slow.next(); !open {
+			return
 		}
 	}
+	t.Error("the manager kept every event for a reader that took none")
 }
 
 func TestOpenFeedsAreBoundedForEachNamespace(t *testing.T) {

@@ -171,6 +171,9 @@ func TestAnAnswerDoesNotDependOnHistory(t *testing.T) {
 			held[at] = prose(random, 30, random.IntN(8))
 			x.Put(fmt.Sprint(at), at, held[at])
 		}
+		if random.IntN(4) == 0 {
+			x.Pack()
+		}
 		if step%10 > 0 {
 			continue
 		}
