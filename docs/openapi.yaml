@@ -461,8 +461,8 @@ paths:
                 required:
                 - data
                 type: object
-          description: The data of each event is an Event. That of an event named
-            error is a Status, and ends the feed.
+          description: The data of each event is an Event. An event named error holds
+            a Status, and is the last.
         "400":
           content:
             application/json:
@@ -1120,8 +1120,8 @@ paths:
                 required:
                 - data
                 type: object
-          description: The data of each event is an Event. That of an event named
-            error is a Status, and ends the feed.
+          description: The data of each event is an Event. An event named error holds
+            a Status, and is the last.
         "400":
           content:
             application/json:
@@ -2410,6 +2410,8 @@ components:
           items:
             $ref: '#/components/schemas/ChangeOutcome'
           type: array
+        journalFull:
+          type: boolean
         receipt:
           $ref: '#/components/schemas/Receipt'
         replayed:
@@ -2774,6 +2776,6 @@ components:
   securitySchemes:
     token:
       bearerFormat: JWT
-      description: Any credential of the cluster, such as a service account's token.
+      description: Any credential of the cluster, such as a service account's.
       scheme: bearer
       type: http

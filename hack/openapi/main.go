@@ -33,7 +33,7 @@ func generate() ([]byte, error) {
 	r.SpecEns().Info.WithTitle("Mnemo's data API").WithVersion(dataapi.GroupVersion.Version).
 		WithDescription("Served by the Kubernetes API server. http.md explains the routes, and api.md the fields of " +
 			"requests and Views. `make generate` writes this file.")
-	r.Spec.SetHTTPBearerTokenSecurity("token", "JWT", "Any credential of the cluster, such as a service account's token.")
+	r.Spec.SetHTTPBearerTokenSecurity("token", "JWT", "Any credential of the cluster, such as a service account's.")
 	describeTypes(r.JSONSchemaReflector())
 	var failures []error
 	for _, route := range dataapi.Routes() {
@@ -99,7 +99,7 @@ func addRoute(r *openapi3.Reflector, route dataapi.Route) error {
 	case *dataapi.EventStream:
 		op.AddReqStructure(resuming{})
 		op.AddRespStructure(shape.Event{}, openapi.WithCustomize(asEventStream),
-			describe("The data of each event is an Event. That of an event named error is a Status, and ends the feed."))
+			describe("The data of each event is an Event. An event named error holds a Status, and is the last."))
 	case *dataapi.MCPMessage:
 		op.AddRespStructure(openObject{})
 		op.AddRespStructure(nil, openapi.WithHTTPStatus(http.StatusAccepted))

@@ -39,8 +39,8 @@ func describeTypes(r *jsonschema.Reflector) {
 	addEnum(r, v1alpha1.ActionCreate, v1alpha1.ActionUpdate, v1alpha1.ActionDelete, v1alpha1.ActionPut)
 	// A nil pointer or slice is left out, and is never sent as null.
 	neverNull := func(p jsonschema.InterceptNullabilityParams) { p.Schema.RemoveType(jsonschema.Null) }
-	r.DefaultOptions = append(r.DefaultOptions,
-		jsonschema.InterceptDefName(nameOf), jsonschema.InterceptProp(require), jsonschema.InterceptNullability(neverNull))
+	r.DefaultOptions = append(r.DefaultOptions, jsonschema.InterceptDefName(nameOf),
+		jsonschema.InterceptProp(require), jsonschema.InterceptNullability(neverNull))
 }
 
 func addEnum[T ~string](r *jsonschema.Reflector, values ...T) {

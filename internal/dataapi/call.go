@@ -107,7 +107,8 @@ func (c *call) serve(route Route) (err error) {
 
 func checkName(field, name string) error {
 	if len(validation.IsDNS1123Subdomain(name)) > 0 {
-		return refusal.Invalid(field, "%.253q is not the name of an object: use lower-case letters, digits, '-' and '.'", name)
+		return refusal.Invalid(field,
+			"%.253q is not the name of an object: use lower-case letters, digits, '-' and '.'", name)
 	}
 	return nil
 }

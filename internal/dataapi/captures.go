@@ -43,7 +43,8 @@ func captureView(c *call, query captureQuery) (captureAnswer, error) {
 		return captureAnswer{}, err
 	}
 	var stored v1alpha1.View
-	if err := c.live.Get(c.ctx, ctrlclient.ObjectKey{Namespace: c.ref.Namespace, Name: c.ref.Name}, &stored); err != nil {
+	key := ctrlclient.ObjectKey{Namespace: c.ref.Namespace, Name: c.ref.Name}
+	if err := c.live.Get(c.ctx, key, &stored); err != nil {
 		return captureAnswer{}, err
 	}
 	return c.capture(&stored, query)

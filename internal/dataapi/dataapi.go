@@ -108,12 +108,12 @@ func descriptions() map[string]any {
 	}}
 	// Only subresources are listed, so that kubectl shows no new kind.
 	for _, route := range Routes() {
-		name := route.RBACResource()
+		name, verbs := route.RBACResource(), []string{route.Verb()}
 		switch at := slices.IndexFunc(resources, func(r metav1.APIResource) bool { return r.Name == name }); {
 		case at >= 0:
-			resources[at].Verbs = append(resources[at].Verbs, route.Verb())
+			resources[at].Verbs = append(resources[at].Verbs, verbs...)
 		case route.subresource != "":
-			resources = append(resources, metav1.APIResource{Name: name, Namespaced: true, Verbs: []string{route.Verb()}})
+			resources = append(resources, metav1.APIResource{Name: name, Namespaced: true, Verbs: verbs})
 		}
 	}
 	return map[string]any{

@@ -72,7 +72,9 @@ func (c *call) searchableHeads(
 	if err != nil {
 		return nil, err
 	}
-	maySearch := func(name string) error { return c.allow("create", GroupVersion.Group, kind.Resource()+"/search", name) }
+	maySearch := func(name string) error {
+		return c.allow("create", GroupVersion.Group, kind.Resource()+"/search", name)
+	}
 	maySearchAll := maySearch("") == nil
 	heads := make([]v1alpha1.Head, len(versions))
 	var lookups []int
@@ -86,8 +88,8 @@ func (c *call) searchableHeads(
 			err = maySearch(versions[i].name)
 		}
 		if err == nil && heads[i] == nil {
-			heads[i], err = c.Store.Head(ctx, storage.Ref{Kind: kind, Namespace: c.ref.Namespace, Name: versions[i].name})
-			if err == nil {
+			ref := storage.Ref{Kind: kind, Namespace: c.ref.Namespace, Name: versions[i].name}
+			if heads[i], err = c.Store.Head(ctx, ref); err == nil {
 				err = hold(int64(journal.Size(heads[i].GetState().Journal)))
 			}
 		}

@@ -52,7 +52,8 @@ func toStatus(err error) (_ metav1.Status, ours bool) {
 	}
 	refused, decided := errors.AsType[*refusal.Error](storage.Refused(err))
 	if r, ok := errors.AsType[*client.RefusedError](err); ok {
-		refused, decided = &refusal.Error{Reason: r.Reason, Field: r.Field, Message: r.Message, Receipt: r.Receipt}, true
+		refused = &refusal.Error{Reason: r.Reason, Field: r.Field, Message: r.Message, Receipt: r.Receipt}
+		decided = true
 	}
 	answer, answered := errors.AsType[*apierrors.StatusError](err)
 	switch {

@@ -52,7 +52,8 @@ func wire(ctx context.Context, mgr ctrl.Manager, o Options) (hasListed func() bo
 	return watches.HasListed, errors.Join(
 		mgr.Add(watches),
 		dataapi.Setup(mgr, dataapi.Options{
-			API: api, Store: pages, Capturer: capturer, Writes: queue, Serves: served.IsListed, AdmitView: admission.View,
+			API: api, Store: pages, Capturer: capturer, Writes: queue,
+			Serves: served.IsListed, AdmitView: admission.View,
 		}),
 		controller.Setup(mgr, controller.Options{
 			Store: pages, Writes: queue, Contracts: contracts, Capturer: capturer, Namespaces: o.Namespaces,

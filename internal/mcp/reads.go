@@ -99,7 +99,8 @@ func (s *server) list(ctx context.Context, in listInput) (listOutput, error) {
 		}
 		size += len(part.Items[i].Content) + len(part.Items[i].Metadata)
 	}
-	page := listOutput{Basis: display.BasisOf(part.Basis), Total: int(part.Total), Items: display.ItemsOf(part.Items...)}
+	page := listOutput{Basis: display.BasisOf(part.Basis), Total: int(part.Total)}
+	page.Items = display.ItemsOf(part.Items...)
 	if part.Next != 0 {
 		page.NextCursor = strconv.FormatInt(part.Next, 10)
 	}

@@ -17,8 +17,8 @@ func newSearch(p *plugin) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "search KIND/NAME QUERY",
 		Short: "Find the memories or messages that best match some words",
-		Long: `Find the memories or messages that best match some words. With --selector, give KIND in place of KIND/NAME:
-all entities of that kind that match are searched as one, and each hit has the name of its own.`,
+		Long: `Find the memories or messages that best match some words. With --selector, give KIND in place of
+KIND/NAME: all entities of that kind that match are searched as one, and each hit has the name of its own.`,
 		Example: `  kubectl mnemo search memories/alice 'green tea' --limit 3
   kubectl mnemo search memories/alice tea --where "self.metadata.topic == 'food'"
   kubectl mnemo search transcript/support order -o json

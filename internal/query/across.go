@@ -42,7 +42,9 @@ func (c *Capturer) SearchAcross(
 }
 
 // matchAll looks a query up in each entity. No text can be scored before that, since all share one corpus.
-func (c *Capturer) matchAll(ctx context.Context, heads []v1alpha1.Head, terms search.Terms) ([]view.NamedSource, error) {
+func (c *Capturer) matchAll(
+	ctx context.Context, heads []v1alpha1.Head, terms search.Terms,
+) ([]view.NamedSource, error) {
 	var sources []view.NamedSource
 	corpus := new(search.Corpus)
 	for _, head := range heads {
@@ -65,7 +67,8 @@ func (c *Capturer) matchAll(ctx context.Context, heads []v1alpha1.Head, terms se
 			return nil, fmt.Errorf("%s %q: %w", head.EntityKind(), head.GetName(), err)
 		}
 		corpus.Add(matches.Corpus)
-		sources = append(sources, view.NamedSource{Name: head.GetName(), Source: matchedSource{e.source(), matches, corpus}})
+		matched := matchedSource{e.source(), matches, corpus}
+		sources = append(sources, view.NamedSource{Name: head.GetName(), Source: matched})
 	}
 	return sources, nil
 }
@@ -79,5 +82,7 @@ type matchedSource struct {
 
 func (m matchedSource) Search(query view.Query) iter.Seq2[view.Hit, error] {
 	keep := func(id string, _ int64) (bool, error) { return query.Keep(id) }
-	return hitsOf(nil, func(holdFunc) iter.Seq2[search.Hit, error] { return m.matches.Top(*m.corpus, query.Limit, keep) })
+	return hitsOf(nil, func(holdFunc) iter.Seq2[search.Hit, error] {
+		return m.matches.Top(*m.corpus, query.Limit, keep)
+	})
 }

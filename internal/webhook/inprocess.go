@@ -27,7 +27,8 @@ func (s *server) admitInProcess(
 	}
 	r := &review{}
 	r.Operation, r.UserInfo.Username = admissionv1.Update, s.Manager
-	r.Kind.Kind, r.Resource.Resource, r.Namespace, r.Name = string(ref.Kind), ref.Kind.Resource(), ref.Namespace, ref.Name
+	r.Kind.Kind, r.Resource.Resource = string(ref.Kind), ref.Kind.Resource()
+	r.Namespace, r.Name = ref.Namespace, ref.Name
 	r.OldObject.Raw = stored
 	r.Object.Raw = slices.Concat([]byte(`{"requests":`), encoded, []byte(","), stored[len("{"):])
 	if err := s.decide(ctx, r.Resource.Resource, s.admitHead, r); err != nil {

@@ -66,9 +66,8 @@ func (c *Client) SearchAll(
 	if err = errors.Join(c.checkOpen(), checkKind(kind), err, public(query.rule().Validate())); err != nil {
 		return Capture{}, err
 	}
-	inManager := func() (Capture, error) {
-		return c.searchAllInManager(ctx, namespace, shape.SearchAcross{Search: query.shape(), Kind: kind, Selector: selector})
-	}
+	across := shape.SearchAcross{Search: query.shape(), Kind: kind, Selector: selector}
+	inManager := func() (Capture, error) { return c.searchAllInManager(ctx, namespace, across) }
 	list := func(ctx context.Context, _ func(int64) error) (heads []v1alpha1.Head, err error) {
 		options := metav1.ListOptions{LabelSelector: selector}
 		err = eachListed(ctx, c, namespace, kind.Resource(), options, func(head v1alpha1.Head) error {

@@ -73,7 +73,7 @@ func (c *crowd) create(ctx context.Context, each int) error {
 			return err
 		}
 	}
-	c.times, c.busy = slices.Concat(append(times, c.times)...), c.busy+time.Since(began)
+	c.times, c.busy = append(c.times, slices.Concat(times...)...), c.busy+time.Since(began)
 	return nil
 }
 

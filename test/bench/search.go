@@ -47,7 +47,8 @@ func (b *bench) search(ctx context.Context) error {
 	printTimes(measure, times[1], times[0], atMost(10))
 	printTimes("The same in the manager, through the data API", times[2], times[0], atMost(5))
 	printTimes("The same in the manager, as an Inline View", times[3], times[0], anyRatio)
-	printLine("The same by the plugin, from start to exit", runs.String(), "", runs.median(), target{unit: "s", most: 0.3})
+	printLine("The same by the plugin, from start to exit",
+		runs.String(), "", runs.median(), target{unit: "s", most: 0.3})
 	printLine("The first search, which builds the index", first.String(), "", first.median(), target{unit: "s"})
 	return nil
 }

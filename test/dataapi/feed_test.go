@@ -24,7 +24,7 @@ func (c caller) follow(path, lastID string) *feed {
 	if lastID != "" {
 		c.header = http.Header{"Last-Event-Id": {lastID}}
 	}
-	response, err := c.open(path, nil) //nolint:bodyclose // It is closed when the test ends.
+	response, err := c.open(path, nil)
 	c.must(err)
 	if kind := response.Header.Get("Content-Type"); kind != "text/event-stream" {
 		c.Fatalf("%s: %s with %s", path, response.Status, kind)

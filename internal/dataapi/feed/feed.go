@@ -81,7 +81,9 @@ func messageOf(m transcript.Message) shape.Message {
 	content := transcript.Derive(m.Message)
 	return shape.Message{
 		Index: m.Index, Time: m.Time, Metadata: json.RawMessage(m.Metadata),
-		Said:   shape.Said{Role: string(content.Role), Content: content.Text(), Format: m.Format, Message: json.RawMessage(m.JSON)},
+		Said: shape.Said{
+			Role: string(content.Role), Content: content.Text(), Format: m.Format, Message: json.RawMessage(m.JSON),
+		},
 		Traits: shape.Traits{At: m.Happened(), ETag: m.ETag(), Redacted: m.Redacted},
 	}
 }

@@ -57,7 +57,10 @@ func (r *replay) events(ctx context.Context, after int64) ([]shape.Event, error)
 	events, replaced := make([]shape.Event, len(history)), map[string]bool{}
 	for i, record := range slices.Backward(history) {
 		if events[i], err = ofRecord(record.Spec); err == nil {
-			err = errors.Join(r.addValues(ctx, events[i].Changes, replaced), r.addMessages(ctx, &events[i], record.Spec))
+			err = r.addValues(ctx, events[i].Changes, replaced)
+		}
+		if err == nil {
+			err = r.addMessages(ctx, &events[i], record.Spec)
 		}
 		if err != nil {
 			return nil, err

@@ -20,7 +20,7 @@ type Outcome struct {
 	// ResourceVersion is the head's, unless a later request of the same write made a commit.
 	ResourceVersion string `json:"resourceVersion,omitempty"`
 	// JournalFull means that the next write will be Busy until a fold.
-	JournalFull bool `json:"-"`
+	JournalFull bool `json:"journalFull,omitempty"`
 }
 
 // ChangeOutcome is what a change did to its item. For a put, the action is create or update.
@@ -49,14 +49,16 @@ func Outcomes(head v1alpha1.Head, requests []v1alpha1.Request) []Outcome {
 		if commit != nil {
 			sequence, count, version = commit.StartSequence, count-int64(len(commit.Messages)), ""
 		} else {
-			out.Replayed, commit = request.Operation != nil, &v1alpha1.Commit{StartSequence: sequence, Sequence: sequence}
+			out.Replayed = request.Operation != nil
+			commit = &v1alpha1.Commit{StartSequence: sequence, Sequence: sequence}
 			if head.EntityKind() == v1alpha1.KindTranscript {
 				commit.Start = new(count)
 			}
 		}
 		out.Receipt = ReceiptOf(state.ID, *commit)
 		for _, c := range commit.Changes {
-			out.Changes = append(out.Changes, ChangeOutcome{c.Action, c.Key, value.TimeOf(c.At), value.TimeOf(c.ExpiresAt)})
+			change := ChangeOutcome{c.Action, c.Key, value.TimeOf(c.At), value.TimeOf(c.ExpiresAt)}
+			out.Changes = append(out.Changes, change)
 		}
 		outcomes[i] = out
 	}

@@ -65,7 +65,9 @@ type redacted struct{ shape.Redacted }
 func newRedacted() *redacted { return &redacted{shape.Redacted{Indexes: []int64{}, Whole: []int64{}}} }
 
 // Redact erases the text of messages, all or none.
-func Redact(ctx context.Context, t *client.Transcript, g Guard, redactions ...client.Redaction) (shape.Redacted, error) {
+func Redact(
+	ctx context.Context, t *client.Transcript, g Guard, redactions ...client.Redaction,
+) (shape.Redacted, error) {
 	result := newRedacted()
 	err := result.add(ctx, t, g, redactions)
 	return result.Redacted, err
@@ -96,7 +98,9 @@ func (r *redacted) add(ctx context.Context, t *client.Transcript, g Guard, redac
 
 // RedactText takes a text out of each message that has it or, if there are indexes, out of those alone.
 // Without a guard it takes as many writes as it needs, and reads again if another redaction gets in between.
-func RedactText(ctx context.Context, t *client.Transcript, g Guard, text string, indexes []int64) (shape.Redacted, error) {
+func RedactText(
+	ctx context.Context, t *client.Transcript, g Guard, text string, indexes []int64,
+) (shape.Redacted, error) {
 	result := newRedacted()
 	overtaken := func(err error) bool {
 		return g == Guard{} && (errors.Is(err, client.ErrBasisConflict) || errors.Is(err, client.ErrTargetNotFound))

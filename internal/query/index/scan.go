@@ -46,7 +46,9 @@ func (m Matches) Top(corpus search.Corpus, limit int, keep search.Filter) iter.S
 
 // scan matches one query by reading the whole entity, and keeps only what matches. Since that can be millions of
 // texts, it keeps an item's id in 16 bytes and not in 36, and no key at all for a message, whose position says it.
-func scan(ctx context.Context, snapshot *storage.Snapshot, terms search.Terms, hold func(int64) error) (Matches, error) {
+func scan(
+	ctx context.Context, snapshot *storage.Snapshot, terms search.Terms, hold func(int64) error,
+) (Matches, error) {
 	prefix, conversation := layout(snapshot)
 	index := search.New(search.Options{Conversation: conversation, Only: terms})
 	for t, err := range storage.Scan(ctx, snapshot, prefix, parsePacked) {
