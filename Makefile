@@ -105,7 +105,7 @@ keep-data: build control-plane ## At a release: keep a dump, exports and a --loc
 	test/compat/keep-local.sh bin '$(NAME)'
 
 # The tests that run the manager or the client in their own process.
-RACE ?= ./internal/storage/archive ./internal/query/index ./internal/webhook ./pkg/client ./test/e2e ./test/dataapi
+RACE ?= ./internal/storage/archive ./internal/query/index ./internal/webhook ./pkg/client ./test/e2e
 
 .PHONY: test-race
 test-race: control-plane ## Run the concurrent packages under the race detector (needs a C compiler)

@@ -100,6 +100,15 @@ paths:
                 $ref: '#/components/schemas/Status'
           description: Corrupt, or a failure of the API server, after which a write
             is uncertain.
+        "503":
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Status'
+            text/plain:
+              schema:
+                type: string
+          description: The API server cannot reach the manager. A write is uncertain.
         "504":
           content:
             application/json:
@@ -216,6 +225,15 @@ paths:
                 $ref: '#/components/schemas/Status'
           description: Corrupt, or a failure of the API server, after which a write
             is uncertain.
+        "503":
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Status'
+            text/plain:
+              schema:
+                type: string
+          description: The API server cannot reach the manager. A write is uncertain.
         "504":
           content:
             application/json:
@@ -294,6 +312,15 @@ paths:
                 $ref: '#/components/schemas/Status'
           description: Corrupt, or a failure of the API server, after which a write
             is uncertain.
+        "503":
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Status'
+            text/plain:
+              schema:
+                type: string
+          description: The API server cannot reach the manager. A write is uncertain.
         "504":
           content:
             application/json:
@@ -398,6 +425,15 @@ paths:
                 $ref: '#/components/schemas/Status'
           description: Corrupt, or a failure of the API server, after which a write
             is uncertain.
+        "503":
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Status'
+            text/plain:
+              schema:
+                type: string
+          description: The API server cannot reach the manager. A write is uncertain.
         "504":
           content:
             application/json:
@@ -506,6 +542,15 @@ paths:
                 $ref: '#/components/schemas/Status'
           description: Corrupt, or a failure of the API server, after which a write
             is uncertain.
+        "503":
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Status'
+            text/plain:
+              schema:
+                type: string
+          description: The API server cannot reach the manager. A write is uncertain.
         "504":
           content:
             application/json:
@@ -632,6 +677,15 @@ paths:
                 $ref: '#/components/schemas/Status'
           description: Corrupt, or a failure of the API server, after which a write
             is uncertain.
+        "503":
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Status'
+            text/plain:
+              schema:
+                type: string
+          description: The API server cannot reach the manager. A write is uncertain.
         "504":
           content:
             application/json:
@@ -717,6 +771,15 @@ paths:
                 $ref: '#/components/schemas/Status'
           description: Corrupt, or a failure of the API server, after which a write
             is uncertain.
+        "503":
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Status'
+            text/plain:
+              schema:
+                type: string
+          description: The API server cannot reach the manager. A write is uncertain.
         "504":
           content:
             application/json:
@@ -809,6 +872,15 @@ paths:
                 $ref: '#/components/schemas/Status'
           description: Corrupt, or a failure of the API server, after which a write
             is uncertain.
+        "503":
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Status'
+            text/plain:
+              schema:
+                type: string
+          description: The API server cannot reach the manager. A write is uncertain.
         "504":
           content:
             application/json:
@@ -897,6 +969,15 @@ paths:
                 $ref: '#/components/schemas/Status'
           description: Corrupt, or a failure of the API server, after which a write
             is uncertain.
+        "503":
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Status'
+            text/plain:
+              schema:
+                type: string
+          description: The API server cannot reach the manager. A write is uncertain.
         "504":
           content:
             application/json:
@@ -978,6 +1059,15 @@ paths:
                 $ref: '#/components/schemas/Status'
           description: Corrupt, or a failure of the API server, after which a write
             is uncertain.
+        "503":
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Status'
+            text/plain:
+              schema:
+                type: string
+          description: The API server cannot reach the manager. A write is uncertain.
         "504":
           content:
             application/json:
@@ -1057,6 +1147,15 @@ paths:
                 $ref: '#/components/schemas/Status'
           description: Corrupt, or a failure of the API server, after which a write
             is uncertain.
+        "503":
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Status'
+            text/plain:
+              schema:
+                type: string
+          description: The API server cannot reach the manager. A write is uncertain.
         "504":
           content:
             application/json:
@@ -1165,6 +1264,15 @@ paths:
                 $ref: '#/components/schemas/Status'
           description: Corrupt, or a failure of the API server, after which a write
             is uncertain.
+        "503":
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Status'
+            text/plain:
+              schema:
+                type: string
+          description: The API server cannot reach the manager. A write is uncertain.
         "504":
           content:
             application/json:
@@ -1264,6 +1372,15 @@ paths:
                 $ref: '#/components/schemas/Status'
           description: Corrupt, or a failure of the API server, after which a write
             is uncertain.
+        "503":
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Status'
+            text/plain:
+              schema:
+                type: string
+          description: The API server cannot reach the manager. A write is uncertain.
         "504":
           content:
             application/json:
@@ -1375,6 +1492,15 @@ paths:
                 $ref: '#/components/schemas/Status'
           description: Corrupt, or a failure of the API server, after which a write
             is uncertain.
+        "503":
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Status'
+            text/plain:
+              schema:
+                type: string
+          description: The API server cannot reach the manager. A write is uncertain.
         "504":
           content:
             application/json:
@@ -1460,6 +1586,15 @@ paths:
                 $ref: '#/components/schemas/Status'
           description: Corrupt, or a failure of the API server, after which a write
             is uncertain.
+        "503":
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Status'
+            text/plain:
+              schema:
+                type: string
+          description: The API server cannot reach the manager. A write is uncertain.
         "504":
           content:
             application/json:
@@ -1552,6 +1687,15 @@ paths:
                 $ref: '#/components/schemas/Status'
           description: Corrupt, or a failure of the API server, after which a write
             is uncertain.
+        "503":
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Status'
+            text/plain:
+              schema:
+                type: string
+          description: The API server cannot reach the manager. A write is uncertain.
         "504":
           content:
             application/json:
@@ -1659,6 +1803,15 @@ paths:
                 $ref: '#/components/schemas/Status'
           description: Corrupt, or a failure of the API server, after which a write
             is uncertain.
+        "503":
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Status'
+            text/plain:
+              schema:
+                type: string
+          description: The API server cannot reach the manager. A write is uncertain.
         "504":
           content:
             application/json:
@@ -1745,6 +1898,15 @@ paths:
                 $ref: '#/components/schemas/Status'
           description: Corrupt, or a failure of the API server, after which a write
             is uncertain.
+        "503":
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Status'
+            text/plain:
+              schema:
+                type: string
+          description: The API server cannot reach the manager. A write is uncertain.
         "504":
           content:
             application/json:
@@ -1834,6 +1996,15 @@ paths:
                 $ref: '#/components/schemas/Status'
           description: Corrupt, or a failure of the API server, after which a write
             is uncertain.
+        "503":
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Status'
+            text/plain:
+              schema:
+                type: string
+          description: The API server cannot reach the manager. A write is uncertain.
         "504":
           content:
             application/json:

@@ -68,6 +68,7 @@ var failures = map[int]string{
 	http.StatusConflict:            "BasisConflict or OperationConflict.",
 	http.StatusTooManyRequests:     "Busy. Nothing was done; send the same after Retry-After.",
 	http.StatusInternalServerError: "Corrupt, or a failure of the API server, after which a write is uncertain.",
+	http.StatusServiceUnavailable:  "The API server cannot reach the manager. A write is uncertain.",
 	http.StatusGatewayTimeout:      "Uncertain. A write may have committed, or may yet.",
 }
 
@@ -109,6 +110,8 @@ func addRoute(r *openapi3.Reflector, route dataapi.Route) error {
 	for code, meaning := range failures {
 		op.AddRespStructure(metav1.Status{}, openapi.WithHTTPStatus(code), describe(meaning))
 	}
+	op.AddRespStructure(new(string), openapi.WithHTTPStatus(http.StatusServiceUnavailable),
+		openapi.WithContentType("text/plain"))
 	return r.AddOperation(op)
 }
 

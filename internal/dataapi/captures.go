@@ -74,7 +74,11 @@ func (c *call) capture(v *v1alpha1.View, query captureQuery) (captureAnswer, err
 		return captureAnswer{}, err
 	}
 	decoded, err := client.DecodeCapture(captured)
-	answer := captureAnswer{Capture: display.CaptureOf(decoded)}
+	if err != nil {
+		return captureAnswer{}, err
+	}
+	var answer captureAnswer
+	answer.Capture, err = display.CaptureOf(decoded, func() error { return c.turn.Pace(c.ctx) })
 	if err != nil || query.Format == "" {
 		return answer, err
 	}

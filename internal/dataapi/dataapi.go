@@ -12,6 +12,7 @@ import (
 	"encoding/json"
 	"errors"
 	"net/http"
+	"runtime"
 	"slices"
 	"time"
 
@@ -75,7 +76,9 @@ func Setup(mgr ctrl.Manager, o Options) error {
 		informers: mgr.GetCache(), live: mgr.GetAPIReader(), log: mgr.GetLogger().WithName("data-api"),
 		calls: queue.New("calls", queue.Limits{Running: 1024, Bytes: 192 << 20}),
 		feeds: queue.New("feeds", queue.Limits{Running: 2048, Bytes: 128 << 20}),
-		reads: queue.New("reads", queue.Limits{Running: 16, Waiting: 2048, Patience: 10 * time.Second}),
+		reads: queue.New("reads", queue.Limits{
+			Running: 16, Waiting: 2048, Patience: 10 * time.Second, Processors: max(runtime.GOMAXPROCS(0)-1, 1),
+		}),
 	}
 	register := func(pattern string, handler http.Handler) {
 		mgr.GetWebhookServer().Register(pattern, g.authenticated(handler))

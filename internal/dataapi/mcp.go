@@ -9,8 +9,6 @@ import (
 	"net/http/httptest"
 	"strings"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/mcp"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
@@ -55,7 +53,7 @@ func callMCP(c *call, q mcpQuery, message json.RawMessage) (MCPMessage, error) {
 		},
 		Begin: func(_ context.Context, readOnly bool) (err error) {
 			for _, ref := range refs {
-				if q.Create && err == nil {
+				if q.Create && !q.ReadOnly && err == nil {
 					err = c.ensure(tools, ref)
 				}
 			}
@@ -81,12 +79,11 @@ func callMCP(c *call, q mcpQuery, message json.RawMessage) (MCPMessage, error) {
 	return MCPMessage{}, nil
 }
 
-// ensure creates an entity that is missing, if the caller may.
+// ensure creates an entity that is missing, if the caller may. Anyone else is not told whether it exists.
 func (c *call) ensure(tools *client.Client, ref storage.Ref) error {
-	if _, err := c.Store.Head(c.ctx, ref); !apierrors.IsNotFound(err) {
-		return err
-	}
-	if err := c.allowCreate(ref); err != nil {
+	if err := c.allowCreate(ref); refusal.Is(err, v1alpha1.ReasonForbidden) {
+		return nil
+	} else if err != nil {
 		return err
 	}
 	_, err := edit.Open(c.ctx, tools, ref.Kind, client.Ref{Namespace: ref.Namespace, Name: ref.Name}, true)

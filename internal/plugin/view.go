@@ -49,7 +49,7 @@ In a provider's format it is converted and repaired, and each repair is listed o
 		if out.forProvider() {
 			return p.printRequest(out, capture, options)
 		}
-		return printCapture(out, capture)
+		return printCapture(cmd.Context(), out, capture)
 	}
 	cmd.AddCommand(
 		newMembership(p, "include", "Add members to a View", (*client.View).Include),
@@ -67,7 +67,7 @@ func (p *plugin) view(ctx context.Context, argument string) (*client.View, error
 	return client.OpenView(ctx, p.client, ref)
 }
 
-func printCapture(out *output, capture client.Capture) error {
+func printCapture(ctx context.Context, out *output, capture client.Capture) error {
 	erased := 0
 	for i, e := range capture.Entries {
 		// JSON and YAML mark an erased entry with a field. The other formats need a placeholder as its content.
@@ -79,7 +79,10 @@ func printCapture(out *output, capture client.Capture) error {
 	if out.value == asText {
 		return show(out.to, func(s *screen) { s.block("", capture.Text()) })
 	}
-	shown := display.CaptureOf(capture)
+	shown, err := display.CaptureOf(capture, ctx.Err)
+	if err != nil {
+		return err
+	}
 	return out.print(shown, func(s *screen) {
 		s.table("SOURCE KEY CONTENT", len(shown.Entries), func(i int) []string {
 			e := shown.Entries[i]

@@ -54,17 +54,22 @@ func EntriesOf(capture client.Capture) []shape.Entry {
 	return shown
 }
 
-// CaptureOf describes a capture. It counts the tokens of one that had no budget to count them.
-func CaptureOf(capture client.Capture) shape.Capture {
+// CaptureOf describes a capture. It counts the tokens of one that had no budget to count them, which can take seconds.
+// So it calls pace before each entry, which may wait, and whose error ends the work.
+func CaptureOf(capture client.Capture, pace func() error) (shape.Capture, error) {
 	shown := shape.Capture{Basis: capture.Basis, Entries: EntriesOf(capture), Tokens: capture.Tokens}
 	shown.Dropped = capture.Dropped
 	for _, e := range capture.Entries {
-		if capture.Tokens == 0 && !e.Erased {
-			m := cmp.Or(e.Message, &client.Message{Content: e.Content})
-			shown.Tokens += int64(render.Tokens(*m, math.MaxInt))
+		if capture.Tokens > 0 || e.Erased {
+			continue
 		}
+		if err := pace(); err != nil {
+			return shown, err
+		}
+		m := cmp.Or(e.Message, &client.Message{Content: e.Content})
+		shown.Tokens += int64(render.Tokens(*m, math.MaxInt))
 	}
-	return shown
+	return shown, nil
 }
 
 // HitsOf describes what a search of one entity returns, or passes on its error.
