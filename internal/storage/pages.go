@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/jellydator/ttlcache/v3"
 	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -35,12 +36,12 @@ func (s *Store) fetch(ctx context.Context, entity Ref, name string) (*archive.No
 
 func (s *Store) cached(ctx context.Context, entity Ref, name string) (*archive.Node, error) {
 	key := types.NamespacedName{Namespace: entity.Namespace, Name: name}
-	if n, found := s.pages.GetIfPresent(key); found {
-		return n, nil
+	if item := s.pages.Get(key); item != nil {
+		return item.Value(), nil
 	}
 	n, err := s.fetch(ctx, entity, name)
 	if err == nil {
-		s.pages.Set(key, n)
+		s.pages.Set(key, n, ttlcache.NoTTL)
 	}
 	return n, err
 }
@@ -121,6 +122,6 @@ func (s *Store) createPage(ctx context.Context, namespace string, subject v1alph
 	if err != nil {
 		return err
 	}
-	s.pages.Set(types.NamespacedName{Namespace: namespace, Name: page.Name}, node)
+	s.pages.Set(types.NamespacedName{Namespace: namespace, Name: page.Name}, node, ttlcache.NoTTL)
 	return nil
 }

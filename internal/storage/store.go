@@ -16,8 +16,7 @@ import (
 	"fmt"
 
 	"github.com/go-logr/logr"
-	"github.com/maypok86/otter/v2"
-	"github.com/maypok86/otter/v2/stats"
+	"github.com/jellydator/ttlcache/v3"
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -39,7 +38,9 @@ func logger(ctx context.Context) logr.Logger { return logr.FromContextOrDiscard(
 type Store struct {
 	rest rest.Interface
 	// pages is keyed by namespace too, so that knowing the name of another namespace's Page does not give its content.
-	pages      *otter.Cache[types.NamespacedName, *archive.Node]
+	// It evicts strictly by last use. The most popular Pages are those that folds replace, and a cache that also weighs
+	// popularity would keep them and turn away the leaves that a search reads.
+	pages      *ttlcache.Cache[types.NamespacedName, *archive.Node]
 	cacheBytes int64
 
 	headDetour, pageDetour *detour
@@ -47,19 +48,23 @@ type Store struct {
 
 // New returns a Store whose cache holds about cacheBytes. The client must come from Connect.
 func New(api rest.Interface, cacheBytes int64) *Store {
-	pages := otter.Must(&otter.Options[types.NamespacedName, *archive.Node]{
-		StatsRecorder: stats.NewCounter(),
-		MaximumWeight: uint64(max(cacheBytes, 1)),
-		Weigher:       func(_ types.NamespacedName, n *archive.Node) uint32 { return uint32(n.Weight()) },
-	})
+	weigh := func(item ttlcache.CostItem[types.NamespacedName, *archive.Node]) uint64 {
+		return uint64(item.Value.Weight())
+	}
+	pages := ttlcache.New(ttlcache.WithMaxCost(uint64(max(cacheBytes, 1)), weigh))
 	return &Store{rest: api, pages: pages, cacheBytes: cacheBytes}
 }
 
 // CachedBytes is how much the cache holds.
-func (s *Store) CachedBytes() uint64 { return s.pages.WeightedSize() }
+func (s *Store) CachedBytes() (bytes uint64) {
+	for _, item := range s.pages.Items() {
+		bytes += item.Cost()
+	}
+	return bytes
+}
 
 // CacheStats counts the cache's hits and misses.
-func (s *Store) CacheStats() stats.Stats { return s.pages.Stats() }
+func (s *Store) CacheStats() ttlcache.Metrics { return s.pages.Metrics() }
 
 // ConfigMap reads a ConfigMap, which a View can have as a source, and returns its size on the wire too.
 func (s *Store) ConfigMap(ctx context.Context, namespace, name string) (corev1.ConfigMap, int, error) {
