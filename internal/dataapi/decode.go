@@ -8,17 +8,22 @@ import (
 	"net/url"
 	"reflect"
 	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	jsonv2 "github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/gorilla/schema"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/hosted"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/value"
+	"github.com/mnemo-operator/mnemo/internal/shape"
 )
 
 // maxBodyBytes has room for the largest request from a library that writes every other letter than ASCII as an escape.
@@ -46,11 +51,34 @@ func (c *call) decodeBody(into any) error {
 	field := value.FieldAt("", wrong.JSONPointer)
 	switch field = field[:min(len(field), 300)]; {
 	case errors.Is(err, jsonv2.ErrUnknownName):
-		return refusal.Invalid(field, "is not a field that this route takes")
-	case wrong.GoType == reflect.TypeFor[metav1.Time]():
-		return refusal.Invalid(field, "must be a time such as 2026-01-31T09:00:00Z")
+		return refusal.Invalid(field, "is not a field that this route takes%s", advice[wrong.GoType])
+	case errors.Is(err, strconv.ErrRange):
+		return refusal.Invalid(field, "is out of range")
 	}
-	return refusal.Invalid(field, "has the wrong type, or is out of range")
+	return refusal.Invalid(field, "must be %s%s", describe(wrong.GoType), advice[wrong.GoType])
+}
+
+// advice is for the objects that callers most often give in another form.
+var advice = map[reflect.Type]string{
+	reflect.TypeFor[shape.NewMessage]():   `; give a provider's message as {"format": "openai-chat", "message": {...}}`,
+	reflect.TypeFor[v1alpha1.Operation](): `; an operation is like {"contextId": "turn-1", "position": "answer"}`,
+}
+
+// describe names the JSON that a type is decoded from.
+func describe(t reflect.Type) string {
+	switch {
+	case t == reflect.TypeFor[metav1.Time]():
+		return "a time such as 2026-01-31T09:00:00Z"
+	case t.Kind() == reflect.String:
+		return "a string"
+	case t.Kind() == reflect.Bool:
+		return "true or false"
+	case t.Kind() == reflect.Slice:
+		return "an array"
+	case t.ConvertibleTo(reflect.TypeFor[int]()):
+		return "an integer such as 5, with no quotes or decimal point"
+	}
+	return "an object"
 }
 
 func (c *call) readBody() ([]byte, error) {
@@ -95,7 +123,8 @@ func (c *call) decodeQuery(into any) error {
 	if err != nil {
 		return refusal.Invalid("", "the query cannot be read: %.200s", err)
 	}
-	delete(values, "timeout") // Kubernetes clients add it for the API server.
+	delete(values, "timeout")  // Kubernetes clients add it for the API server.
+	seen := sets.New[string]() // The decoder ignores case.
 	for _, name := range slices.Sorted(maps.Keys(values)) {
 		err := queryDecoder.Decode(into, url.Values{name: values[name]})
 		faults, _ := errors.AsType[schema.MultiError](err)
@@ -103,13 +132,14 @@ func (c *call) decodeQuery(into any) error {
 		switch field := name[:min(len(name), 100)]; {
 		case unknown:
 			return refusal.Invalid(field, "is not a parameter that this route takes")
-		case len(values[name]) > 1:
+		case len(values[name]) > 1 || seen.Has(strings.ToLower(name)):
 			return refusal.Invalid(field, "is given more than once")
 		case values.Get(name) == "" && name != "continue":
 			return refusal.Invalid(field, "is empty; give a value, or leave it out")
 		case err != nil:
 			return refusal.Invalid(field, "has the wrong type, or is out of range")
 		}
+		seen.Insert(strings.ToLower(name))
 	}
 	return nil
 }

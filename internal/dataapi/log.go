@@ -70,7 +70,7 @@ func follow(c *call, q logQuery) (EventStream, error) {
 		case version := <-versions:
 			err = f.advance(version)
 		case <-beat.C:
-			if err = c.allow("get", GroupVersion.Group, c.ref.Kind.Resource()+"/log", c.ref.Name); err == nil {
+			if err = f.checkRight(); err == nil {
 				err = f.emit(": alive\n\n")
 			}
 		case <-end:
@@ -89,6 +89,11 @@ func follow(c *call, q logQuery) (EventStream, error) {
 		_ = f.emit("event: error\ndata: " + status + "\n") // The feed ends in any case.
 	}
 	return EventStream{}, nil
+}
+
+// checkRight fails if the caller may no longer read the feed. The API server asks only when it opens.
+func (f *follower) checkRight() error {
+	return f.allow("get", GroupVersion.Group, f.ref.Kind.Resource()+"/log", f.ref.Name)
 }
 
 // locate takes the place to resume from. The id of the last event wins, since a client sends that with its old URL.
@@ -167,6 +172,9 @@ func (f *follower) advance(next feed.Version) error {
 		return err
 	case !isOwn || head.GetDeletionTimestamp() != nil:
 		return errGone(f.ref.Kind.Resource(), f.ref.Name)
+	}
+	if err := f.checkRight(); err != nil {
+		return err
 	}
 	commits, complete := journal.Since(head.GetState(), f.sequence)
 	if !complete {

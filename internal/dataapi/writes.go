@@ -126,7 +126,8 @@ func (c *call) commit(creation Creation, body shape.Write) (journal.Outcome, err
 		return journal.Outcome{}, err
 	}
 	out, err := c.Submit(c.ctx, c.ref, request)
-	if !creation.Create || !apierrors.IsNotFound(err) {
+	// A request that expects an entity is for one that has existed, which no new one can be.
+	if !creation.Create || request.Expected != nil || !apierrors.IsNotFound(err) {
 		return out, err
 	}
 	if err := c.allowCreate(c.ref); err != nil {

@@ -66,7 +66,11 @@ func (in appendInput) message() (client.Message, error) {
 		if call.ID == "" || call.Name == "" {
 			return plain, refusal.At("toolCalls", i, refusal.Invalid("", "needs an id and a name"))
 		}
-		function := chatFunction{Name: call.Name, Arguments: cmp.Or(string(call.Arguments), "{}")}
+		arguments, err := value.Minimal([]byte(cmp.Or(string(call.Arguments), "{}")))
+		if err != nil {
+			return plain, refusal.At("toolCalls", i, refusal.Under("arguments", err))
+		}
+		function := chatFunction{Name: call.Name, Arguments: arguments}
 		chat.ToolCalls = append(chat.ToolCalls, chatCall{ID: call.ID, Type: "function", Function: function})
 	}
 	return client.Message{Format: v1alpha1.FormatOpenAIChat, JSON: value.Marshal(chat)}, nil

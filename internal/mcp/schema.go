@@ -97,7 +97,8 @@ func decode[In any](arguments []byte, schema *jsonschema.Schema) (in In, err err
 }
 
 var typeNames = map[string]string{
-	"integer": "an integer such as 5, without quotes", "string": "a string", "array": "an array", "object": "an object",
+	"integer": "an integer such as 5, with no quotes or decimal point",
+	"string":  "a string", "array": "an array", "object": "an object",
 }
 
 func explainMismatch(mismatch *jsonv2.SemanticError, schema *jsonschema.Schema) error {

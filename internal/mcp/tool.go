@@ -73,7 +73,7 @@ func advice(tool string, err error) string {
 			"Call read, check that your change still holds, and use the etag that it returns."
 	case errors.Is(err, client.ErrTargetNotFound) && (tool == "redact" || tool == "retract"):
 		return ". Call recall on the transcript to find a message's index."
-	case errors.Is(err, client.ErrTargetNotFound):
+	case errors.Is(err, client.ErrTargetNotFound) && tool != "context":
 		return ". Call recall or list to find the memory's id."
 	case errors.Is(err, client.ErrForbidden), refusal.Is(err, v1alpha1.ReasonForbidden),
 		errors.Is(err, client.ErrDeclared), errors.Is(err, client.ErrNotFound), errors.Is(err, client.ErrCorrupt):

@@ -5,6 +5,7 @@ import (
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/value"
 )
 
 // A Write is the body of one of the data API's writes. Each has only the fields of a request that its route allows.
@@ -77,8 +78,9 @@ func (m NewMessage) Stored() (v1alpha1.Message, error) {
 	case m.Format == "" || m.Role != "" || m.Content != "" || m.JSON != "":
 		return m.Message, refusal.Invalid("message", "needs a format, and takes the place of role, content and json")
 	}
-	m.JSON = string(m.Provided)
-	return m.Message, nil
+	var err error
+	m.JSON, err = value.Minimal(m.Provided)
+	return m.Message, refusal.Under("message", err)
 }
 
 // RedactionsRequest redacts messages of a Transcript, or retracts its end.

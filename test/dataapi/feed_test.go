@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/testing/testenv"
@@ -128,5 +129,7 @@ func TestAFeedEndsWhenItsReaderLosesTheRight(t *testing.T) {
 	followed := c.as("reader", route("get", "memories/log")).follow("memories/alice/log", "")
 	followed.expect(has("baseline"))
 	env.Kubectl(t, c.namespace).Run("delete", "rolebindings", "--all")
+	time.Sleep(11 * time.Second) // The manager remembers a right for 10 s, and a heartbeat comes after 15.
+	c.ok("memories/alice/changes", creating("Not for the reader."))
 	followed.expect(has("error", `"reason":"Forbidden"`))
 }

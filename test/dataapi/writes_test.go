@@ -74,6 +74,33 @@ func TestAFixedRequestIsStoredOnceByWhicheverWayItComes(t *testing.T) {
 	c.refused("memories/alice/receipts?contextId=run&position=2", "", "400 TargetNotFound")
 }
 
+func TestARetryThroughAnotherEncoderIsAReplay(t *testing.T) {
+	t.Parallel()
+	c := newAdmin(t)
+	const request = `{"operation":{"contextId":"run","position":"1"},"messages":[{"format":"openai-chat","message":%s}]}`
+	c.ok("transcripts/chat/messages?create=true", fmt.Sprintf(request, `{"role": "user", "content": "Caf\u00e9 \/ bar", "n": 1.10}`))
+	const minimal = `{"role":"user","content":"Café / bar","n":1.10}`
+	c.contains(c.ok("transcripts/chat/messages", fmt.Sprintf(request, minimal)), `"replayed":true`)
+	c.contains(c.ok("transcripts/chat/messages", ""), minimal)
+}
+
+func TestAFieldOfTheWrongTypeIsToldTheRightOne(t *testing.T) {
+	t.Parallel()
+	c := newAdmin(t)
+	for body, want := range map[string]string{
+		`{"operation": "turn-1"}`:                           "operation: must be an object; an operation is like",
+		`{"operation": {"contextId": "a", "position": 3}}`:  "operation.position: must be a string",
+		`{"messages": {}}`:                                  "messages: must be an array",
+		`{"messages": [{"role": "user", "refusal": null}]}`: "give a provider's message as",
+		`{"messages": [{"redacted": 1}]}`:                   "must be true or false",
+		`{"messages": [{"at": 1}]}`:                         "must be a time",
+		`{"startSegment": {"at": 2.0}}`:                     "startSegment.at: must be an integer",
+		`{"startSegment": {"at": 99999999999999999999}}`:    "startSegment.at: is out of range",
+	} {
+		c.contains(c.try("transcripts/chat/messages", body).text, want)
+	}
+}
+
 func TestBadInputIsRefusedByNameAndStoresNothing(t *testing.T) {
 	t.Parallel()
 	c := newAdmin(t)
@@ -98,6 +125,7 @@ func TestBadInputIsRefusedByNameAndStoresNothing(t *testing.T) {
 		{changes + "?create=perhaps", creating("x"), "400 Invalid create"},
 		{"memories/bob/changes", creating("x"), "404 NotFound"},
 		{"memories/bob/changes?create=true", `{"changes": [{"action": "delete", "key": "x"}]}`, "400 TargetNotFound changes[0].key"},
+		{"memories/bob/changes?create=true", `{"expected": {"id": "` + basis.ID + `"}}`, "404 NotFound"},
 		{"memories/bob/items", "", "404 NotFound"},
 		{"memories/Bob/changes?create=true", creating("x"), "400 Invalid name"},
 		{messages, `{"retract": {"from": 0}}`, "400 Invalid retract"},
@@ -106,6 +134,8 @@ func TestBadInputIsRefusedByNameAndStoresNothing(t *testing.T) {
 		{"transcripts/chat/redactions", `{"redact": [{}]}`, "400 Invalid redact[0].index"},
 		{"memories/alice/items?key=", "", "400 Invalid key"},
 		{"memories/alice/items?key=a&key=b", "", "400 Invalid key"},
+		{"memories/alice/items?key=a&Key=b", "", "400 Invalid key"},
+		{"memories/alice/items?id=nope", "", "400 Invalid id"},
 		{"memories/alice/items?key=pmup", "", "400 TargetNotFound"},
 		{"memories/alice/items?limit=0", "", "400 Invalid limit"},
 		{"memories/alice/items?continue=7", "", "400 Invalid continue"},

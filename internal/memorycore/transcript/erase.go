@@ -42,7 +42,7 @@ func (w *write) redact(effect *journal.Effect, redactions []v1alpha1.Redaction) 
 			err = w.errDeclared("index", old.Index)
 		case r.IfMatch != "" && r.IfMatch != old.ETag():
 			err = refusal.New(v1alpha1.ReasonBasisConflict, "ifMatch",
-				"message %d has been redacted since that etag was read; read it again and decide anew", old.Index)
+				"is not the etag of message %d, which a redaction changes; read it again and decide anew", old.Index)
 		case r.Message == nil:
 			next.Message = Blank(old.Message)
 		default:

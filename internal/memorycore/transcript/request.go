@@ -37,7 +37,7 @@ func normalize(request v1alpha1.Request, decode decoder) (_ v1alpha1.Request, er
 	case len(asks) > 1:
 		names := slices.Sorted(maps.Keys(asks))
 		return request, refusal.Invalid("",
-			"give %s and %s in two requests; one write can carry both", names[0], names[1])
+			"give %s and %s in two requests", names[0], names[1])
 	case retract != nil && (retract.From == nil || *retract.From < 0):
 		return request, refusal.Invalid("retract.from", "must be the first index to erase; 0 erases every message")
 	}

@@ -146,6 +146,16 @@ func Marshal[T any](v T) string {
 	return strings.TrimSuffix(line.String(), "\n")
 }
 
+// Minimal returns JSON without white space and needless escapes. Its keys keep their order, and its numbers their
+// spelling. It is for JSON that was sent within other JSON, so that a retry through another encoder is the same request.
+func Minimal(text []byte) (string, error) {
+	minimal, err := jsontext.AppendFormat(nil, text)
+	if err != nil {
+		return "", refusal.Invalid("", "is not valid JSON: %s", Cause(err))
+	}
+	return string(minimal), nil
+}
+
 // Digest is the first 128 bits of the SHA-256 of text, in hex.
 func Digest(text string) string {
 	sum := sha256.Sum256([]byte(text))

@@ -34,10 +34,13 @@ func Resolve(ctx context.Context, m *Memories, name string) (ItemRef, error) {
 
 // Read reads the item.
 func (t ItemRef) Read(ctx context.Context, m *Memories) (Item, error) {
-	if t.ID != "" {
-		return m.Read(ctx, t.ID)
+	if t.ID == "" {
+		return m.ReadKey(ctx, t.Key)
 	}
-	return m.ReadKey(ctx, t.Key)
+	if err := naming.CheckID("id", t.ID); err != nil {
+		return Item{}, err
+	}
+	return m.Read(ctx, t.ID)
 }
 
 // History reads the item's Records. A name with neither Records nor an item is an error.
