@@ -113,6 +113,17 @@ func (q *contentionQueue) join(write, version string) *attempt {
 	return a
 }
 
+// claim takes the turn on a version if it is free. It is for a write whose retry nobody must wait for.
+func (q *contentionQueue) claim(version string) bool {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.reserved != nil || !q.isUntaken(version) {
+		return false
+	}
+	q.taken = version
+	return true
+}
+
 // skip is for an attempt that changes nothing or is refused, and so needs no turn.
 func (q *contentionQueue) skip(write string) {
 	q.mu.Lock()

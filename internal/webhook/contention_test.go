@@ -50,6 +50,19 @@ func TestNobodyWaitsLongForARetryThatNeverComes(t *testing.T) {
 	})
 }
 
+func TestAClaimTakesOnlyAFreeTurnAndHoldsNobodyUp(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var queue contentionQueue
+		if !queue.claim("1") || queue.claim("1") {
+			t.Fatal("version 1 must go to the first claim alone")
+		}
+		wantAnswered(t, []bool{true, true}, queue.join("next", "2"), queue.join("late", "2"))
+		if queue.claim("3") {
+			t.Error("a claim took the turn that was reserved for a retry")
+		}
+	})
+}
+
 func TestAWriteThatWasOvertakenGetsAHeadStart(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		const slowness = 300 * time.Millisecond

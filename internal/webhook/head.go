@@ -54,9 +54,12 @@ func (s *server) admitHead(ctx context.Context, r *review) error {
 	if err == nil {
 		err = w.setState(state)
 	}
-	s.awaitTurn(ctx, w, err == nil && w.changesJournal(state))
+	hasTurn := s.awaitTurn(ctx, w, err == nil && w.changesJournal(state))
 	if err != nil {
 		return explainBusy(err, w.old.Status)
+	}
+	if !hasTurn {
+		return errContended
 	}
 	w.commits, w.requestBytes = w.newCommits(state), len(w.raw.Requests)
 	s.reportLimit(w)
@@ -82,18 +85,23 @@ func (s *server) reportLimit(w *headWrite) {
 }
 
 // awaitTurn holds back the answer to requests while earlier ones for the same head are on their way.
-func (s *server) awaitTurn(ctx context.Context, w *headWrite, changesJournal bool) {
+// A write in process does not wait: it has its turn at once, or gets none.
+func (s *server) awaitTurn(ctx context.Context, w *headWrite, changesJournal bool) bool {
 	if w.head.GetState() == nil || len(w.raw.Requests) == 0 || w.isDryRun() {
-		return
+		return true
 	}
 	newQueue := func() (*contentionQueue, bool) { return &contentionQueue{}, false }
 	queue, _ := s.queues.ComputeIfAbsent(w.old.Metadata.UID, newQueue)
 	write := value.Digest(string(w.raw.Requests))
-	if changesJournal {
-		queue.await(ctx, write, w.old.Metadata.ResourceVersion)
-	} else {
+	switch {
+	case !changesJournal:
 		queue.skip(write)
+	case w.inProcess:
+		return queue.claim(w.old.Metadata.ResourceVersion)
+	default:
+		queue.await(ctx, write, w.old.Metadata.ResourceVersion)
 	}
+	return true
 }
 
 // changesJournal reports whether next has more commits than the stored state, or has been folded.

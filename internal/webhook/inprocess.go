@@ -3,6 +3,7 @@ package webhook
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -14,8 +15,11 @@ import (
 	"github.com/mnemo-operator/mnemo/internal/storage"
 )
 
+// errContended sends a write the ordinary way, where it has a place in the contentionQueue.
+var errContended = errors.New("another write to the head is on its way")
+
 // admitInProcess is the manager's writes.Admitter. It makes up the review that the API server would send for a patch
-// of the manager's, so such a write passes every check that any other does, and waits its turn among them.
+// of the manager's, so such a write passes every check that any other does.
 func (s *server) admitInProcess(
 	ctx context.Context, ref storage.Ref, stored []byte, requests []v1alpha1.Request,
 ) ([]byte, error) {
@@ -25,7 +29,7 @@ func (s *server) admitInProcess(
 	if err != nil {
 		return nil, err
 	}
-	r := &review{}
+	r := &review{inProcess: true}
 	r.Operation, r.UserInfo.Username = admissionv1.Update, s.Manager
 	r.Kind.Kind, r.Resource.Resource = string(ref.Kind), ref.Kind.Resource()
 	r.Namespace, r.Name = ref.Namespace, ref.Name

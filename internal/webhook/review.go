@@ -23,6 +23,8 @@ type review struct {
 	// patch is built by hand: controller-runtime's diff would round numbers through float64.
 	patch    []jsonpatch.Operation
 	warnings []string
+	// inProcess is set if the manager has made the review up. No API server will repeat it after a conflict.
+	inProcess bool
 
 	// The budget needs these of a write to a head: the commits that it adds,
 	// and the size of its requests, which are submitted but not stored.
