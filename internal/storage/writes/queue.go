@@ -17,7 +17,7 @@ const (
 	// patchTimeout is a little more than the API server's own, and frees a queue from a dead connection.
 	patchTimeout = 70 * time.Second
 	// maxLinger bounds the wait for callers who were just answered to write again.
-	maxLinger = 2 * time.Millisecond
+	maxLinger = 25 * time.Millisecond
 )
 
 // A Queue sends the writes of one process, with one patch in flight for each head. Concurrent patches would only
@@ -153,6 +153,7 @@ func (q *Queue) drain(ref storage.Ref, queued *headQueue) {
 			cancel()
 			return
 		}
+		began := time.Now()
 		head, err := q.send(ctx, ref, waiters)
 		cancel()
 
@@ -168,18 +169,18 @@ func (q *Queue) drain(ref storage.Ref, queued *headQueue) {
 		}
 		q.mu.Unlock()
 		if err == nil && writers > 1 && !waiters[0].urgent {
-			q.linger(queued, writers)
+			q.linger(queued, writers, min(time.Since(began)/2, maxLinger))
 		}
 	}
 }
 
-// linger waits briefly until so many writers are queued. Without it, callers who write in a loop
-// fall into two groups that take turns, and need twice the patches.
-func (q *Queue) linger(queued *headQueue, writers int) {
-	timeout := time.After(maxLinger)
+// linger waits until so many writers are queued, or an urgent one. Without it, callers who write in a loop fall into
+// two groups that take turns, and need twice the patches. Its patience is less than a patch takes, or it would not pay.
+func (q *Queue) linger(queued *headQueue, writers int, patience time.Duration) {
+	timeout := time.After(patience)
 	for {
 		q.mu.Lock()
-		reached := len(queued.waiters) >= writers
+		reached := len(queued.waiters) >= writers || len(queued.waiters) > 0 && queued.waiters[0].urgent
 		q.mu.Unlock()
 		if reached {
 			return
