@@ -1,7 +1,6 @@
 package dataapi_test
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -10,8 +9,6 @@ import (
 	"sync"
 	"testing"
 	"time"
-
-	"github.com/mnemo-operator/mnemo/internal/testing/testenv"
 )
 
 type endless struct{}
@@ -111,21 +108,25 @@ func TestCallsAreBoundedForEachNamespace(t *testing.T) {
 	c.ok("memories/alice/changes?create=true", "{}")
 	var waiting sync.WaitGroup
 	defer waiting.Wait()
-	for range 520 { // A few more than fit, since the probe below takes a place too.
+	const allowed = 512
+	direct := c.asFrontProxy() // The API server would hold the answer back until the body ends.
+	direct.ok("memories/alice/items", "")
+	answers := make(chan *http.Response, allowed+1)
+	for range allowed + 1 { // No body ends, so each call keeps its place, and only the one too many is answered.
 		body, sender := io.Pipe()
 		defer sender.Close()
 		waiting.Go(func() {
 			go func() { _, _ = io.WriteString(sender, "{") }()
-			if response, err := c.open("memories/alice/changes", body); err == nil {
+			response, err := direct.open("memories/alice/changes", body)
+			if answers <- response; err == nil {
+				_ = body.Close() // Closing the answer waits for the sender of the body.
 				_ = response.Body.Close()
 			}
 		})
 	}
-	testenv.Within(t, 14*time.Second, func() error {
-		if got := c.try("memories/alice/items", ""); got.cause() != "429 Busy" || got.header.Get("Retry-After") == "" {
-			return errors.New(got.text)
-		}
-		return nil
-	})
+	if first := <-answers; first == nil || first.StatusCode != http.StatusTooManyRequests {
+		t.Fatalf("the first answer is %v", first)
+	}
+	c.refused("memories/alice/items", "", "429 Busy")
 	neighbour.ok("memories/alice/changes?create=true", creating("Likes tea."))
 }

@@ -147,7 +147,7 @@ func Marshal[T any](v T) string {
 }
 
 // Minimal returns JSON without white space and needless escapes. Its keys keep their order, and its numbers their
-// spelling. It is for JSON that was sent within other JSON, so that a retry through another encoder is the same request.
+// spelling. It is for JSON that came within other JSON, so that a retry through another encoder is the same request.
 func Minimal(text []byte) (string, error) {
 	minimal, err := jsontext.AppendFormat(nil, text)
 	if err != nil {
