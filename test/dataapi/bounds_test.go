@@ -127,6 +127,8 @@ func TestCallsAreBoundedForEachNamespace(t *testing.T) {
 	if first := <-answers; first == nil || first.StatusCode != http.StatusTooManyRequests {
 		t.Fatalf("the first answer is %v", first)
 	}
-	c.refused("memories/alice/items", "", "429 Busy")
+	if got := c.try("memories/alice/items", ""); got.cause() != "429 Busy" || got.header.Get("Retry-After") == "" {
+		t.Errorf("a further call got %s, with the headers %v", got.text, got.header)
+	}
 	neighbour.ok("memories/alice/changes?create=true", creating("Likes tea."))
 }
