@@ -173,6 +173,7 @@ linters:
           allow:
           - *api
           - *core
+          - github.com/mnemo-operator/mnemo/internal/storage/bucket
           - github.com/mnemo-operator/mnemo/internal/dataapi
           - github.com/mnemo-operator/mnemo/internal/manager
           - github.com/mnemo-operator/mnemo/internal/localcluster

@@ -152,6 +152,11 @@ paths:
         schema:
           description: The labels of an entity that is created, as in user=zoe,app=shop.
           type: string
+      - description: The spec.storage of an entity that is created.
+        in: query
+        name: storage
+        schema:
+          $ref: '#/components/schemas/Storage'
       - description: Add the outcome, which has the request's receipt, to the answer.
         in: query
         name: outcome
@@ -593,6 +598,11 @@ paths:
         schema:
           description: The labels of an entity that is created, as in user=zoe,app=shop.
           type: string
+      - description: The spec.storage of an entity that is created.
+        in: query
+        name: storage
+        schema:
+          $ref: '#/components/schemas/Storage'
       - description: A Transcript to serve too.
         in: query
         name: transcript
@@ -696,6 +706,103 @@ paths:
       - token: []
       summary: Take one message of the Model Context Protocol, over Streamable HTTP.
   /apis/data.mnemo.dev/v1alpha1/namespaces/{namespace}/memories/{name}/pages/{page}:
+    delete:
+      description: Needs the verb delete on memories/pages.
+      operationId: deleteMemoriesPage
+      parameters:
+      - in: path
+        name: namespace
+        required: true
+        schema:
+          maxLength: 63
+          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+          type: string
+      - in: path
+        name: name
+        required: true
+        schema:
+          maxLength: 253
+          pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+          type: string
+      - in: path
+        name: page
+        required: true
+        schema:
+          maxLength: 253
+          pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+          type: string
+      - description: The id of the entity that was being restored.
+        in: query
+        name: id
+        required: true
+        schema:
+          description: The id of the entity that was being restored.
+          type: string
+      responses:
+        "200":
+          description: OK
+        "400":
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Status'
+          description: Invalid, ContractViolation, TargetNotFound, Declared or TooLarge.
+        "401":
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Status'
+          description: The API server does not know the caller.
+        "403":
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Status'
+          description: The caller lacks a permission.
+        "404":
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Status'
+          description: The entity, the View or the namespace does not exist.
+        "409":
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Status'
+          description: BasisConflict or OperationConflict.
+        "429":
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Status'
+          description: Busy. Nothing was done; send the same after Retry-After.
+        "500":
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Status'
+          description: Corrupt, or a failure of the API server, after which a write
+            is uncertain.
+        "503":
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Status'
+            text/plain:
+              schema:
+                type: string
+          description: The API server cannot reach the manager. A write is uncertain.
+        "504":
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Status'
+          description: Uncertain. A write may have committed, or may yet.
+      security:
+      - token: []
+      summary: Delete an unused Page from the bucket. The caller also needs the verb
+        restore on the entity.
     get:
       description: Needs the verb get on memories/pages.
       operationId: getMemoriesPage
@@ -789,6 +896,109 @@ paths:
       security:
       - token: []
       summary: Read one of the entity's Pages.
+    post:
+      description: Needs the verb create on memories/pages.
+      operationId: putMemoriesPage
+      parameters:
+      - in: path
+        name: namespace
+        required: true
+        schema:
+          maxLength: 63
+          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+          type: string
+      - in: path
+        name: name
+        required: true
+        schema:
+          maxLength: 253
+          pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+          type: string
+      - in: path
+        name: page
+        required: true
+        schema:
+          maxLength: 253
+          pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+          type: string
+      requestBody:
+        content:
+          application/json:
+            example:
+              data: |
+                {"format":1,"height":0}
+              subject:
+                id: 0193a000-0000-7000-8000-000000000000
+                kind: Memories
+                name: zoe
+            schema:
+              $ref: '#/components/schemas/PageSpec'
+        required: true
+      responses:
+        "200":
+          description: OK
+        "400":
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Status'
+          description: Invalid, ContractViolation, TargetNotFound, Declared or TooLarge.
+        "401":
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Status'
+          description: The API server does not know the caller.
+        "403":
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Status'
+          description: The caller lacks a permission.
+        "404":
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Status'
+          description: The entity, the View or the namespace does not exist.
+        "409":
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Status'
+          description: BasisConflict or OperationConflict.
+        "429":
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Status'
+          description: Busy. Nothing was done; send the same after Retry-After.
+        "500":
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Status'
+          description: Corrupt, or a failure of the API server, after which a write
+            is uncertain.
+        "503":
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Status'
+            text/plain:
+              schema:
+                type: string
+          description: The API server cannot reach the manager. A write is uncertain.
+        "504":
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Status'
+          description: Uncertain. A write may have committed, or may yet.
+      security:
+      - token: []
+      summary: Store a Page of a restore in the bucket. The caller also needs the
+        verb restore on the entity.
   /apis/data.mnemo.dev/v1alpha1/namespaces/{namespace}/memories/{name}/receipts:
     get:
       description: Needs the verb get on memories/receipts.
@@ -1422,6 +1632,11 @@ paths:
         schema:
           description: The labels of an entity that is created, as in user=zoe,app=shop.
           type: string
+      - description: The spec.storage of an entity that is created.
+        in: query
+        name: storage
+        schema:
+          $ref: '#/components/schemas/Storage'
       - description: Add the outcome, which has the request's receipt, to the answer.
         in: query
         name: outcome
@@ -1511,6 +1726,103 @@ paths:
       - token: []
       summary: Append messages, all or none, or start a segment.
   /apis/data.mnemo.dev/v1alpha1/namespaces/{namespace}/transcripts/{name}/pages/{page}:
+    delete:
+      description: Needs the verb delete on transcripts/pages.
+      operationId: deleteTranscriptPage
+      parameters:
+      - in: path
+        name: namespace
+        required: true
+        schema:
+          maxLength: 63
+          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+          type: string
+      - in: path
+        name: name
+        required: true
+        schema:
+          maxLength: 253
+          pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+          type: string
+      - in: path
+        name: page
+        required: true
+        schema:
+          maxLength: 253
+          pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+          type: string
+      - description: The id of the entity that was being restored.
+        in: query
+        name: id
+        required: true
+        schema:
+          description: The id of the entity that was being restored.
+          type: string
+      responses:
+        "200":
+          description: OK
+        "400":
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Status'
+          description: Invalid, ContractViolation, TargetNotFound, Declared or TooLarge.
+        "401":
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Status'
+          description: The API server does not know the caller.
+        "403":
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Status'
+          description: The caller lacks a permission.
+        "404":
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Status'
+          description: The entity, the View or the namespace does not exist.
+        "409":
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Status'
+          description: BasisConflict or OperationConflict.
+        "429":
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Status'
+          description: Busy. Nothing was done; send the same after Retry-After.
+        "500":
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Status'
+          description: Corrupt, or a failure of the API server, after which a write
+            is uncertain.
+        "503":
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Status'
+            text/plain:
+              schema:
+                type: string
+          description: The API server cannot reach the manager. A write is uncertain.
+        "504":
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Status'
+          description: Uncertain. A write may have committed, or may yet.
+      security:
+      - token: []
+      summary: Delete an unused Page from the bucket. The caller also needs the verb
+        restore on the entity.
     get:
       description: Needs the verb get on transcripts/pages.
       operationId: getTranscriptPage
@@ -1604,6 +1916,109 @@ paths:
       security:
       - token: []
       summary: Read one of the entity's Pages.
+    post:
+      description: Needs the verb create on transcripts/pages.
+      operationId: putTranscriptPage
+      parameters:
+      - in: path
+        name: namespace
+        required: true
+        schema:
+          maxLength: 63
+          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+          type: string
+      - in: path
+        name: name
+        required: true
+        schema:
+          maxLength: 253
+          pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+          type: string
+      - in: path
+        name: page
+        required: true
+        schema:
+          maxLength: 253
+          pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+          type: string
+      requestBody:
+        content:
+          application/json:
+            example:
+              data: |
+                {"format":1,"height":0}
+              subject:
+                id: 0193a000-0000-7000-8000-000000000000
+                kind: Transcript
+                name: zoe
+            schema:
+              $ref: '#/components/schemas/PageSpec'
+        required: true
+      responses:
+        "200":
+          description: OK
+        "400":
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Status'
+          description: Invalid, ContractViolation, TargetNotFound, Declared or TooLarge.
+        "401":
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Status'
+          description: The API server does not know the caller.
+        "403":
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Status'
+          description: The caller lacks a permission.
+        "404":
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Status'
+          description: The entity, the View or the namespace does not exist.
+        "409":
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Status'
+          description: BasisConflict or OperationConflict.
+        "429":
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Status'
+          description: Busy. Nothing was done; send the same after Retry-After.
+        "500":
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Status'
+          description: Corrupt, or a failure of the API server, after which a write
+            is uncertain.
+        "503":
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Status'
+            text/plain:
+              schema:
+                type: string
+          description: The API server cannot reach the manager. A write is uncertain.
+        "504":
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Status'
+          description: Uncertain. A write may have committed, or may yet.
+      security:
+      - token: []
+      summary: Store a Page of a restore in the bucket. The caller also needs the
+        verb restore on the entity.
   /apis/data.mnemo.dev/v1alpha1/namespaces/{namespace}/transcripts/{name}/receipts:
     get:
       description: Needs the verb get on transcripts/receipts.
@@ -1738,6 +2153,11 @@ paths:
         schema:
           description: The labels of an entity that is created, as in user=zoe,app=shop.
           type: string
+      - description: The spec.storage of an entity that is created.
+        in: query
+        name: storage
+        schema:
+          $ref: '#/components/schemas/Storage'
       - description: Add the outcome, which has the request's receipt, to the answer.
         in: query
         name: outcome
@@ -2117,6 +2537,8 @@ components:
           type: string
         metadata:
           description: Any JSON, which is kept exactly.
+        omitted:
+          type: boolean
         partial:
           type: boolean
         previous:
@@ -2592,6 +3014,16 @@ components:
       required:
       - receipt
       type: object
+    PageSpec:
+      properties:
+        data:
+          type: string
+        subject:
+          $ref: '#/components/schemas/Subject'
+      required:
+      - subject
+      - data
+      type: object
     PreviousValue:
       properties:
         content:
@@ -2877,6 +3309,24 @@ components:
           type: integer
         uid:
           type: string
+      type: object
+    Storage:
+      enum:
+      - Cluster
+      - Bucket
+      type: string
+    Subject:
+      properties:
+        id:
+          type: string
+        kind:
+          $ref: '#/components/schemas/EntityKind'
+        name:
+          type: string
+      required:
+      - kind
+      - name
+      - id
       type: object
     Value:
       properties:

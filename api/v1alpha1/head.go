@@ -58,7 +58,25 @@ type Settings struct {
 	// +optional
 	// +kubebuilder:validation:Minimum=1
 	TTLSecondsAfterLastWrite *int32 `json:"ttlSecondsAfterLastWrite,omitempty"`
+
+	// storage is where the entity's Pages are kept, and changing it moves them. Without it, a new entity
+	// gets the manager's --default-storage, and any other stays where it is.
+	// +optional
+	Storage Storage `json:"storage,omitempty"`
 }
+
+// Storage is a place for Pages.
+//
+// +kubebuilder:validation:Enum=Cluster;Bucket
+type Storage string
+
+// The places for Pages.
+const (
+	// StorageCluster keeps them in etcd, as Page objects.
+	StorageCluster Storage = "Cluster"
+	// StorageBucket keeps them in the manager's bucket.
+	StorageBucket Storage = "Bucket"
+)
 
 // History says which Records an entity keeps.
 //
@@ -87,7 +105,7 @@ type History struct {
 // HeadStatus reports on a head's upkeep. It has no observedGeneration, which every commit would outdate.
 type HeadStatus struct {
 	// conditions are Ready, Folded, Recorded, Erased and, for Memories, ContractSatisfied;
-	// Reconciling and Stalled appear while they are true.
+	// Reconciling and Stalled appear while they are true, and Moved while it is false.
 	// +optional
 	// +listType=map
 	// +listMapKey=type

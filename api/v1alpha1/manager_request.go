@@ -9,7 +9,12 @@ type ManagerRequest struct {
 	// +kubebuilder:validation:MaxLength=4096
 	User string `json:"user,omitempty"`
 
-	// uid is the metadata.uid of the head that fold, verified or switchContract was worked out for.
+	// staged names the Page in the bucket that holds the rest of the request.
+	// +optional
+	// +kubebuilder:validation:MaxLength=253
+	Staged string `json:"staged,omitempty"`
+
+	// uid is the metadata.uid of the head that a request for its upkeep, such as fold, was worked out for.
 	// A head restored since then has the same id and may have the same root, but not the same content.
 	// +optional
 	// +kubebuilder:validation:MaxLength=128
@@ -18,6 +23,18 @@ type ManagerRequest struct {
 	// fold swaps the archive's root and trims the journal.
 	// +optional
 	Fold *Fold `json:"fold,omitempty"`
+
+	// move swaps the archive's root for a copy in another place.
+	// +optional
+	Move *Move `json:"move,omitempty"`
+
+	// moving sets state.moving.
+	// +optional
+	Moving *bool `json:"moving,omitempty"`
+
+	// giveUpStaged keeps the staged requests up to this number from committing, so that they can be swept.
+	// +optional
+	GiveUpStaged int64 `json:"giveUpStaged,omitempty"`
 
 	// verified ends a restore.
 	// +optional
@@ -78,4 +95,26 @@ type Fold struct {
 	// firstExpiry is the earliest expiry of an item under the new root.
 	// +optional
 	FirstExpiry *metav1.Time `json:"firstExpiry,omitempty"`
+}
+
+// Move names the place where an archive's Pages are from now on.
+type Move struct {
+	// from is the root whose Pages were copied. The move is refused if the root has changed.
+	// +optional
+	// +kubebuilder:validation:MaxLength=253
+	From string `json:"from,omitempty"`
+
+	// root has the same content, under the number of the next fold.
+	// +required
+	// +kubebuilder:validation:MaxLength=253
+	Root string `json:"root"`
+
+	// staged is state.staged as it was when they were copied.
+	// +optional
+	Staged int64 `json:"staged,omitempty"`
+
+	// bucket is the new state.bucket.
+	// +optional
+	// +kubebuilder:validation:MaxLength=36
+	Bucket string `json:"bucket,omitempty"`
 }

@@ -14,6 +14,7 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=".metadata.creationTimestamp"
 // +kubebuilder:printcolumn:name="Bytes",type=integer,JSONPath=".state.bytes",priority=1
 // +kubebuilder:printcolumn:name="ID",type=string,JSONPath=".state.id",priority=1
+// +kubebuilder:printcolumn:name="Bucket",type=string,JSONPath=".state.bucket",priority=1
 // +kubebuilder:validation:XValidation:rule="has(self.state) && !has(self.requests)",message="Mnemo's webhook did not handle this write; check that the manager and its webhook configuration are installed"
 type Memories struct {
 	metav1.TypeMeta   `json:",inline"`

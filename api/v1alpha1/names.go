@@ -49,6 +49,8 @@ const (
 	// ConditionErased is false while something keeps deleted, redacted or retracted text from being erased.
 	// It stays true during the moment that an ordinary erasure takes.
 	ConditionErased = "Erased"
+	// ConditionMoved is false while an entity's Pages are on their way to another place. Otherwise it is absent.
+	ConditionMoved = "Moved"
 )
 
 // Reason says why a request was refused. A refusal carries it as the reason of its first cause.

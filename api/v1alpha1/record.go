@@ -157,6 +157,10 @@ type RecordedChange struct {
 	// +kubebuilder:validation:MaxLength=4096
 	Reason string `json:"reason,omitempty"`
 
+	// omitted is true if the write was too large for etcd, so that its value and reason were never here.
+	// +optional
+	Omitted bool `json:"omitted,omitempty"`
+
 	// erased is true once the item is deleted, and its value and reason are gone from here.
 	// +optional
 	Erased bool `json:"erased,omitempty"`

@@ -42,6 +42,24 @@ type State struct {
 	// +kubebuilder:validation:MaxLength=253
 	Root string `json:"root,omitempty"`
 
+	// bucket is the folder of the bucket that holds the Pages. It is empty while they are in the cluster.
+	// +optional
+	// +kubebuilder:validation:MaxLength=36
+	Bucket string `json:"bucket,omitempty"`
+
+	// stay counts the times that the Pages have left the bucket, or a move there was called off.
+	// Each stay has keys of its own, so that a late delete of the last one's cannot reach the next one's.
+	// +optional
+	Stay int64 `json:"stay,omitempty"`
+
+	// moving is true from a change of spec.storage until the Pages are in that place and no other.
+	// +optional
+	Moving bool `json:"moving,omitempty"`
+
+	// staged is the number of the last staged request that was committed or given up. Only the next can commit.
+	// +optional
+	Staged int64 `json:"staged,omitempty"`
+
 	// journal holds the commits that are not in the archive yet, oldest first.
 	// +optional
 	// +listType=atomic
@@ -124,6 +142,12 @@ type Commit struct {
 	// +optional
 	// +kubebuilder:validation:MaxLength=64
 	Digest string `json:"digest,omitempty"`
+
+	// staged names the Page that holds the request, if that was too large for etcd.
+	// The commit's values, reasons and messages are then empty.
+	// +optional
+	// +kubebuilder:validation:MaxLength=253
+	Staged string `json:"staged,omitempty"`
 
 	// startSequence is the entity's sequence before the commit.
 	// +required

@@ -25,6 +25,10 @@ func runLocal(ctx context.Context, out io.Writer, f flags) error {
 	if err != nil {
 		return err
 	}
+	f.manager.Bucket = localcluster.BucketIn(dir)
+	if err := f.manager.Validate(); err != nil {
+		return err
+	}
 	plane, err := controlplane.Start(ctx, controlplane.Options{Dir: dir, Progress: out})
 	if err == nil {
 		err = errors.Join(serve(ctx, out, plane, dir, f), plane.Stop())
@@ -51,6 +55,9 @@ func serve(ctx context.Context, out io.Writer, plane *controlplane.ControlPlane,
 		return err
 	}
 	if err := renameio.Symlink(plane.Binary("kubectl"), kubectl); err != nil {
+		return err
+	}
+	if err := localcluster.MakeBucket(dir); err != nil {
 		return err
 	}
 	manager, err := localcluster.Install(ctx, plane, filepath.Join(dir, "pki", "webhook"), f.manager)

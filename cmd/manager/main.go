@@ -54,17 +54,17 @@ func newCommand() *cobra.Command {
 		Version:      version.String(),
 		SilenceUsage: true,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if err := f.manager.Validate(); err != nil {
-				return err
-			}
 			if cmd.Flags().Changed("local") {
 				return runLocal(cmd.Context(), cmd.OutOrStdout(), f)
+			}
+			if err := f.manager.Validate(); err != nil {
+				return err
 			}
 			return runInCluster(cmd.Context(), cmd.ErrOrStderr(), f)
 		},
 	}
 	cmd.Flags().StringVar(&f.local, "local", "",
-		"start etcd and kube-apiserver on loopback, with their data in `DIR`, and serve them")
+		"start etcd and kube-apiserver on loopback, with their data and a bucket in `DIR`, and serve them")
 	cmd.Flags().StringVar(&f.kubeconfig, "kubeconfig", "",
 		"kubeconfig of the cluster to serve (default: as kubectl finds it, or the Pod's service account)")
 	cmd.Flags().StringVar(&f.context, "context", "", "context of the kubeconfig to use")
@@ -72,7 +72,7 @@ func newCommand() *cobra.Command {
 	f.manager.AddFlags(cmd.Flags())
 	notWithLocal := []string{
 		"kubeconfig", "context", "webhook-address", "cert-dir",
-		"rotate-certificates", "leader-elect", "system-namespace",
+		"rotate-certificates", "leader-elect", "system-namespace", "bucket",
 	}
 	for _, name := range notWithLocal {
 		cmd.MarkFlagsMutuallyExclusive("local", name)

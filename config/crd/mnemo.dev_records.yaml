@@ -119,6 +119,10 @@ spec:
                       description: metadata is any JSON value. It grants nothing.
                       nullable: true
                       x-kubernetes-preserve-unknown-fields: true
+                    omitted:
+                      description: omitted is true if the write was too large for
+                        etcd, so that its value and reason were never here.
+                      type: boolean
                     reason:
                       description: reason is the writer's.
                       maxLength: 4096

@@ -16,6 +16,21 @@ spec:
       annotations:
         summary: A journal is not being folded, so its writers will be refused and deleted text stays.
         description: Find the {{ $labels.kind }} whose Folded condition is false; its message gives the cause.
+    # Each manager tries the bucket every minute, so this also fires while nobody writes.
+    - alert: MnemoBucketFailing
+      expr: sum by (cause) (increase(mnemo_bucket_failures_total[3m])) > 0
+      for: 5m
+      labels: {severity: critical}
+      annotations:
+        summary: The bucket is {{ $labels.cause }}, so the entities in it cannot be read or folded.
+        description: Nothing is lost, and writers get Busy. The manager's log has the bucket's own answer.
+    - alert: MnemoMoveStuck
+      expr: max by (kind) (mnemo_entities_failing{condition="Moved"}) > 0
+      for: 1h
+      labels: {severity: warning}
+      annotations:
+        summary: Pages have been on their way between the cluster and the bucket for an hour.
+        description: Find the {{ $labels.kind }} whose Moved condition is false; its message gives the cause.
     - alert: MnemoErasureWaiting
       expr: max by (kind) (mnemo_entities_failing{condition="Erased"}) > 0
       for: 5m
@@ -55,6 +70,7 @@ spec:
         description: Find the {{ $labels.kind }} that is not Ready; the condition's message gives the cause.
     - alert: MnemoEntityNearlyFull
       expr: max by (kind) (mnemo_largest_entity_bytes) / on () group_left () min(mnemo_entity_limit_bytes) > 0.8
+        or max by (kind) (mnemo_bucket_largest_entity_bytes) / on () group_left () min(mnemo_bucket_entity_limit_bytes) > 0.8
       for: 15m
       labels: {severity: warning}
       annotations:

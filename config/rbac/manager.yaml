@@ -49,6 +49,35 @@ subjects:
   name: mnemo-manager
   namespace: mnemo-system
 ---
+# With --bucket, the manager keeps the name of the cluster's folder in one ConfigMap.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: mnemo-bucket
+  namespace: mnemo-system
+rules:
+- apiGroups: [""]
+  resources: [configmaps]
+  verbs: [create]
+- apiGroups: [""]
+  resources: [configmaps]
+  resourceNames: [mnemo-bucket]
+  verbs: [get, update]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: mnemo-bucket
+  namespace: mnemo-system
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: mnemo-bucket
+subjects:
+- kind: ServiceAccount
+  name: mnemo-manager
+  namespace: mnemo-system
+---
 # Lets the manager read how to recognise the API server's front proxy.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

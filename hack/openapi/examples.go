@@ -13,6 +13,10 @@ var examples = map[string]string{
 	"captureSpec": `{"format": "anthropic", "spec": {"budget": {"tokens": 4000}, "sources": [
 		{"name": "facts", "memories": {"name": "zoe"}, "select": {"all": true}},
 		{"name": "chat", "transcript": {"name": "zoe"}, "select": {"last": 20}}]}}`,
+	"putMemoriesPage": `{"subject": {"kind": "Memories", "name": "zoe", "id": "0193a000-0000-7000-8000-000000000000"},
+		"data": "{\"format\":1,\"height\":0}\n"}`,
+	"putTranscriptPage": `{"subject": {"kind": "Transcript", "name": "zoe", "id": "0193a000-0000-7000-8000-000000000000"},
+		"data": "{\"format\":1,\"height\":0}\n"}`,
 	"callMCP": `{"jsonrpc": "2.0", "id": 1, "method": "tools/call",
 		"params": {"name": "recall", "arguments": {"query": "tea"}}}`,
 }

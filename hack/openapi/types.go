@@ -35,6 +35,7 @@ func describeTypes(r *jsonschema.Reflector) {
 	}
 	addEnum(r, transcript.Roles...)
 	addEnum(r, transcript.Formats...)
+	addEnum(r, v1alpha1.StorageCluster, v1alpha1.StorageBucket)
 	addEnum(r, v1alpha1.KindMemories, v1alpha1.KindTranscript)
 	addEnum(r, v1alpha1.ActionCreate, v1alpha1.ActionUpdate, v1alpha1.ActionDelete, v1alpha1.ActionPut)
 	// A nil pointer or slice is left out, and is never sent as null.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/go-logr/logr"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
@@ -45,39 +46,63 @@ func (c census) run(ctx context.Context) {
 	}
 }
 
+// An inventory is what the census has found under one owner.
+type inventory struct {
+	upkeep.Stock
+	// subject comes from a key in the bucket. Without one it is read from sample, a Page or a Record.
+	subject v1alpha1.Subject
+	sample  struct{ kind, name string }
+}
+
 // check has the cleanup inspect each entity whose numbers are wrong, and deletes what has long had no head.
 func (c census) check(ctx context.Context, namespace string) error {
-	stocks, err := c.count(ctx, namespace)
+	found, err := c.countObjects(ctx, namespace)
 	if err != nil {
 		return err
 	}
+	// If the bucket is down, its entities look miscounted, and the others are served all the same.
+	err = c.Bucket.Each(ctx, namespace, func(at storage.Place, page storage.Listed) {
+		key := owner{at.Namespace, naming.Owner(at.Subject)}
+		held := found[key]
+		held.AddInBucket(page.Created, at.Stay)
+		held.subject = at.Subject
+		found[key] = held
+	})
+	misplaced := sets.New[owner]()
 	isMiscounted := func(head v1alpha1.Head) bool {
-		stock := stocks[ownerOf(head)]
-		delete(stocks, ownerOf(head)) // What is left in the end has no head.
-		return !stock.Matches(head)
+		held := found[ownerOf(head)]
+		delete(found, ownerOf(head)) // What is left in the end has no head.
+		if held.IsMisplaced(head.GetState()) {
+			misplaced.Insert(ownerOf(head))
+			return true
+		}
+		return !held.Matches(head)
 	}
 	inspections := 0
-	err = c.each(ctx, namespace, isMiscounted, func(p *pass) {
+	if err := c.each(ctx, namespace, isMiscounted, func(p *pass) {
 		inspections++
 		p.inspectionWanted.Store(true)
 		p.wakeCleanup(p.key, p.pacing.turn(upkeep.Idle))
-	})
-	if err != nil {
+		if misplaced.Has(ownerOf(p.head)) {
+			_, failure := p.Writes.Ask(ctx, p.head, v1alpha1.ManagerRequest{Moving: new(true)})
+			err = errors.Join(err, ignoreOutdated(failure))
+		}
+	}); err != nil {
 		return err
 	}
 	c.logger.Info("Counted Pages and Records",
-		"namespace", namespace, "inspections", inspections, "withoutHead", len(stocks))
-	for orphan, stock := range stocks {
-		if stock.IsAbandoned(c.Clock.Now()) {
-			err = errors.Join(err, c.deleteAbandoned(ctx, orphan))
+		"namespace", namespace, "inspections", inspections, "withoutHead", len(found))
+	for orphan, held := range found {
+		if held.IsAbandoned(c.Clock.Now()) {
+			err = errors.Join(err, c.deleteAbandoned(ctx, orphan, held))
 		}
 	}
 	return err
 }
 
-func (c census) count(ctx context.Context, namespace string) (map[owner]upkeep.Stock, error) {
-	stocks := map[owner]upkeep.Stock{}
-	for _, kind := range ownedKinds {
+func (c census) countObjects(ctx context.Context, namespace string) (map[owner]inventory, error) {
+	found := map[owner]inventory{}
+	for _, kind := range []string{"Page", "Record"} {
 		for next := ""; ; {
 			list := metadataList(kind)
 			err := c.live.List(ctx, list, client.InNamespace(namespace), client.HasLabels{v1alpha1.LabelOwner},
@@ -87,63 +112,67 @@ func (c census) count(ctx context.Context, namespace string) (map[owner]upkeep.S
 			}
 			for _, object := range list.Items {
 				key := owner{object.Namespace, object.Labels[v1alpha1.LabelOwner]}
-				stocks[key] = withObjects(stocks[key], kind, object)
+				held := found[key]
+				tally := &held.Records
+				if kind == "Page" {
+					tally = &held.Pages
+				}
+				tally.Add(object.CreationTimestamp.Time)
+				held.sample.kind, held.sample.name = kind, object.Name
+				found[key] = held
 			}
 			if next = list.Continue; next == "" {
 				break
 			}
 		}
 	}
-	return stocks, nil
-}
-
-func withObjects(stock upkeep.Stock, kind string, objects ...objectMetadata) upkeep.Stock {
-	tally := &stock.Records
-	if kind == "Page" {
-		tally = &stock.Pages
-	}
-	for _, object := range objects {
-		tally.Add(object.CreationTimestamp.Time)
-	}
-	return stock
+	return found, nil
 }
 
 // deleteAbandoned deletes the objects of an owner that the informers have no head for.
-// A count takes time and informers can trail, so it first reads the objects and the head from the API server.
-func (c census) deleteAbandoned(ctx context.Context, orphan owner) error {
-	var stock upkeep.Stock
-	var objects []objectMetadata
-	for _, kind := range ownedKinds {
-		owned, err := c.listOwned(ctx, orphan, kind)
-		if err != nil {
-			return err
-		}
-		stock, objects = withObjects(stock, kind, owned...), append(objects, owned...)
-	}
-	if len(objects) == 0 || !stock.IsAbandoned(c.Clock.Now()) {
-		return nil
-	}
-	subject, err := c.subjectOf(ctx, objects[0])
+// A count takes time and informers can trail, so it first lists the objects again, and then reads the head.
+func (c census) deleteAbandoned(ctx context.Context, orphan owner, held inventory) error {
+	subject, err := c.subjectOf(ctx, orphan, held)
 	if err != nil || naming.Owner(subject) != orphan.label {
 		return client.IgnoreNotFound(err)
+	}
+	var stock upkeep.Stock
+	records, err := c.listRecords(ctx, orphan)
+	if err != nil {
+		return err
+	}
+	for _, record := range records {
+		stock.Records.Add(record.CreationTimestamp.Time)
+	}
+	pages, err := c.listPages(ctx, storage.Place{Namespace: orphan.namespace, Subject: subject}, c.Bucket != nil)
+	if err != nil {
+		return err
+	}
+	for _, listed := range pages {
+		for _, page := range listed {
+			stock.Pages.Add(page.Created)
+		}
 	}
 	head, err := c.Store.Head(ctx, storage.Ref{Kind: subject.Kind, Namespace: orphan.namespace, Name: subject.Name})
 	if client.IgnoreNotFound(err) != nil {
 		return err
 	}
-	if err == nil && ownerOf(head) == orphan {
-		return nil // the head has come after all
+	if err == nil && ownerOf(head) == orphan || !stock.IsAbandoned(c.Clock.Now()) {
+		return nil // the head has come after all, or is about to
 	}
 	c.logger.Info("Deleting Pages and Records that have had no head for a day",
 		"namespace", orphan.namespace, "kind", subject.Kind, "name", subject.Name,
 		"pages", stock.Pages.Count, "records", stock.Records.Count)
-	return c.deleteAll(ctx, objects)
+	return errors.Join(c.deleteAll(ctx, records), c.deletePages(ctx, pages))
 }
 
-// subjectOf reads which entity a Page or Record belongs to. A label holds only part of its name.
-func (c census) subjectOf(ctx context.Context, object objectMetadata) (v1alpha1.Subject, error) {
-	key := client.ObjectKeyFromObject(&object)
-	if object.Kind == "Page" {
+// subjectOf tells which entity an inventory belongs to. A label holds only part of its name.
+func (c census) subjectOf(ctx context.Context, orphan owner, held inventory) (v1alpha1.Subject, error) {
+	key := client.ObjectKey{Namespace: orphan.namespace, Name: held.sample.name}
+	switch {
+	case held.InBucket > 0:
+		return held.subject, nil
+	case held.sample.kind == "Page":
 		var page v1alpha1.Page
 		err := c.live.Get(ctx, key, &page)
 		return page.Spec.Subject, err

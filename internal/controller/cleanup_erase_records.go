@@ -79,7 +79,7 @@ func loadRecords(ctx context.Context, p *pass, erasing bool) error {
 func eraseByName(ctx context.Context, p *pass, sequences []int64) error {
 	log.FromContext(ctx).V(1).Info("Erasing from the Records that the catalog names", "count", len(sequences))
 	snapshot, deleted := p.Store.Snapshot(p.head), p.records.Deleted()
-	existing, err := snapshot.ItemsOf(ctx, deleted.UnsortedList())
+	existing, err := snapshot.CreationsOf(ctx, deleted.UnsortedList())
 	if err != nil {
 		return err
 	}
@@ -94,8 +94,8 @@ func eraseByName(ctx context.Context, p *pass, sequences []int64) error {
 		}
 		created := map[string]int64{}
 		for _, change := range record.Spec.Changes {
-			if item, exists := existing[change.MemoryID]; exists || !deleted.Has(change.MemoryID) {
-				created[change.MemoryID] = item.CreatedSequence
+			if since, exists := existing[change.MemoryID]; exists || !deleted.Has(change.MemoryID) {
+				created[change.MemoryID] = since
 			}
 		}
 		return p.rewrite(ctx, &record, created)

@@ -14,12 +14,14 @@ import (
 	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/naming"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/upkeep"
+	"github.com/mnemo-operator/mnemo/internal/storage"
 )
 
 // pageSweeper deletes one entity's unused Pages, and remembers what the last sweep saw.
 // upkeep.Sweep has the rule, with an example and what is never deleted.
 type pageSweeper struct {
 	sweptAt time.Time
+	took    time.Duration
 	// fold is the number of the root, and used the number of Pages in its archive.
 	fold int64
 	used int
@@ -37,7 +39,10 @@ func (s *pageSweeper) hasWork(state *v1alpha1.State) bool {
 }
 
 // due is when to do that work. A sweep lists Pages, so it runs four times in a grace period and not after every fold.
-func (s *pageSweeper) due(grace time.Duration) time.Time { return s.sweptAt.Add(grace / 4) }
+// For an entity with so many Pages that this takes long, it runs a tenth of the time at most.
+func (s *pageSweeper) due(grace time.Duration) time.Time {
+	return s.sweptAt.Add(max(grace/4, 10*s.took))
+}
 
 // sweep deletes the unused Pages that have had their grace or get none. It fails if a Page in use is missing.
 func (s *pageSweeper) sweep(ctx context.Context, p *pass, plan upkeep.Cleanup) error {
@@ -47,20 +52,24 @@ func (s *pageSweeper) sweep(ctx context.Context, p *pass, plan upkeep.Cleanup) e
 	if !urgent && (!s.hasWork(state) || now.Before(s.due(rule.Grace))) {
 		return nil
 	}
-	unused, used, err := unusedPages(ctx, p)
+	stock, err := takeStock(ctx, p)
 	if err != nil {
 		return fmt.Errorf("taking stock of Pages: %w", err)
 	}
+	took := p.Clock.Since(now)
 	if plan.Erase {
 		rule.Clean = cleanPages(ctx, p)
 	}
 	inGrace := map[string]time.Time{}
-	var expired, ahead []objectMetadata
-	for name, page := range unused {
+	var expired, ahead []storage.Listed
+	var abandoned int64
+	for name, page := range stock.Unused {
 		since := cmp.Or(s.unusedSince[name], now)
 		switch rule.FateOf(name, now.Sub(since)) {
 		case upkeep.Wait:
 			inGrace[name] = since
+		case upkeep.GiveUp:
+			inGrace[name], abandoned = since, max(abandoned, naming.StagedNumber(name))
 		case upkeep.Delete:
 			expired = append(expired, page)
 		case upkeep.Ahead:
@@ -70,36 +79,28 @@ func (s *pageSweeper) sweep(ctx context.Context, p *pass, plan upkeep.Cleanup) e
 	if err := deleteExpired(ctx, p, expired); err != nil {
 		return fmt.Errorf("deleting unused Pages: %w", err)
 	}
+	if abandoned > 0 {
+		if _, err := p.Writes.Ask(ctx, p.head, v1alpha1.ManagerRequest{GiveUpStaged: abandoned}); err != nil {
+			return fmt.Errorf("giving up a staged request: %w", err)
+		}
+	}
 	spared, err := s.deleteStrays(ctx, p, ahead)
 	if err != nil {
 		return fmt.Errorf("deleting Pages of later folds: %w", err)
 	}
-	log.FromContext(ctx).V(1).Info("Swept Pages", "used", used, "deleted", len(expired), "inGrace", len(inGrace))
+	log.FromContext(ctx).V(1).Info("Swept Pages", "used", stock.Used, "deleted", len(expired), "inGrace", len(inGrace))
 	fold := naming.FoldNumber(state.Root)
-	*s = pageSweeper{sweptAt: now, fold: fold, used: used, unusedSince: inGrace, sawNextFold: spared}
+	*s = pageSweeper{sweptAt: now, took: took, fold: fold, used: stock.Used, unusedSince: inGrace, sawNextFold: spared}
 	return nil
 }
 
-// unusedPages finds them without reading a leaf, and also counts the Pages in use. It fails if one of those is missing.
-func unusedPages(ctx context.Context, p *pass) (unused map[string]objectMetadata, used int, err error) {
-	stored, err := p.listOwned(ctx, ownerOf(p.head), "Page")
-	if err != nil {
-		return nil, 0, err
+// takeStock fails if a Page in use is missing.
+func takeStock(ctx context.Context, p *pass) (storage.Stock, error) {
+	stock, err := p.Store.Snapshot(p.head).StockAt(ctx, storage.PlaceOf(p.head))
+	if err == nil && len(stock.Missing) > 0 {
+		err = p.Store.ExplainMissing(ctx, p.head, stock.Missing[0])
 	}
-	unused = make(map[string]objectMetadata, len(stored))
-	for _, page := range stored {
-		unused[page.Name] = page
-	}
-	for name, err := range p.Store.Snapshot(p.head).Archive().Pages(ctx) {
-		if err != nil {
-			return nil, 0, err
-		}
-		if _, exists := unused[name]; !exists {
-			return nil, 0, p.Store.ExplainMissing(ctx, p.head, name)
-		}
-		delete(unused, name)
-	}
-	return unused, len(stored) - len(unused), nil
+	return stock, err
 }
 
 // cleanPages names the Pages that the last erasing fold left in use, as far as this leader can tell.
@@ -121,7 +122,7 @@ func cleanPages(ctx context.Context, p *pass) sets.Set[string] {
 	return clean
 }
 
-func deleteExpired(ctx context.Context, p *pass, pages []objectMetadata) error {
+func deleteExpired(ctx context.Context, p *pass, pages []storage.Listed) error {
 	if len(pages) == 0 {
 		return nil
 	}
@@ -129,12 +130,12 @@ func deleteExpired(ctx context.Context, p *pass, pages []objectMetadata) error {
 	if _, err := p.reread(ctx, p.head); err != nil {
 		return err
 	}
-	return p.deleteAll(ctx, pages)
+	return p.Store.DeletePages(ctx, storage.PlaceOf(p.head), pages)
 }
 
 // deleteStrays is given Pages of later folds than the root's. It deletes those that a backup brought,
 // and reports whether it spared any.
-func (s *pageSweeper) deleteStrays(ctx context.Context, p *pass, pages []objectMetadata) (bool, error) {
+func (s *pageSweeper) deleteStrays(ctx context.Context, p *pass, pages []storage.Listed) (bool, error) {
 	// If the entity was never restored, they all belong to folds that the informer has yet to show.
 	if len(pages) == 0 || p.head.GetState().RestoredAt == 0 && !s.inDoubt {
 		return false, nil
@@ -147,11 +148,11 @@ func (s *pageSweeper) deleteStrays(ctx context.Context, p *pass, pages []objectM
 		return false, err
 	}
 	state := current.GetState()
-	strays := slices.DeleteFunc(slices.Clone(pages), func(page objectMetadata) bool {
+	strays := slices.DeleteFunc(slices.Clone(pages), func(page storage.Listed) bool {
 		return naming.FoldNumber(page.Name) <= naming.FoldNumber(state.Root) || journal.MayComeIntoUse(state, page.Name)
 	})
 	if len(strays) > 0 {
 		log.FromContext(ctx).Info("Deleting Pages that a backup took after its head", "count", len(strays))
 	}
-	return len(strays) < len(pages), p.deleteAll(ctx, strays)
+	return len(strays) < len(pages), p.Store.DeletePages(ctx, storage.PlaceOf(p.head), strays)
 }

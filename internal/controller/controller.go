@@ -6,6 +6,7 @@
 //	journal         journal.go        writes Records, folds the journal and reports the status
 //	cleanup         cleanup.go        sweeps unused Pages, erases deleted text from Records and prunes them
 //	verifier        verify.go         opens a restored head once all of it has arrived
+//	mover           move.go           takes Pages from the cluster to the bucket, or back
 //	finalizer       finalize.go       deletes the Pages and Records of a deleted head
 //	readmission     readmit.go        has the webhook look at a head that it never saw
 //	upgrade         upgrade.go        for Memories only, checks every item against a new contract
@@ -35,6 +36,7 @@
 package controller
 
 import (
+	"context"
 	"errors"
 	"time"
 
@@ -43,16 +45,21 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
 	"github.com/mnemo-operator/mnemo/internal/query"
+	fair "github.com/mnemo-operator/mnemo/internal/query/queue"
 	"github.com/mnemo-operator/mnemo/internal/storage"
+	"github.com/mnemo-operator/mnemo/internal/storage/bucket"
 	"github.com/mnemo-operator/mnemo/internal/storage/contractcache"
 	"github.com/mnemo-operator/mnemo/internal/storage/writes"
 )
 
 // +kubebuilder:rbac:groups=events.k8s.io,resources=events,verbs=create;patch
+
+const largePatience = 30 * time.Second
 
 // Options is what the controllers depend on.
 type Options struct {
@@ -60,6 +67,9 @@ type Options struct {
 	Writes    *writes.Queue
 	Contracts *contractcache.Cache
 	Capturer  *query.Capturer
+	Places    journal.Places
+	// Bucket is nil if the manager has none.
+	Bucket *bucket.Bucket
 	// Namespaces confines the controllers. Empty means every namespace.
 	Namespaces []string
 	// PageGrace is how long a Page stays readable after it has fallen out of use.
@@ -80,11 +90,23 @@ type deps struct {
 	client client.Client
 	live   client.Reader
 	events events.EventRecorder
+	// These share out the work on large values. Folds have a queue of their own, since writers wait for them.
+	largeFolds, largeReads *fair.Queue
+}
+
+// gated has a reconcile wait in a queue before it reads its first large value.
+func gated(large *fair.Queue, r reconcile.Reconciler) reconcile.Func {
+	return func(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
+		gate := large.Gate(request.Namespace)
+		defer gate.Leave()
+		return r.Reconcile(storage.WithGate(ctx, gate.Pass), request)
+	}
 }
 
 // Setup adds every controller to the manager.
 func Setup(mgr ctrl.Manager, o Options) error {
 	d := deps{Options: o, client: mgr.GetClient(), live: mgr.GetAPIReader(), events: mgr.GetEventRecorder("mnemo")}
+	d.largeFolds, d.largeReads = fair.NewForLarge(largePatience), fair.NewForLarge(largePatience)
 	return errors.Join(
 		setupHeads(mgr, d),
 		setupContracts(mgr, d),

@@ -12,6 +12,7 @@ import (
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/memories"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
 	"github.com/mnemo-operator/mnemo/internal/storage"
 )
 
@@ -43,6 +44,10 @@ func expireItems(ctx context.Context, p *pass) (ctrl.Result, error) {
 	request := v1alpha1.Request{Manager: &v1alpha1.ManagerRequest{Expire: due}}
 	request.Expected = &v1alpha1.Expected{ID: state.ID}
 	after, err := p.Writes.Patch(ctx, storage.RefOf(p.head), []v1alpha1.Request{request})
+	for refusal.Is(err, v1alpha1.ReasonTooLarge) && len(due.MemoryIDs) > 1 { // One write reads only a few large values.
+		due.MemoryIDs = due.MemoryIDs[:len(due.MemoryIDs)/2]
+		after, err = p.Writes.Patch(ctx, storage.RefOf(p.head), []v1alpha1.Request{request})
+	}
 	if err != nil {
 		return ctrl.Result{}, ignoreOutdated(fmt.Errorf("deleting expired items: %w", err))
 	}

@@ -2,6 +2,7 @@ package controller
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	ctrl "sigs.k8s.io/controller-runtime"
@@ -9,6 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+	"github.com/mnemo-operator/mnemo/internal/storage"
 )
 
 func isFinalizing(head v1alpha1.Head) bool {
@@ -21,20 +23,19 @@ func finalize(ctx context.Context, p *pass) (ctrl.Result, error) {
 	p.creating.Lock()
 	p.finalizing = true
 	p.creating.Unlock()
+	p.copying.Lock()
+	defer p.copying.Unlock()
 
 	// An informer may still show a head that has since gone and been restored, with the same labels on its Pages.
 	current, err := p.reread(ctx, p.head)
 	if err != nil {
 		return ctrl.Result{}, ignoreOutdated(err)
 	}
-	for _, kind := range ownedKinds {
-		owned, err := p.listOwned(ctx, ownerOf(p.head), kind)
-		if err != nil {
-			return ctrl.Result{}, fmt.Errorf("listing %ss: %w", kind, err)
-		}
-		if err := p.deleteAll(ctx, owned); err != nil {
-			return ctrl.Result{}, fmt.Errorf("deleting %ss: %w", kind, err)
-		}
+	// What is in the cluster goes even if the bucket is down.
+	state := current.GetState()
+	pages, err := p.listPages(ctx, storage.PlaceOf(current), state.Bucket != "" || state.Moving)
+	if err := errors.Join(err, p.deletePages(ctx, pages), p.deleteRecords(ctx, ownerOf(current))); err != nil {
+		return ctrl.Result{}, fmt.Errorf("deleting the Pages and Records: %w", err)
 	}
 	log.FromContext(ctx).Info("Deleted the Pages and Records of a deleted entity")
 	return ctrl.Result{}, p.removeFinalizer(ctx, current, v1alpha1.FinalizerArchive)

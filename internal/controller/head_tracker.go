@@ -52,7 +52,7 @@ type headTracker struct {
 type entity struct {
 	uid types.UID
 
-	// Only the journal reconciler uses these.
+	// Only the journal reconciler uses these, except that the mover tells the folder of a new root, under creating.
 	quietTimer upkeep.QuietTimer
 	recorder   recorder
 	folder     folder
@@ -61,6 +61,8 @@ type entity struct {
 	erasure      upkeep.Erasure
 	pageSweeper  pageSweeper
 	recordEraser recordEraser
+	// Only the mover's reconciler uses this.
+	mover mover
 	// Only the upgrade reconciler uses this.
 	scan contractScan
 	// Only the item-expiry reconciler uses this: the sequence that its last commit reached.
@@ -70,6 +72,8 @@ type entity struct {
 	creating sync.Mutex
 	// finalizing, which creating guards, means that none may be created any more.
 	finalizing bool
+	// copying is held while the mover copies Pages, which holds up no fold.
+	copying sync.Mutex
 
 	records records.Catalog
 	// erasingRoot is the root of this leader's last erasing fold, until the cleanup has finished that erasure.
@@ -118,10 +122,13 @@ func setupHeads(mgr ctrl.Manager, d deps) error {
 // holds up a fold, for which writers may be waiting.
 func (t *headTracker) setup(mgr ctrl.Manager) error {
 	head := storage.NewHead(t.kind)
-	named := func(job string, p pool) wakeable { return t.newController(mgr, t.kind.Resource()+"-"+job, p) }
+	named := func(job string, p pool) wakeable {
+		p.isSlow = t.waitsForBucket
+		return t.newController(mgr, t.kind.Resource()+"-"+job, p)
+	}
 	watch := func(job string, p pool, wanted func(v1alpha1.Head) bool, run passFunc) error {
 		filter := predicate.NewPredicateFuncs(func(o client.Object) bool { return wanted(o.(v1alpha1.Head)) })
-		return named(job, p).For(head).WithEventFilter(filter).Complete(t.reconciler(wanted, run))
+		return named(job, p).For(head).WithEventFilter(filter).Complete(gated(t.largeReads, t.reconciler(wanted, run)))
 	}
 	journaling := named("journal", pool{workers: 16, longestBackoff: 5 * time.Minute, isUrgent: t.needsFold})
 	cleanup := named("cleanup", pool{workers: 8, longestBackoff: 30 * time.Second, isUrgent: t.isErasing})
@@ -129,9 +136,10 @@ func (t *headTracker) setup(mgr ctrl.Manager) error {
 	// The cleanup runs only when it is woken, but a controller must have a source.
 	noEvents := source.Func(func(context.Context, queue) error { return nil })
 	err := errors.Join(
-		journaling.Watches(head, t.pacing).Complete(t.reconciler(isLive, reconcileJournal)),
-		cleanup.WatchesRawSource(noEvents).Complete(t.reconciler(isUsable, reconcileCleanup)),
+		journaling.Watches(head, t.pacing).Complete(gated(t.largeFolds, t.reconciler(isLive, reconcileJournal))),
+		cleanup.WatchesRawSource(noEvents).Complete(gated(t.largeReads, t.reconciler(isUsable, reconcileCleanup))),
 		watch("verifier", pool{workers: 4}, isRestoring, verifyRestore),
+		watch("mover", pool{workers: 4}, t.needsMove, moveEntity),
 		watch("finalizer", pool{workers: 8, longestBackoff: 30 * time.Second}, isFinalizing, finalize),
 		watch("readmission", pool{workers: 4}, mayNeedAdmission, readmit),
 		watch("expiry", pool{workers: 4}, mayExpire, expireEntity),
@@ -167,6 +175,16 @@ func (t *headTracker) needsFold(request ctrl.Request) bool {
 	head := storage.NewHead(t.kind)
 	err := t.client.Get(context.Background(), request.NamespacedName, head, client.UnsafeDisableDeepCopy)
 	return err == nil && journal.NeedsFold(head.GetState(), records.Limit(head.GetSettings()))
+}
+
+// waitsForBucket reports whether the work on a head may hang on a bucket that is slow or down.
+func (t *headTracker) waitsForBucket(request ctrl.Request) bool {
+	if !t.Bucket.IsStrained() {
+		return false
+	}
+	head := storage.NewHead(t.kind)
+	err := t.client.Get(context.Background(), request.NamespacedName, head, client.UnsafeDisableDeepCopy)
+	return err == nil && head.GetState().Bucket != ""
 }
 
 // isErasing reports whether a delete that this leader has folded is waiting for the cleanup.

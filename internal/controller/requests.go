@@ -22,9 +22,6 @@ import (
 
 type objectMetadata = metav1.PartialObjectMetadata
 
-// ownedKinds belong to an entity by their owner label.
-var ownedKinds = []string{"Page", "Record"}
-
 // owner identifies the Pages and Records of one entity.
 type owner struct{ namespace, label string }
 
@@ -42,15 +39,46 @@ func metadataList(kind string) *metav1.PartialObjectMetadataList {
 	return &list
 }
 
-// listOwned lists an entity's Pages or Records without their bodies.
-// The API server goes through all of that kind in the namespace to find them.
-func (d deps) listOwned(ctx context.Context, entity owner, kind string) ([]objectMetadata, error) {
-	list := metadataList(kind)
+// listRecords lists an entity's Records without their bodies.
+// The API server goes through all the Records of the namespace to find them.
+func (d deps) listRecords(ctx context.Context, entity owner) ([]objectMetadata, error) {
+	list := metadataList("Record")
 	err := d.live.List(ctx, list, entity.selector()...)
 	for i := range list.Items {
-		list.Items[i].SetGroupVersionKind(v1alpha1.GroupVersion.WithKind(kind))
+		list.Items[i].SetGroupVersionKind(v1alpha1.GroupVersion.WithKind("Record"))
 	}
 	return list.Items, err
+}
+
+func (d deps) deleteRecords(ctx context.Context, entity owner) error {
+	owned, err := d.listRecords(ctx, entity)
+	if err != nil {
+		return err
+	}
+	return d.deleteAll(ctx, owned)
+}
+
+// pagesByPlace holds Pages of one entity.
+type pagesByPlace map[storage.Place][]storage.Listed
+
+// listPages lists an entity's Pages in the cluster and, if asked to, those in the cluster's own folder of the bucket.
+func (d deps) listPages(ctx context.Context, entity storage.Place, bucketToo bool) (pagesByPlace, error) {
+	inCluster := entity.In("")
+	listed, err := d.Store.Keeper(inCluster).List(ctx, inCluster)
+	stored := pagesByPlace{inCluster: listed}
+	if err == nil && bucketToo {
+		err = d.Bucket.EachOf(ctx, entity.In(d.Places.Folder), func(at storage.Place, page storage.Listed) {
+			stored[at] = append(stored[at], page)
+		})
+	}
+	return stored, err
+}
+
+func (d deps) deletePages(ctx context.Context, pages pagesByPlace) (err error) {
+	for at, listed := range pages {
+		err = errors.Join(err, d.Store.DeletePages(ctx, at, listed))
+	}
+	return err
 }
 
 // deleteAll deletes one by one, since deleting a collection would send back every body.

@@ -42,7 +42,7 @@ func checkComplete(ctx context.Context, p *pass) (err error) {
 		}
 	}
 	// Finding a Page that has yet to arrive is much cheaper than checking the content before it.
-	if _, _, err := unusedPages(ctx, p); err != nil {
+	if _, err := takeStock(ctx, p); err != nil {
 		return err
 	}
 	_, err = p.Store.Verify(ctx, p.head, contracts)

@@ -1,6 +1,7 @@
 package controller
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -137,7 +138,7 @@ func (r viewCapturer) capture(ctx context.Context, v *v1alpha1.View) (v1alpha1.C
 	started := r.Clock.Now()
 	captured, err := r.Capturer.Capture(ctx, v, view.Options{MaxBytes: view.Room(v)})
 	if err == nil {
-		err = view.CheckRecapture(v, captured)
+		err = cmp.Or(view.CheckStorable(captured), view.CheckRecapture(v, captured))
 	}
 	if err == nil && r.Clock.Since(started) > view.WithdrawAfter {
 		// The eraser would take out what was deleted meanwhile, but by now that text must not appear at all.

@@ -49,8 +49,9 @@ func setupViews(mgr ctrl.Manager, d deps) error {
 	writer := viewWriter{d, tracker}
 	wasted := workqueue.NewTypedItemExponentialFailureRateLimiter[client.ObjectKey](viewRetry, 8*viewRetry)
 	return errors.Join(
-		watching(captures, contentChanged, tracker.recaptureLocked).Complete(viewCapturer{writer, wasted}),
-		watching(erasures, contentDeleted, tracker.suspectLocked).Complete(viewEraser{writer}),
+		watching(captures, contentChanged, tracker.recaptureLocked).
+			Complete(gated(d.largeReads, viewCapturer{writer, wasted})),
+		watching(erasures, contentDeleted, tracker.suspectLocked).Complete(gated(d.largeReads, viewEraser{writer})),
 	)
 }
 

@@ -32,6 +32,8 @@ type pool struct {
 	longestBackoff time.Duration
 	// isUrgent, if set, picks the requests that go first within their namespace.
 	isUrgent func(ctrl.Request) bool
+	// isSlow, if set, picks the requests that count as one namespace of their own, whichever they are in.
+	isSlow func(ctrl.Request) bool
 }
 
 // wakeFunc queues an object for a controller after a delay. Further calls before then make no further reconcile.
@@ -80,7 +82,10 @@ func newSharedQueue(name string, p pool, c clock.WithTicker) queue {
 	config := workqueue.TypedRateLimitingQueueConfig[ctrl.Request]{Name: name, Clock: c}
 	inner := workqueue.NewTypedRateLimitingQueueWithConfig(backoff, config)
 	p.share = cmp.Or(p.share, p.workers/2)
-	return &sharedQueue{queue: inner, pool: p, busy: map[string]*namespaceShare{}, promised: sets.New[ctrl.Request]()}
+	return &sharedQueue{
+		queue: inner, pool: p, busy: map[string]*namespaceShare{},
+		shares: map[ctrl.Request]*namespaceShare{}, promised: sets.New[ctrl.Request](),
+	}
 }
 
 // sharedQueue hands out only so many requests of one namespace at a time. It parks the others, which takes no time,
@@ -93,13 +98,16 @@ type sharedQueue struct {
 
 	mu   sync.Mutex
 	busy map[string]*namespaceShare
+	// shares has the share of each request that has a place or is parked.
+	shares map[ctrl.Request]*namespaceShare
 	// promised holds the requests that were given the place of a finished one, and are back in the inner queue.
 	promised sets.Set[ctrl.Request]
 }
 
 // namespaceShare has parked requests only while all of its places are taken.
 type namespaceShare struct {
-	taken int
+	namespace string
+	taken     int
 	// parked is in the order of service: the urgent requests, and then the others.
 	parked []ctrl.Request
 	urgent int
@@ -110,7 +118,7 @@ func (q *sharedQueue) Add(request ctrl.Request) {
 	q.queue.Add(request)
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if share := q.busy[request.Namespace]; share != nil {
+	if share := q.shares[request]; share != nil {
 		q.expedite(share, request)
 	}
 }
@@ -143,11 +151,16 @@ func (q *sharedQueue) takePlace(request ctrl.Request) bool {
 		q.promised.Delete(request)
 		return true
 	}
-	share := q.busy[request.Namespace]
-	if share == nil {
-		share = &namespaceShare{}
-		q.busy[request.Namespace] = share
+	namespace := request.Namespace
+	if q.isSlow != nil && q.isSlow(request) {
+		namespace = ""
 	}
+	share := q.busy[namespace]
+	if share == nil {
+		share = &namespaceShare{namespace: namespace}
+		q.busy[namespace] = share
+	}
+	q.shares[request] = share
 	if share.taken == q.share {
 		share.parked = append(share.parked, request)
 		q.expedite(share, request)
@@ -162,10 +175,11 @@ func (q *sharedQueue) Done(request ctrl.Request) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	q.queue.Done(request)
-	share := q.busy[request.Namespace]
+	share := q.shares[request]
+	delete(q.shares, request)
 	if len(share.parked) == 0 {
 		if share.taken--; share.taken == 0 {
-			delete(q.busy, request.Namespace)
+			delete(q.busy, share.namespace)
 		}
 		return
 	}

@@ -28,6 +28,8 @@ const (
 	callTimeout = 45 * time.Second
 	// transferPatience is how long a caller may take to send a body, or to take an answer or an event.
 	transferPatience = 15 * time.Second
+	// largePatience is how long a call waits for its turn to work on a large value.
+	largePatience = 30 * time.Second
 )
 
 // A call is one request that is being answered.
@@ -41,6 +43,9 @@ type call struct {
 	ref storage.Ref
 	// place is the call's in calls or feeds. turn is its turn in reads, while it has one.
 	place, turn *queue.Turn
+	// upload is its place in uploads, if it has a large body, and gate its way into large.
+	upload *queue.Turn
+	gate   *queue.Gate
 }
 
 // streamed is an answer that its handler has already written.
@@ -97,6 +102,10 @@ func (c *call) serve(route Route) (err error) {
 	}
 	defer c.place.Leave()
 	defer c.endTurn()
+	defer func() { c.upload.Leave() }()
+	c.gate = c.large.Gate(c.ref.Namespace)
+	defer c.gate.Leave()
+	c.ctx = storage.WithGate(c.ctx, c.gate.Pass)
 
 	answer, err := route.serve(c)
 	if _, written := answer.(streamed); written || err != nil {
@@ -140,6 +149,7 @@ func (c *call) answer(answer any) error {
 		}
 	}
 	c.endTurn()
+	c.gate.Leave()
 	c.send(http.StatusOK, text)
 	return nil
 }

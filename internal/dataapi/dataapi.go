@@ -25,6 +25,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/mnemo-operator/mnemo/internal/dataapi/feed"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
 	"github.com/mnemo-operator/mnemo/internal/query"
 	"github.com/mnemo-operator/mnemo/internal/query/queue"
 	"github.com/mnemo-operator/mnemo/internal/storage"
@@ -43,6 +44,7 @@ type Options struct {
 	Store    *storage.Store
 	Capturer *query.Capturer
 	Writes   *writes.Queue
+	Places   journal.Places
 	// Serves reports whether the manager is meant to serve a namespace.
 	Serves func(namespace string) bool
 	// AdmitView answers the AdmissionReview of a View, and believes the user that the review names.
@@ -59,6 +61,8 @@ type server struct {
 	// Each call or feed has a place in calls or in feeds, which also count the memory that it holds.
 	// While it gathers an answer it has a turn in reads too. One namespace gets half of each at most.
 	calls, feeds, reads *queue.Queue
+	// A large body is held in uploads while it arrives and waits. Work on any large value needs a turn in large.
+	uploads, large *queue.Queue
 }
 
 // AskForCertificate makes a server take the front proxy's certificate. It is verified with each request,
@@ -74,8 +78,10 @@ func Setup(mgr ctrl.Manager, o Options) error {
 	s := &server{
 		Options: o, guard: g, hub: feed.NewHub(mgr.GetCache()),
 		informers: mgr.GetCache(), live: mgr.GetAPIReader(), log: mgr.GetLogger().WithName("data-api"),
-		calls: queue.New("calls", queue.Limits{Running: 1024, Bytes: 192 << 20}),
-		feeds: queue.New("feeds", queue.Limits{Running: 2048, Bytes: 128 << 20}),
+		calls:   queue.New("calls", queue.Limits{Running: 1024, Bytes: 192 << 20}),
+		feeds:   queue.New("feeds", queue.Limits{Running: 2048, Bytes: 128 << 20}),
+		uploads: queue.New("large bodies", queue.Limits{Running: 256, Bytes: 288 << 20}),
+		large:   queue.NewForLarge(largePatience),
 		reads: queue.New("reads", queue.Limits{
 			Running: 16, Waiting: 2048, Patience: 10 * time.Second, Processors: max(runtime.GOMAXPROCS(0)-1, 1),
 		}),

@@ -2,15 +2,12 @@ package dataapi
 
 import (
 	"errors"
-	"io"
 	"maps"
-	"net/http"
 	"net/url"
 	"reflect"
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	jsonv2 "github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -19,21 +16,14 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
-	"github.com/mnemo-operator/mnemo/internal/hosted"
-	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/value"
 	"github.com/mnemo-operator/mnemo/internal/shape"
 )
 
-// maxBodyBytes has room for the largest request from a library that writes every other letter than ASCII as an escape.
-const maxBodyBytes = 4 * journal.MaxRequestBytes
-
-var errBodyTooLarge = refusal.TooLarge("", "the body is more than %d bytes; send less at a time", maxBodyBytes)
-
 // decodeBody reads exact JSON, and refuses an unknown field: a misspelt guard must not pass for none.
 func (c *call) decodeBody(into any) error {
-	text, err := c.readBody()
+	text, err := c.readBody(into)
 	if err != nil {
 		return err
 	}
@@ -79,38 +69,6 @@ func describe(t reflect.Type) string {
 		return "an integer such as 5, with no quotes or decimal point"
 	}
 	return "an object"
-}
-
-func (c *call) readBody() ([]byte, error) {
-	if c.r.ContentLength > maxBodyBytes {
-		return nil, errBodyTooLarge
-	}
-	if err := http.NewResponseController(c.w).SetReadDeadline(time.Now().Add(transferPatience)); err != nil {
-		return nil, err
-	}
-	// Memory is held as the body arrives, so a caller who announces much and sends nothing holds none.
-	body := heldReader{http.MaxBytesReader(c.w, c.r.Body, maxBodyBytes), c.place.Hold}
-	text, err := io.ReadAll(body)
-	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-		return nil, errBodyTooLarge
-	}
-	if _, refused := errors.AsType[*refusal.Error](err); err != nil && !refused {
-		return nil, refusal.Invalid("", "the body did not arrive whole within %s", transferPatience)
-	}
-	return text, errors.Join(err, http.NewResponseController(c.w).SetReadDeadline(time.Time{}))
-}
-
-type heldReader struct {
-	io.Reader
-	hold func(bytes int64) error
-}
-
-func (h heldReader) Read(into []byte) (int, error) {
-	count, err := h.Reader.Read(into)
-	if refused := h.hold(int64(hosted.Copies * count)); refused != nil {
-		return count, refused
-	}
-	return count, err
 }
 
 var queryDecoder = schema.NewDecoder()

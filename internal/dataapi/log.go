@@ -120,6 +120,7 @@ func (f *follower) locate(q logQuery) (resumes bool, err error) {
 // catchUp brings the reader to the current head: by a replay if it has been somewhere, and else by a baseline.
 func (f *follower) catchUp(resumes bool) error {
 	defer f.place.ReleaseTo(0)
+	defer f.gate.Leave()
 	var head v1alpha1.Head
 	var events []shape.Event
 	err := journal.Reread(func() (err error) {
@@ -180,12 +181,19 @@ func (f *follower) advance(next feed.Version) error {
 	if !complete {
 		return f.catchUp(true)
 	}
+	defer f.gate.Leave()
+	whole, err := f.Store.Snapshot(head).Unstaged(f.ctx, commits)
+	if errors.Is(err, journal.ErrSuperseded) {
+		return f.catchUp(true)
+	} else if err != nil {
+		return err
+	}
 	f.version = head.GetResourceVersion()
 	defer f.place.ReleaseTo(0)
 	if err := f.awaitMemory(int64(hosted.Copies * journal.Size(commits))); err != nil {
 		return err
 	}
-	for _, commit := range commits {
+	for _, commit := range whole {
 		event, err := feed.OfCommit(head, commit)
 		if err == nil {
 			err = f.deliver(event)

@@ -40,11 +40,11 @@ func callMCP(c *call, q mcpQuery, message json.RawMessage) (MCPMessage, error) {
 			Kind: v1alpha1.KindTranscript, Namespace: c.ref.Namespace, Name: q.Transcript,
 		}
 	}
-	labels, err := q.labels()
+	labels, err := q.check()
 	if err != nil {
 		return MCPMessage{}, err
 	}
-	tools := c.client().WithLabels(labels)
+	tools := c.client().WithLabels(labels).WithStorage(q.Storage)
 	options := mcp.Options{
 		Namespace: c.ref.Namespace, Memories: c.ref.Name, Transcript: q.Transcript,
 		ReadOnly: q.ReadOnly, Redact: q.AllowRedact, Version: GroupVersion.Version,

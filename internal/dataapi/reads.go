@@ -151,31 +151,3 @@ func getReceipt(c *call, q receiptQuery) (v1alpha1.Receipt, error) {
 	}
 	return receipt, err
 }
-
-// getHead and getPage give a client the entity as it is stored, by its rights on that entity alone.
-func getHead(c *call, _ none) (v1alpha1.Head, error) {
-	if err := c.awaitTurn(); err != nil {
-		return nil, err
-	}
-	return c.Store.Head(c.ctx, c.ref)
-}
-
-func getPage(c *call, _ none) (*v1alpha1.Page, error) {
-	name := c.r.PathValue("page")
-	if err := checkName("page", name); err != nil {
-		return nil, err
-	}
-	head, err := getHead(c, none{})
-	if err != nil {
-		return nil, err
-	}
-	// The name is checked first, so that the answer does not tell whether another entity has such a Page.
-	if !naming.IsPageOf(naming.Subject(head), name) {
-		return nil, errGone("pages", name)
-	}
-	page, err := c.Store.Page(c.ctx, c.ref, name)
-	if err == nil && page.Spec.Subject != naming.Subject(head) {
-		return nil, errGone("pages", name)
-	}
-	return page, err
-}

@@ -42,6 +42,10 @@ func entityRoutes(kind v1alpha1.EntityKind) []Route {
 		get(entity+"log", "follow"+k, follow, "Follow the commits, as server-sent events."),
 		get(entity+"head", "get"+k+"Head", getHead, "Read the head, for a client that reads Pages itself."),
 		get(entity+"pages/{page}", "get"+k+"Page", getPage, "Read one of the entity's Pages."),
+		post(entity+"pages/{page}", "put"+k+"Page", putPage,
+			"Store a Page of a restore in the bucket. The caller also needs the verb restore on the entity."),
+		newRoute(http.MethodDelete, entity+"pages/{page}", "delete"+k+"Page",
+			"Delete an unused Page from the bucket. The caller also needs the verb restore on the entity.", deletePage),
 	}
 }
 
@@ -49,7 +53,7 @@ func entityRoutes(kind v1alpha1.EntityKind) []Route {
 type Route struct {
 	Method, Path string
 	ID, Summary  string
-	// Query, Body and Answer are values of the types that the route takes and gives. Body is nil for a GET.
+	// Query, Body and Answer are values of the types that the route takes and gives. Body is nil unless it is a POST.
 	Query, Body, Answer any
 
 	resource, subresource string
@@ -61,7 +65,7 @@ func (r Route) Verb() string {
 	if r.Method == http.MethodPost {
 		return "create"
 	}
-	return "get"
+	return strings.ToLower(r.Method)
 }
 
 // RBACResource is what RBAC must allow that on, in this API's group.

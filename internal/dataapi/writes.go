@@ -1,6 +1,7 @@
 package dataapi
 
 import (
+	"cmp"
 	"context"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -18,19 +19,23 @@ import (
 
 // Creation is the parameters with which a write makes an entity that is missing.
 type Creation struct {
-	Create bool   `query:"create" description:"Create the entity if it is missing. That needs the verb create on it."`
-	Labels string `query:"labels" description:"The labels of an entity that is created, as in user=zoe,app=shop."`
+	Create  bool             `query:"create" description:"Create the entity if it is missing. That needs the verb create on it."`
+	Labels  string           `query:"labels" description:"The labels of an entity that is created, as in user=zoe,app=shop."`
+	Storage v1alpha1.Storage `query:"storage" description:"The spec.storage of an entity that is created."`
 }
 
-func (q Creation) labels() (labels.Set, error) {
+// check returns the labels.
+func (q Creation) check() (labels.Set, error) {
 	set, err := labels.ConvertSelectorToLabelsMap(q.Labels)
 	switch {
 	case err != nil:
 		return nil, refusal.Invalid("labels", "must be like user=zoe,app=shop: %.300s", err)
 	case len(set) > 0 && !q.Create:
 		return nil, refusal.Invalid("labels", "are for an entity that is created; add create=true")
+	case q.Storage != "" && !q.Create:
+		return nil, refusal.Invalid("storage", "is for an entity that is created; add create=true")
 	}
-	return set, nil
+	return set, journal.CheckStorage("storage", q.Storage)
 }
 
 type writeQuery struct {
@@ -113,7 +118,7 @@ func (q writeQuery) show(out journal.Outcome) WithOutcome {
 
 // commit makes the write of a body to the entity that the path names.
 func (c *call) commit(creation Creation, body shape.Write) (journal.Outcome, error) {
-	set, err := creation.labels()
+	set, err := creation.check()
 	if err != nil {
 		return journal.Outcome{}, err
 	}
@@ -133,7 +138,13 @@ func (c *call) commit(creation Creation, body shape.Write) (journal.Outcome, err
 	if err := c.allowCreate(c.ref); err != nil {
 		return journal.Outcome{}, err
 	}
-	if out, err = c.Writes.Create(c.ctx, c.ref, set, c.signed(request)); !apierrors.IsAlreadyExists(err) {
+	if request.IsLarge() && cmp.Or(creation.Storage, c.Places.Default) != v1alpha1.StorageBucket {
+		return journal.Outcome{}, refusal.Add(journal.CheckRequestBytes(request.Bytes), "; add storage=Bucket")
+	}
+	fresh := storage.NewHead(c.ref.Kind)
+	fresh.SetLabels(set)
+	storage.SetStorage(fresh, creation.Storage)
+	if out, err = c.Writes.Create(c.ctx, c.ref, fresh, c.signed(request)); !apierrors.IsAlreadyExists(err) {
 		return out, err
 	}
 	return c.Submit(c.ctx, c.ref, request)

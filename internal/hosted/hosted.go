@@ -12,7 +12,8 @@ import (
 )
 
 // MaxBytes bounds what a hosted client gathers for one answer: the entries of a capture, or Records.
-const MaxBytes = 16 << 20
+// It has room for the largest value and what goes with it.
+const MaxBytes = 18 << 20
 
 // Copies is about how often a text is in memory at once, between its Page and the answer.
 const Copies = 5

@@ -5,6 +5,8 @@ import (
 	"encoding/base64"
 	"fmt"
 	"net"
+	"os"
+	"path/filepath"
 	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
@@ -15,10 +17,17 @@ import (
 	"github.com/mnemo-operator/mnemo/internal/localcluster/controlplane"
 	"github.com/mnemo-operator/mnemo/internal/manager"
 	"github.com/mnemo-operator/mnemo/internal/manager/manifests"
+	"github.com/mnemo-operator/mnemo/internal/storage/bucket"
 )
 
 // ManagerUser is the name that the manager's service account authenticates as.
 const ManagerUser = "system:serviceaccount:mnemo-system:mnemo-manager"
+
+// BucketIn is the URL of the bucket of a local cluster whose data is in dir, an absolute path.
+func BucketIn(dir string) string { return bucket.FileURL(filepath.Join(dir, "bucket")) }
+
+// MakeBucket makes its folder, which the manager does not.
+func MakeBucket(dir string) error { return os.MkdirAll(filepath.Join(dir, "bucket"), 0o700) }
 
 // Install installs or upgrades Mnemo, for a manager on a free loopback port whose certificate it keeps in certDir.
 func Install(ctx context.Context, cluster Cluster, certDir string, options manager.Options) (*Manager, error) {

@@ -38,9 +38,12 @@ func (s *Sandbox) Start(ctx context.Context, options controlplane.Options) (*con
 // Borrow uses a control plane that the caller runs and stops.
 func (s *Sandbox) Borrow(cluster Cluster) { s.cluster = cluster }
 
-// Install installs Mnemo, and returns its manager, which has yet to be started.
+// Install installs Mnemo with a bucket, and returns its manager, which has yet to be started.
 func (s *Sandbox) Install(ctx context.Context, options manager.Options) (*Manager, error) {
 	dir, err := s.Dir()
+	if err == nil {
+		options.Bucket, err = cmp.Or(options.Bucket, BucketIn(dir)), MakeBucket(dir)
+	}
 	if err == nil {
 		s.manager, err = Install(ctx, s.cluster, filepath.Join(dir, "webhook"), options)
 	}

@@ -14,13 +14,19 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/utils/clock"
 
+	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/budget"
+	"github.com/mnemo-operator/mnemo/internal/storage/bucket"
 )
 
 // Options configures the manager. Start from DefaultOptions.
 type Options struct {
-	// MaxEntityBytes is the size at which an entity refuses to grow.
-	MaxEntityBytes int64
+	// MaxEntityBytes and MaxBucketEntityBytes are the sizes at which an entity refuses to grow, by its storage.
+	MaxEntityBytes, MaxBucketEntityBytes int64
+	// Bucket is the URL of the bucket, or empty for none.
+	Bucket string
+	// DefaultStorage is for new entities whose spec names none.
+	DefaultStorage v1alpha1.Storage
 	// Etcd is what all namespaces together may make etcd hold.
 	Etcd budget.Limits
 	// PageGrace is how long a Page that a fold replaced stays readable.
@@ -58,7 +64,9 @@ type Options struct {
 // DefaultOptions returns the options of a manager started with no flags.
 func DefaultOptions() Options {
 	return Options{
-		MaxEntityBytes: 256 << 20,
+		MaxEntityBytes:       256 << 20,
+		MaxBucketEntityBytes: 64 << 30,
+		DefaultStorage:       v1alpha1.StorageCluster,
 		// With large values etcd's file grows to one and a half times what it holds, and its default quota is 2 GiB.
 		// kube-apiserver compacts every 5 minutes, up to the revision that it saw the time before.
 		Etcd:            budget.Limits{Stored: 640 << 20, Replaced: 512 << 20, Window: 10 * time.Minute},
@@ -73,7 +81,12 @@ func DefaultOptions() Options {
 // AddFlags gives each option a flag, whose default is the option's current value.
 func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	flags.Var((*byteSize)(&o.MaxEntityBytes), "max-entity-bytes",
-		"size at which a Memories or Transcript refuses to grow")
+		"size at which a Memories or Transcript in the cluster refuses to grow")
+	flags.Var((*byteSize)(&o.MaxBucketEntityBytes), "max-bucket-entity-bytes", "the same for one in the bucket")
+	flags.StringVar(&o.Bucket, "bucket", o.Bucket,
+		"`URL` of object storage for Pages: s3://BUCKET/PREFIX?endpoint=https://HOST&region=REGION, or file:///PATH")
+	flags.StringVar((*string)(&o.DefaultStorage), "default-storage", string(o.DefaultStorage),
+		"Cluster or Bucket, for new entities without a spec.storage")
 	flags.Var((*byteSize)(&o.Etcd.Stored), "etcd-stored-bytes",
 		"size that all of Mnemo's objects in etcd may have together")
 	flags.Var((*byteSize)(&o.Etcd.Replaced), "etcd-window-bytes",
@@ -110,6 +123,7 @@ func (o *Options) Validate() error {
 		value int64
 	}{
 		{"--max-entity-bytes", o.MaxEntityBytes},
+		{"--max-bucket-entity-bytes", o.MaxBucketEntityBytes},
 		{"--cache-bytes", o.CacheBytes},
 		{"--etcd-stored-bytes", o.Etcd.Stored},
 		{"--etcd-window-bytes", o.Etcd.Replaced},
@@ -134,7 +148,22 @@ func (o *Options) Validate() error {
 	if _, _, err := o.webhookHostPort(); err != nil {
 		problems = append(problems, err)
 	}
-	return errors.Join(problems...)
+	return errors.Join(append(problems, o.validateStorage())...)
+}
+
+func (o *Options) validateStorage() error {
+	switch {
+	case o.DefaultStorage != v1alpha1.StorageCluster && o.DefaultStorage != v1alpha1.StorageBucket:
+		return errors.New("--default-storage must be Cluster or Bucket")
+	case o.Bucket == "" && o.DefaultStorage == v1alpha1.StorageBucket:
+		return errors.New("--default-storage=Bucket needs a --bucket")
+	case o.Bucket == "":
+		return nil
+	}
+	if err := bucket.CheckURL(o.Bucket); err != nil {
+		return fmt.Errorf("--bucket %w", err)
+	}
+	return nil
 }
 
 func (o *Options) webhookHostPort() (string, int, error) {

@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/naming"
 	"github.com/mnemo-operator/mnemo/internal/plugin/edit"
 	"github.com/mnemo-operator/mnemo/internal/shape"
@@ -113,8 +114,10 @@ func atFlag(cmd *cobra.Command, into *time.Time) {
 	})
 }
 
-// labelFlag gives --label to a command that may create an entity.
-func (p *plugin) labelFlag(cmd *cobra.Command) {
+// creationFlags gives --label and --storage to a command that may create an entity.
+func (p *plugin) creationFlags(cmd *cobra.Command) {
+	p.storage.register(cmd, "storage", "", "Where what is created keeps its Pages",
+		string(v1alpha1.StorageCluster), string(v1alpha1.StorageBucket))
 	const usage = "Give what is created this label, as `KEY=VALUE`; may be repeated"
 	cmd.Flags().Func("label", usage, func(text string) error {
 		parsed, err := labels.ConvertSelectorToLabelsMap(text)
@@ -126,13 +129,16 @@ func (p *plugin) labelFlag(cmd *cobra.Command) {
 	})
 }
 
-// createFlag gives a write its --create, and the --label that goes with it.
+// createFlag gives a write its --create, and the flags that go with it.
 func (p *plugin) createFlag(cmd *cobra.Command, noun string) *bool {
 	create := cmd.Flags().Bool("create", false, "Create the "+noun+" if it does not exist")
-	p.labelFlag(cmd)
+	p.creationFlags(cmd)
 	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error {
 		if len(p.labels) > 0 && !*create {
 			return usageError(cmd, "--label needs --create; kubectl label changes the labels of an existing %s", noun)
+		}
+		if p.storage.value != "" && !*create {
+			return usageError(cmd, "--storage needs --create; spec.storage moves an existing %s", noun)
 		}
 		return nil
 	}

@@ -25,7 +25,7 @@ From then on the two share nothing: what is erased in one stays in the other.`,
 		ValidArgsFunction: p.completeEntity,
 	}
 	before := cmd.Flags().Int64("before", 0, "Copy only the messages below this `INDEX`")
-	p.labelFlag(cmd)
+	p.creationFlags(cmd)
 	return withResult(p, cmd, showInventory, func(ctx context.Context, args []string) (inventory, error) {
 		if !cmd.Flags().Changed("before") {
 			before = nil

@@ -180,6 +180,9 @@ func showChange(s *screen, indent string, c shape.Change) {
 	if c.Erased {
 		title += " (erased)"
 	}
+	if c.Omitted {
+		title += " (a large write, whose text no Record holds)"
+	}
 	if !c.ExpiresAt.IsZero() {
 		title += " (expires " + timestamp(c.ExpiresAt) + ")"
 	}

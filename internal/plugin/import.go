@@ -65,7 +65,7 @@ missing: the rest after an interruption, or the new end of a file that has grown
 		"Skip and list bad entries, and import the others")
 	cmd.Flags().StringVar(&c.options.ContentColumn, "content-column", "",
 		"The `name` of the CSV column that has the text, if it is not content")
-	p.labelFlag(cmd)
+	p.creationFlags(cmd)
 	return withResult(p, cmd, showImported, c.run)
 }
 
@@ -143,13 +143,18 @@ func (c *importCommand) plan(ctx context.Context, entity, path string) (*importe
 		defer c.progress("checking", -1).clear()
 	}
 	c.options.Format, c.options.Name = source.Format(c.format.value), path
+	// A fault of the file is reported even without a cluster, so a failure here waits until the file has been read.
+	ref, unconnected := c.connect(name)
+	if unconnected == nil {
+		storage, _ := c.client.Storage(ctx, kind, ref)
+		c.options.InBucket = storage == v1alpha1.StorageBucket
+	}
 	file, err := source.Parse(in, kind, c.options)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	ref, err := c.connect(name)
-	if err != nil {
-		return nil, err
+	if unconnected != nil {
+		return nil, unconnected
 	}
 	plan, err := importer.NewPlan(ctx, c.client, ref, file, importer.Duplicates(c.duplicates.value))
 	if err != nil {

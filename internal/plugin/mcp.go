@@ -23,7 +23,7 @@ Kubernetes credentials. Unless it is read-only, it first creates the entities th
 	cmd.Flags().BoolVar(&options.ReadOnly, "read-only", false, "Offer no tool that writes")
 	cmd.Flags().BoolVar(&options.Redact, "allow-redact", false, "Also offer tools that redact and retract messages")
 	cmd.MarkFlagsMutuallyExclusive("read-only", "allow-redact")
-	p.labelFlag(cmd)
+	p.creationFlags(cmd)
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("memories", p.completeName("memories")))
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("transcript", p.completeName("transcripts")))
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {

@@ -36,8 +36,9 @@ type plugin struct {
 	// connect sets client and namespace, so a command has them once it has opened an entity or a View.
 	client    *client.Client
 	namespace string
-	// labels are those of --label.
-	labels map[string]string
+	// These are those of --label and --storage.
+	labels  map[string]string
+	storage choice
 }
 
 // config returns the chosen cluster and namespace.
@@ -70,7 +71,7 @@ func (p *plugin) connect(name string) (client.Ref, error) {
 	if err != nil {
 		return client.Ref{}, err
 	}
-	p.client = c.WithLabels(p.labels)
+	p.client = c.WithLabels(p.labels).WithStorage(v1alpha1.Storage(p.storage.value))
 	return client.Ref{Namespace: namespace, Name: name}, nil
 }
 
@@ -186,8 +187,8 @@ func (p *plugin) text(ctx context.Context, argument string) (string, error) {
 	}
 	in := p.stdin(ctx)
 	defer in.Close()
-	// The limit is well above what a write may hold, so that the write's own refusal can give the text's size.
-	text, err := source.ReadText(in, 32*journal.MaxRequestBytes)
+	// The limit is above what a write may hold, so that the write's own refusal can give the text's size.
+	text, err := source.ReadText(in, 2*journal.MaxStagedBytes)
 	if err != nil {
 		return "", fmt.Errorf("standard input: %w", err)
 	}

@@ -28,7 +28,7 @@ that are missing. It skips an entity that exists with the same id, so run it aga
 		ValidArgsFunction: p.completeEntity,
 	}
 	all, selector := allFlags(cmd, "Restore")
-	p.labelFlag(cmd)
+	p.creationFlags(cmd)
 	out := p.output(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if *all {

@@ -38,6 +38,8 @@ type Change struct {
 	Erased   bool            `json:"erased,omitempty"`
 	// Partial marks a value that comes from a Record, and so may lack metadata. A later change has replaced it.
 	Partial bool `json:"partial,omitempty"`
+	// Omitted marks a value that no Record holds, because its write was too large for etcd.
+	Omitted bool `json:"omitted,omitempty"`
 	// At is set if the writer gave it.
 	At        time.Time `json:"at,omitzero"`
 	ExpiresAt time.Time `json:"expiresAt,omitzero"`

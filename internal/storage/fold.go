@@ -7,7 +7,6 @@ import (
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/memories"
-	"github.com/mnemo-operator/mnemo/internal/memorycore/naming"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/value"
 	"github.com/mnemo-operator/mnemo/internal/storage/archive"
 )
@@ -16,7 +15,7 @@ import (
 // in its place. The commits must have their Records by now; unrecorded is the last sequence that has none, or 0.
 func (s *Store) SaveFold(ctx context.Context, head v1alpha1.Head, unrecorded int64) (*v1alpha1.Fold, error) {
 	state, snapshot := head.GetState(), s.Snapshot(head)
-	updates, err := snapshot.recent()
+	updates, err := snapshot.recent(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -27,7 +26,7 @@ func (s *Store) SaveFold(ctx context.Context, head v1alpha1.Head, unrecorded int
 	if fold.FirstExpiry, err = snapshot.firstExpiry(ctx); err != nil {
 		return nil, err
 	}
-	err = s.SavePages(ctx, head.GetNamespace(), naming.Subject(head), func(w archive.Writer) (err error) {
+	err = s.SavePages(ctx, PlaceOf(head), func(w archive.Writer) (err error) {
 		fold.Root, err = w.Fold(ctx, snapshot.tree, updates)
 		return err
 	})

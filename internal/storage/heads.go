@@ -43,6 +43,16 @@ func NewHead(kind v1alpha1.EntityKind) v1alpha1.Head {
 	return &v1alpha1.Transcript{}
 }
 
+// SetStorage sets a head's spec.storage.
+func SetStorage(head v1alpha1.Head, storage v1alpha1.Storage) {
+	switch head := head.(type) {
+	case *v1alpha1.Memories:
+		head.Spec.Storage = storage
+	case *v1alpha1.Transcript:
+		head.Spec.Storage = storage
+	}
+}
+
 // CachedHeads lists an informer's heads of a kind, in one namespace or, if that is empty, in all.
 // They are the informer's own, and must not be changed.
 func CachedHeads(
@@ -90,15 +100,16 @@ func (s *Store) Create(ref Ref, head v1alpha1.Head) (*rest.Request, error) {
 	return request.Param("fieldManager", Untracked).Body(body), err
 }
 
-// CreateWith creates a head that has labels and a first write. It sends that exactly once.
+// CreateWith creates a head with a first write. It changes head, and sends it exactly once.
 func (s *Store) CreateWith(
-	ctx context.Context, ref Ref, labels map[string]string, requests []v1alpha1.Request,
+	ctx context.Context, ref Ref, head v1alpha1.Head, requests []v1alpha1.Request,
 ) (v1alpha1.Head, error) {
-	var head v1alpha1.Head = &v1alpha1.Transcript{Requests: requests}
-	if ref.Kind == v1alpha1.KindMemories {
-		head = &v1alpha1.Memories{Requests: requests}
+	switch head := head.(type) {
+	case *v1alpha1.Memories:
+		head.Requests = requests
+	case *v1alpha1.Transcript:
+		head.Requests = requests
 	}
-	head.SetLabels(labels)
 	request, err := s.Create(ref, head)
 	if err != nil {
 		return nil, err

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"sync/atomic"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
@@ -12,7 +13,7 @@ import (
 
 // Item looks up one item of a Memories.
 func (s *Snapshot) Item(ctx context.Context, id string) (memories.Item, bool, error) {
-	recent, err := s.recent()
+	recent, err := s.recent(ctx)
 	if err != nil {
 		return memories.Item{}, false, err
 	}
@@ -46,7 +47,44 @@ func (s *Snapshot) Receipt(ctx context.Context, op v1alpha1.Operation) (journal.
 
 // ItemsOf looks up many items, and returns those that exist.
 func (s *Snapshot) ItemsOf(ctx context.Context, ids []string) (map[string]memories.Item, error) {
-	return lookUp(ctx, ids, func(id string) string { return id }, s.Item)
+	var held largeValues
+	return lookUpItems(ctx, s, ids, func(item memories.Item) (memories.Item, error) {
+		return item, held.add(len(item.Value.Content) + len(item.Value.Metadata))
+	})
+}
+
+// CreationsOf returns the creation sequence of each of the items that exists.
+func (s *Snapshot) CreationsOf(ctx context.Context, ids []string) (map[string]int64, error) {
+	return lookUpItems(ctx, s, ids, func(item memories.Item) (int64, error) { return item.CreatedSequence, nil })
+}
+
+func lookUpItems[V any](
+	ctx context.Context, s *Snapshot, ids []string, keep func(memories.Item) (V, error),
+) (map[string]V, error) {
+	if len(ids) == 0 {
+		return nil, nil
+	}
+	if _, err := s.recent(ctx); err != nil { // or each reader would work it out
+		return nil, err
+	}
+	get := func(ctx context.Context, id string) (kept V, found bool, _ error) {
+		item, found, err := s.Item(ctx, id)
+		if found {
+			kept, err = keep(item)
+		}
+		return kept, found, err
+	}
+	return lookUp(ctx, ids, func(id string) string { return id }, get)
+}
+
+// largeValues adds up the large values that one write has looked up, all of which it holds at once.
+type largeValues struct{ bytes atomic.Int64 }
+
+func (l *largeValues) add(bytes int) error {
+	if bytes <= journal.MaxHeadBytes {
+		return nil
+	}
+	return journal.CheckReplacedBytes(l.bytes.Add(int64(bytes)))
 }
 
 // ReceiptsOf looks up many receipts, and returns those that exist.

@@ -1,6 +1,7 @@
 package storage
 
 import (
+	"cmp"
 	"context"
 	"iter"
 
@@ -25,9 +26,13 @@ func (s *Snapshot) messageKey(index int64) string {
 
 // MessagesAt looks up the first message at or after each index, and returns them by their own indexes.
 func (s *Snapshot) MessagesAt(ctx context.Context, indexes []int64) (map[int64]transcript.Message, error) {
+	if _, err := s.recent(ctx); err != nil { // or each reader would work it out
+		return nil, err
+	}
+	var held largeValues
 	first := func(ctx context.Context, index int64) (transcript.Message, bool, error) {
 		for m, err := range s.Messages(ctx, index, s.State.Count) {
-			return m, err == nil, err
+			return m, err == nil, cmp.Or(err, held.add(len(m.Content)+len(m.JSON)+len(m.Metadata)))
 		}
 		return transcript.Message{}, false, nil
 	}

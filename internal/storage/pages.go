@@ -7,9 +7,7 @@ import (
 	"github.com/jellydator/ttlcache/v3"
 	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/rest"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
@@ -17,41 +15,47 @@ import (
 	"github.com/mnemo-operator/mnemo/internal/storage/archive"
 )
 
-// Page reads one of an entity's Pages from the API server.
-func (s *Store) Page(ctx context.Context, entity Ref, name string) (*v1alpha1.Page, error) {
-	direct := func() *rest.Request { return s.rest.Get().Namespace(entity.Namespace).Resource("pages").Name(name) }
-	viaDataAPI := func() *rest.Request { return entity.InDataAPI(s.rest.Get(), "pages", name) }
-	var page v1alpha1.Page
-	err := decode(s.pageDetour.read(ctx, direct, viaDataAPI), &page)
-	return &page, err
+// NoPage is a Keeper's error for a Page that is not there.
+func NoPage(name string) error {
+	return apierrors.NewNotFound(v1alpha1.GroupVersion.WithResource("pages").GroupResource(), name)
 }
 
-func (s *Store) fetch(ctx context.Context, entity Ref, name string) (*archive.Node, error) {
-	page, err := s.Page(ctx, entity, name)
+// PageData reads a Page as it is stored, and does not check it.
+func (s *Store) PageData(ctx context.Context, at Place, name string) (string, error) {
+	done, err := s.awaitRoom(ctx, name)
+	if err != nil {
+		return "", err
+	}
+	defer done()
+	return s.Keeper(at).Get(ctx, at, name)
+}
+
+func (s *Store) fetch(ctx context.Context, at Place, name string) (*archive.Node, error) {
+	data, err := s.PageData(ctx, at, name)
 	if err != nil {
 		return nil, err
 	}
-	return archive.Parse(archive.Blob{Name: name, Data: page.Spec.Data})
+	return archive.Parse(archive.Blob{Name: name, Data: data})
 }
 
-func (s *Store) cached(ctx context.Context, entity Ref, name string) (*archive.Node, error) {
-	key := types.NamespacedName{Namespace: entity.Namespace, Name: name}
-	if item := s.pages.Get(key); item != nil {
-		return item.Value(), nil
+func (s *Store) cached(ctx context.Context, at Place, name string) (*archive.Node, error) {
+	key := types.NamespacedName{Namespace: at.Namespace, Name: name}
+	if item := s.cacheOf(name).Get(key); item != nil {
+		return item.Value(), passGate(ctx, name)
 	}
-	n, err := s.fetch(ctx, entity, name)
+	n, err := s.fetch(ctx, at, name)
 	if err == nil {
-		s.pages.Set(key, n, ttlcache.NoTTL)
+		s.cacheOf(name).Set(key, n, ttlcache.NoTTL)
 	}
 	return n, err
 }
 
-type fetcher func(ctx context.Context, entity Ref, name string) (*archive.Node, error)
+type fetcher func(ctx context.Context, at Place, name string) (*archive.Node, error)
 
 // tree is the archive of head, read through fetch.
 func (s *Store) tree(head v1alpha1.Head, fetch fetcher) archive.Tree {
 	load := func(ctx context.Context, name string) (*archive.Node, error) {
-		n, err := fetch(ctx, RefOf(head), name)
+		n, err := fetch(ctx, PlaceOf(head), name)
 		if apierrors.IsNotFound(err) {
 			return nil, s.ExplainMissing(ctx, head, name)
 		}
@@ -61,7 +65,7 @@ func (s *Store) tree(head v1alpha1.Head, fetch fetcher) archive.Tree {
 }
 
 // ExplainMissing is the error for a Page of head that does not exist. It is Corrupt only if the entity still
-// uses the Page. Otherwise the Page was deleted after head was read, and the reader must start again.
+// uses the Page. Otherwise the Page was deleted or moved after head was read, and the reader must start again.
 func (s *Store) ExplainMissing(ctx context.Context, head v1alpha1.Head, page string) error {
 	if head.GetState().Restoring {
 		return fmt.Errorf("waiting for Page %s: %w", page, journal.CheckUsable(head.GetState()))
@@ -75,11 +79,11 @@ func (s *Store) ExplainMissing(ctx context.Context, head v1alpha1.Head, page str
 	case current.GetDeletionTimestamp() != nil:
 		resource := v1alpha1.GroupVersion.WithResource(head.EntityKind().Resource())
 		return apierrors.NewNotFound(resource.GroupResource(), head.GetName())
-	case current.GetUID() != head.GetUID():
+	case current.GetUID() != head.GetUID(), PlaceOf(current) != PlaceOf(head):
 		return journal.ErrSuperseded
 	}
 	load := func(ctx context.Context, name string) (*archive.Node, error) {
-		return s.cached(ctx, RefOf(head), name)
+		return s.cached(ctx, PlaceOf(head), name)
 	}
 	used, err := archive.Tree{Root: current.GetState().Root, Load: load}.Uses(ctx, page)
 	switch {
@@ -91,37 +95,44 @@ func (s *Store) ExplainMissing(ctx context.Context, head v1alpha1.Head, page str
 	return journal.ErrSuperseded
 }
 
-// SavePages gives write a Writer that creates the entity's Pages in the background, and waits for them all.
-func (s *Store) SavePages(
-	ctx context.Context, namespace string, subject v1alpha1.Subject, write func(archive.Writer) error,
-) error {
-	// A failure stops further creates, but does not cancel those under way.
-	// A cancelled create could still land, after the caller has cleaned up.
+// SavePages gives write a Writer that stores the entity's Pages in the background, and waits for them all.
+func (s *Store) SavePages(ctx context.Context, at Place, write func(archive.Writer) error) error {
+	// A failure stops further puts, but does not cancel those under way.
+	// A cancelled put could still land, after the caller has cleaned up.
 	group, failing := errgroup.WithContext(ctx)
 	group.SetLimit(parallelism)
-	err := write(archive.Writer{Subject: subject, Shape: archive.DefaultShape, Save: func(page archive.Blob) error {
-		group.Go(func() error { return s.createPage(ctx, namespace, subject, page) })
+	save := func(page archive.Blob) error {
+		group.Go(func() error { return s.SavePage(ctx, at, page) })
 		return context.Cause(failing)
-	}})
+	}
+	err := write(archive.Writer{Subject: at.Subject, Shape: archive.DefaultShape, Large: at.Folder != "", Save: save})
 	if failed := group.Wait(); failed != nil {
 		return failed
 	}
 	return err
 }
 
-func (s *Store) createPage(ctx context.Context, namespace string, subject v1alpha1.Subject, page archive.Blob) error {
+// SavePage checks a Page, stores it and caches it.
+func (s *Store) SavePage(ctx context.Context, at Place, page archive.Blob) error {
+	done, err := s.awaitRoom(ctx, page.Name)
+	if err != nil {
+		return err
+	}
+	defer done()
 	node, err := archive.Parse(page)
-	if err != nil {
-		return err
+	if err == nil {
+		err = s.Keeper(at).Put(ctx, at, page)
 	}
-	_, err = s.create(ctx, "pages", &v1alpha1.Page{
-		TypeMeta:   metav1.TypeMeta{APIVersion: v1alpha1.GroupVersion.String(), Kind: "Page"},
-		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: page.Name, Labels: naming.Labels(subject)},
-		Spec:       v1alpha1.PageSpec{Subject: subject, Data: page.Data},
-	})
-	if err != nil {
-		return err
+	if err == nil {
+		s.cacheOf(page.Name).Set(types.NamespacedName{Namespace: at.Namespace, Name: page.Name}, node, ttlcache.NoTTL)
 	}
-	s.pages.Set(types.NamespacedName{Namespace: namespace, Name: page.Name}, node, ttlcache.NoTTL)
-	return nil
+	return err
+}
+
+// cacheOf keeps large Pages apart, since a few of them would push out all the others.
+func (s *Store) cacheOf(page string) *pageCache {
+	if naming.IsLarge(page) {
+		return s.largePages
+	}
+	return s.pages
 }

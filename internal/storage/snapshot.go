@@ -4,13 +4,15 @@ import (
 	"context"
 	"iter"
 	"slices"
-	"sync"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/memories"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/naming"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/transcript"
 	"github.com/mnemo-operator/mnemo/internal/storage/archive"
 )
@@ -24,8 +26,8 @@ type Snapshot struct {
 
 	store *Store
 	tree  archive.Tree
-	// recent returns the journal as sorted updates to the tree.
-	recent func() ([]journal.Entry, error)
+	// updates holds the journal as sorted updates to the tree, once a read has needed them.
+	updates *atomic.Pointer[[]journal.Entry]
 }
 
 // Snapshot returns the content of head. It reads no Page until one is needed.
@@ -36,13 +38,27 @@ func (s *Store) UncachedSnapshot(head v1alpha1.Head) *Snapshot { return s.snapsh
 
 func (s *Store) snapshot(head v1alpha1.Head, fetch fetcher) *Snapshot {
 	state := head.GetState()
-	recent := sync.OnceValues(func() ([]journal.Entry, error) {
-		updates, err := entries(state.Journal)
-		return journal.Latest(updates), err
-	})
 	tree := s.tree(head, fetch)
 	tree.Cut = transcript.Retractions(state.Journal)
-	return &Snapshot{Head: head, State: state, store: s, tree: tree, recent: recent}
+	return &Snapshot{Head: head, State: state, store: s, tree: tree, updates: new(atomic.Pointer[[]journal.Entry])}
+}
+
+// recent returns the journal as sorted updates to the tree.
+func (s *Snapshot) recent(ctx context.Context) ([]journal.Entry, error) {
+	if known := s.updates.Load(); known != nil {
+		return *known, nil
+	}
+	commits, err := s.Unstaged(ctx, s.State.Journal)
+	if err != nil {
+		return nil, err
+	}
+	updates, err := entries(commits)
+	if err != nil {
+		return nil, err
+	}
+	updates = journal.Latest(updates)
+	s.updates.Store(&updates)
+	return updates, nil
 }
 
 // entries is everything that commits change in an archive.
@@ -71,6 +87,31 @@ func (s *Snapshot) Paced(pace func(context.Context) error) *Snapshot {
 // Archive is the Snapshot without its journal.
 func (s *Snapshot) Archive() archive.Tree { return s.tree }
 
+// Pages yields the name of every Page in use, as archive.Tree's Pages does, and the staged one too.
+func (s *Snapshot) Pages(ctx context.Context) iter.Seq2[string, error] {
+	return func(yield func(string, error) bool) {
+		for _, name := range journal.StagedPages(s.State) {
+			if !yield(name, nil) {
+				return
+			}
+		}
+		s.tree.Pages(ctx)(yield)
+	}
+}
+
+// CheckUnused refuses a user's delete of a Page that the entity uses, or may be about to.
+func (s *Snapshot) CheckUnused(ctx context.Context, page string) (err error) {
+	used := journal.MayComeIntoUse(s.State, page)
+	if !used {
+		used, err = s.tree.Uses(ctx, page)
+	}
+	if used {
+		return refusal.New(v1alpha1.ReasonForbidden, "",
+			"%s %q uses this Page; delete items or the entity instead", s.Head.EntityKind(), s.Head.GetName())
+	}
+	return err
+}
+
 // Prefetch loads the whole archive into the cache, if it fits. A long read that follows is then
 // quick, and cannot be cut short by the sweep after a delete.
 func (s *Snapshot) Prefetch(ctx context.Context) error {
@@ -80,13 +121,13 @@ func (s *Snapshot) Prefetch(ctx context.Context) error {
 	return s.LoadAll(ctx)
 }
 
-// LoadAll reads every Page of the archive, and so checks its digest.
+// LoadAll reads every Page of the archive but the large ones, and so checks its digest.
 func (s *Snapshot) LoadAll(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(parallelism)
 	for name, err := range s.tree.Pages(ctx) {
 		group.Go(func() error {
-			if err != nil {
+			if err != nil || naming.IsLarge(name) {
 				return err
 			}
 			_, err := s.tree.Load(ctx, name)
@@ -135,7 +176,7 @@ type scanner = func(ctx context.Context, from, to string, recent []journal.Entry
 func scan[T any](ctx context.Context, s *Snapshot, read scanner, from, to string, parse parser[T]) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {
 		var parsed T
-		recent, err := s.recent()
+		recent, err := s.recent(ctx)
 		if err != nil {
 			yield(parsed, err)
 			return
@@ -155,7 +196,7 @@ func scan[T any](ctx context.Context, s *Snapshot, read scanner, from, to string
 func (s *Snapshot) Diff(
 	ctx context.Context, old archive.Outline, prefix string, change func([]journal.Entry) error,
 ) (archive.Outline, error) {
-	recent, err := s.recent()
+	recent, err := s.recent(ctx)
 	if err != nil {
 		return old, err
 	}
@@ -164,7 +205,7 @@ func (s *Snapshot) Diff(
 
 // Summarize is archive.Summary's Update for the entries of a Snapshot whose keys have a prefix, the journal's included.
 func Summarize[T any](ctx context.Context, s *Snapshot, summary *archive.Summary[T], prefix string) ([]T, error) {
-	recent, err := s.recent()
+	recent, err := s.recent(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -1,9 +1,11 @@
-// Package storage keeps heads, Pages and Records: the tree, and where it is kept, which is the API server.
+// Package storage keeps heads, Pages and Records: the tree, and where it is kept.
+// Heads and Records are in the API server, and Pages with a Keeper, which is the API server or a bucket.
 // The webhook, the controllers and the client all gather their facts through a Store. Store.Patch sends a write,
 // a Snapshot reads an entity's content, and Store.SaveFold writes a journal into Pages.
 //
 // Its subpackages are:
 //   - archive, the tree of Pages, which knows nothing of the API server;
+//   - bucket, the Keeper of the manager's bucket, which no client links;
 //   - contractcache, the manager's cache of compiled ContentContracts;
 //   - etcdmeter, which measures what Mnemo makes etcd hold, and admits writes against the budget;
 //   - writes, the queue in which concurrent requests for one head share a write.
@@ -18,6 +20,7 @@ import (
 	"github.com/go-logr/logr"
 	"github.com/jellydator/ttlcache/v3"
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/semaphore"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -37,25 +40,40 @@ func logger(ctx context.Context) logr.Logger { return logr.FromContextOrDiscard(
 // Store is a connection to the API server with a cache of Pages. It is safe for concurrent use.
 type Store struct {
 	rest rest.Interface
-	// pages is keyed by namespace too, so that knowing the name of another namespace's Page does not give its content.
-	// It evicts strictly by last use. The most popular Pages are those that folds replace, and a cache that also weighs
-	// popularity would keep them and turn away the leaves that a search reads.
-	pages      *ttlcache.Cache[types.NamespacedName, *archive.Node]
-	cacheBytes int64
+
+	cluster, bucket Keeper
+
+	pages, largePages *pageCache
+	cacheBytes        int64
+	transfers         *semaphore.Weighted
 
 	headDetour, pageDetour *detour
 }
 
-// New returns a Store whose cache holds about cacheBytes. The client must come from Connect.
-func New(api rest.Interface, cacheBytes int64) *Store {
+// A pageCache is keyed by namespace too, so that knowing the name of another namespace's Page does not give its
+// content. It evicts strictly by last use. The most popular Pages are those that folds replace, and a cache that also
+// weighs popularity would keep them and turn away the leaves that a search reads.
+type pageCache = ttlcache.Cache[types.NamespacedName, *archive.Node]
+
+func newPageCache(bytes int64) *pageCache {
 	weigh := func(item ttlcache.CostItem[types.NamespacedName, *archive.Node]) uint64 {
 		return uint64(item.Value.Weight())
 	}
-	pages := ttlcache.New(ttlcache.WithMaxCost(uint64(max(cacheBytes, 1)), weigh))
-	return &Store{rest: api, pages: pages, cacheBytes: cacheBytes}
+	return ttlcache.New(ttlcache.WithMaxCost(uint64(max(bytes, 1)), weigh))
 }
 
-// CachedBytes is how much the cache holds.
+// New returns a Store that caches about cacheBytes of Pages, and half as much of large ones.
+// The client must come from Connect.
+func New(api rest.Interface, cacheBytes int64) *Store {
+	s := &Store{
+		rest: api, bucket: dataAPIKeeper{api}, transfers: semaphore.NewWeighted(largeTransfers),
+		pages: newPageCache(cacheBytes), largePages: newPageCache(cacheBytes / 2), cacheBytes: cacheBytes,
+	}
+	s.cluster = clusterKeeper{s}
+	return s
+}
+
+// CachedBytes is how much the cache holds, without the large Pages.
 func (s *Store) CachedBytes() (bytes uint64) {
 	for _, item := range s.pages.Items() {
 		bytes += item.Cost()
@@ -114,8 +132,11 @@ func decode(result rest.Result, into metav1.Object) error {
 	return json.Unmarshal(body, into)
 }
 
-// metadataOnly spares the server from sending back what it was just sent.
-const metadataOnly = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1"
+// These spare the server from sending back what it was just sent, or the data of every Page in a list.
+const (
+	metadataOnly     = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1"
+	metadataListOnly = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"
+)
 
 // create makes an object whose name determines its content, unless it exists.
 func (s *Store) create(ctx context.Context, resource string, object metav1.Object) (fresh bool, err error) {

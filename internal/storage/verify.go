@@ -1,8 +1,10 @@
 package storage
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"runtime"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/backup"
@@ -14,10 +16,14 @@ import (
 // Walk gives the sink everything that the entity holds, in one pass over its Pages.
 func (s *Snapshot) Walk(ctx context.Context, sink backup.Sink) error {
 	header := backup.HeaderOf(s.Head)
+	return s.each(ctx, func(entry journal.Entry) error { return backup.Feed(sink, header, entry) })
+}
+
+func (s *Snapshot) each(ctx context.Context, take func(journal.Entry) error) error {
 	unparsed := func(e journal.Entry) (journal.Entry, error) { return e, nil }
-	for entry, err := range Scan(ctx, s, "", unparsed) {
+	for entry, err := range scan(ctx, s, s.tree.ReadingAhead().Scan, "", afterAll, unparsed) {
 		if err == nil {
-			err = backup.Feed(sink, header, entry)
+			err = take(entry)
 		}
 		if err != nil {
 			return err
@@ -26,11 +32,12 @@ func (s *Snapshot) Walk(ctx context.Context, sink backup.Sink) error {
 	return nil
 }
 
-// Verify reads every Page of head from the API server, and makes each check that a restore makes of an export.
+// Verify reads every Page of head past the cache, and makes each check that a restore makes of an export.
 // Contracts holds the head's contract, if that exists.
 func (s *Store) Verify(ctx context.Context, head v1alpha1.Head, contracts memories.Contracts) (backup.Counts, error) {
 	checker, err := backup.NewChecker(backup.HeaderOf(head), contracts, func(journal.Entry) error { return ctx.Err() })
 	if err == nil {
+		checker.Workers = runtime.GOMAXPROCS(0)
 		err = s.UncachedSnapshot(head).check(ctx, checker)
 	}
 	// The checker calls a fault Invalid, as it would in an export. In stored content, the same fault is corruption.
@@ -42,7 +49,8 @@ func (s *Store) Verify(ctx context.Context, head v1alpha1.Head, contracts memori
 }
 
 func (s *Snapshot) check(ctx context.Context, checker *backup.Checker) error {
-	if err := s.Walk(ctx, checker); err != nil {
+	err := s.each(ctx, checker.Add)
+	if err := cmp.Or(checker.Flush(), err); err != nil {
 		return err
 	}
 	count, bytes, err := s.Retracting(ctx)

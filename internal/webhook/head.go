@@ -7,11 +7,11 @@ import (
 	"encoding/json"
 	"strconv"
 
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/budget"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/conditions"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/manifest"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/records"
@@ -56,13 +56,13 @@ func (s *server) admitHead(ctx context.Context, r *review) error {
 	}
 	hasTurn := s.awaitTurn(ctx, w, err == nil && w.changesJournal(state))
 	if err != nil {
-		return explainBusy(err, w.old.Status)
+		return conditions.ExplainBusy(err, w.old.Status)
 	}
 	if !hasTurn {
 		return errContended
 	}
 	w.commits, w.requestBytes = w.newCommits(state), len(w.raw.Requests)
-	s.reportLimit(w)
+	s.reportLimit(w, state)
 	s.keepFinalizer(r, &w.raw.Metadata, w.old.Metadata.Finalizers, v1alpha1.FinalizerArchive)
 	if w.old.Metadata.DeletionTimestamp != nil {
 		w.eraseManifest()
@@ -77,10 +77,11 @@ func (s *server) admitHead(ctx context.Context, r *review) error {
 
 // reportLimit answers a dry run that asks for the limit on an entity's size. Any other write is left alone,
 // so that the limit is never stored and kubectl diff does not show it.
-func (s *server) reportLimit(w *headWrite) {
+func (s *server) reportLimit(w *headWrite, state *v1alpha1.State) {
 	text, present := w.raw.Metadata.Annotations[budget.LimitAnnotation]
 	if present && text == "" && w.isDryRun() {
-		w.setAnnotation(budget.LimitAnnotation, strconv.FormatInt(s.MaxEntityBytes, 10))
+		limit := s.Places.MaxEntityBytes(w.head.GetSettings(), state)
+		w.setAnnotation(budget.LimitAnnotation, strconv.FormatInt(limit, 10))
 	}
 }
 
@@ -186,17 +187,6 @@ func (w *headWrite) setState(state *v1alpha1.State) error {
 		return journal.CheckRestoredHeadBytes(size)
 	}
 	return journal.CheckHeadBytes(cmp.Or(w.head.GetState(), &v1alpha1.State{}), len(w.OldObject.Raw), size)
-}
-
-// explainBusy adds what the controllers know about why the head is held up.
-func explainBusy(err error, status v1alpha1.HeadStatus) error {
-	for _, kind := range []string{v1alpha1.ConditionReady, v1alpha1.ConditionRecorded} {
-		c := meta.FindStatusCondition(status.Conditions, kind)
-		if refusal.Is(err, v1alpha1.ReasonBusy) && c != nil && c.Status == metav1.ConditionFalse {
-			return refusal.Add(err, ". "+c.Reason+": "+c.Message)
-		}
-	}
-	return err
 }
 
 // checkProtection refuses to delete a protected head, unless the delete is the clean-up of a failed restore.

@@ -6,7 +6,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
-	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/naming"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
 	"github.com/mnemo-operator/mnemo/internal/storage"
@@ -58,13 +57,5 @@ func (s *server) checkUnused(ctx context.Context, namespace string, page *v1alph
 	case head.GetDeletionTimestamp() != nil || naming.Subject(head) != subject || !isIntact(page):
 		return nil
 	}
-	used := journal.MayComeIntoUse(head.GetState(), page.Name)
-	if !used {
-		used, err = s.Store.Snapshot(head).Archive().Uses(ctx, page.Name)
-	}
-	if used {
-		return refusal.New(v1alpha1.ReasonForbidden, "",
-			"%s %q uses this Page; delete items or the entity instead", subject.Kind, subject.Name)
-	}
-	return err
+	return s.Store.Snapshot(head).CheckUnused(ctx, page.Name)
 }

@@ -29,11 +29,14 @@ func (s *server) restore(ctx context.Context, w *headWrite) (*v1alpha1.State, er
 	if err := decode("state", w.raw.State, &submitted); err != nil {
 		return nil, err
 	}
-	if err := journal.CheckRestoredBytes(&submitted, s.MaxEntityBytes); err != nil {
-		return nil, err
-	}
 	state, err := journal.Restore(kind, name, &submitted)
 	if err != nil {
+		return nil, err
+	}
+	if state, err = s.Places.Assign(w.head.GetSettings(), state); err != nil {
+		return nil, err
+	}
+	if err := s.Places.CheckRestoredBytes(w.head.GetSettings(), state); err != nil {
 		return nil, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, informerTimeout)

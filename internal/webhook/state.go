@@ -31,7 +31,11 @@ func (s *server) nextState(ctx context.Context, w *headWrite) (*v1alpha1.State, 
 		return s.restore(ctx, w)
 	case state == nil:
 		subject := v1alpha1.Subject{Kind: w.head.EntityKind(), Name: w.head.GetName(), ID: newID()}
-		return s.write(ctx, w, journal.NewState(subject))
+		fresh, err := s.Places.Assign(w.head.GetSettings(), journal.NewState(subject))
+		if err != nil {
+			return nil, err
+		}
+		return s.write(ctx, w, fresh)
 	case w.old.Metadata.DeletionTimestamp != nil && len(requests) > 0:
 		return nil, refusal.New(v1alpha1.ReasonTargetNotFound, "requests",
 			"%s %q is being deleted", w.Kind.Kind, w.Name)
@@ -45,6 +49,9 @@ func (s *server) nextState(ctx context.Context, w *headWrite) (*v1alpha1.State, 
 	case state.Restoring && len(requests) == 0 && w.declaresTheSame():
 		// Settings can still change, or a protected head whose restore fails could never be deleted.
 		return state, nil
+	}
+	if err := s.checkMove(ctx, w); err != nil {
+		return nil, err
 	}
 	return s.write(ctx, w, state)
 }
@@ -118,10 +125,13 @@ func (s *server) writeTranscript(ctx context.Context, w *headWrite, t *v1alpha1.
 func (s *server) gather(ctx context.Context, w *headWrite, snapshot *storage.Snapshot) (journal.Input, error) {
 	in := journal.Input{
 		Subject: naming.Subject(snapshot.Head), State: snapshot.State,
-		Settings: w.head.GetSettings(), Requests: w.head.GetRequests(),
-		Now: time.Now(), User: w.UserInfo.Username, MaxEntityBytes: s.MaxEntityBytes,
+		Settings: w.head.GetSettings(), Now: time.Now(), User: w.UserInfo.Username,
 	}
+	in.MaxEntityBytes = s.Places.MaxEntityBytes(in.Settings, in.State)
 	var err error
+	if in.Requests, err = unstage(ctx, snapshot, w.head.GetRequests()); err != nil {
+		return in, err
+	}
 	in.Receipts, err = snapshot.ReceiptsOf(ctx, journal.Operations(in.Requests))
 	return in, err
 }
@@ -154,6 +164,12 @@ func upkeep(head v1alpha1.Head, request v1alpha1.ManagerRequest) (*v1alpha1.Stat
 		return nil, refusal.New(v1alpha1.ReasonBasisConflict, "uid", "the head has been created anew since it was read")
 	case request.Fold != nil:
 		return journal.ApplyFold(naming.Subject(head), state, *request.Fold)
+	case request.Move != nil:
+		return journal.ApplyMove(head, *request.Move)
+	case request.Moving != nil:
+		return journal.WithMoving(head.GetSettings(), state, *request.Moving), nil
+	case request.GiveUpStaged > 0:
+		return journal.GiveUpStaged(state, request.GiveUpStaged), nil
 	case request.SwitchContract != nil:
 		return memories.SwitchContract(state, *request.SwitchContract)
 	case request.Verified:
@@ -161,7 +177,7 @@ func upkeep(head v1alpha1.Head, request v1alpha1.ManagerRequest) (*v1alpha1.Stat
 		if _, err := journal.Restore(head.EntityKind(), head.GetName(), state); err != nil {
 			return nil, err
 		}
-		return journal.Verified(state), nil
+		return journal.WithMoving(head.GetSettings(), journal.Verified(state), state.Moving), nil
 	}
 	return nil, refusal.Invalid("", "asks for nothing")
 }

@@ -34,8 +34,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
 	"github.com/mnemo-operator/mnemo/internal/query"
+	"github.com/mnemo-operator/mnemo/internal/query/queue"
 	"github.com/mnemo-operator/mnemo/internal/storage"
 	"github.com/mnemo-operator/mnemo/internal/storage/contractcache"
 	"github.com/mnemo-operator/mnemo/internal/storage/etcdmeter"
@@ -54,8 +56,8 @@ type Options struct {
 	Meter      *etcdmeter.Meter
 	Namespaces Namespaces
 	// Manager is the manager's own user name.
-	Manager        string
-	MaxEntityBytes int64
+	Manager string
+	Places  journal.Places
 	// Schemas returns the OpenAPI schema of each CRD, by kind.
 	Schemas func() (map[string]*spec.Schema, error)
 	// Answered is told of each call. The reason is empty if the write was allowed.
@@ -68,6 +70,7 @@ type server struct {
 	// live reads from the API server, never from an informer.
 	live   client.Reader
 	queues *otter.Cache[types.UID, *contentionQueue]
+	large  *queue.Queue
 }
 
 // admitFunc adds to the review what must change in a write, or returns why the write is refused.
@@ -84,7 +87,7 @@ type Admission struct {
 // Setup serves admission for every kind at /admit/<resource>.
 // Those paths do not know who calls, so none of their answers holds content.
 func Setup(mgr ctrl.Manager, o Options) Admission {
-	s := &server{Options: o, client: mgr.GetClient(), live: mgr.GetAPIReader()}
+	s := &server{Options: o, client: mgr.GetClient(), live: mgr.GetAPIReader(), large: queue.NewForLarge(timeout / 2)}
 	s.queues = otter.Must(&otter.Options[types.UID, *contentionQueue]{MaximumSize: maxQueues})
 	log := mgr.GetLogger().WithName("webhook")
 	for resource, admit := range map[string]admitFunc{
@@ -128,7 +131,9 @@ func (s *server) handler(log logr.Logger, resource string, admit admitFunc) *adm
 
 // decide makes the checks of the write's kind, and then those of every kind.
 func (s *server) decide(ctx context.Context, resource string, admit admitFunc, r *review) error {
-	if err := s.admitIfServed(ctx, r, admit); err != nil {
+	gate := s.large.Gate(r.Namespace)
+	defer gate.Leave()
+	if err := s.admitIfServed(storage.WithGate(ctx, gate.Pass), r, admit); err != nil {
 		return err
 	}
 	if err := s.checkSchema(r); err != nil {

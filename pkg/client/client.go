@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"sync/atomic"
@@ -10,6 +11,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/utils/ptr"
 
+	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/hosted"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/value"
@@ -37,6 +39,8 @@ type Client struct {
 	window *window
 	// These are those of WithLabels and WithAnnotations, or nil. A map itself would make Clients incomparable.
 	labels, annotations *k8slabels.Set
+	// storage is that of WithStorage.
+	storage v1alpha1.Storage
 }
 
 // An Option configures a [Client].
@@ -61,6 +65,7 @@ func WithCacheBytes(bytes int64) Option {
 //   - Any other read needs no access to Pages.
 //
 // Whatever the data API does not serve to this user, the Client does directly, as it would without this option.
+// Even without it, the Pages of an entity in the bucket, and writes that are too large for etcd, go through the API.
 func WithDataAPI() Option {
 	return func(s *settings) { s.dataAPI = true }
 }
@@ -83,12 +88,13 @@ func New(config *rest.Config, options ...Option) (*Client, error) {
 		return nil, err
 	}
 	store := storage.New(api, s.cacheBytes)
-	c := &Client{api: api, store: store, capturer: query.New(store, s.cacheBytes), writes: writes.NewQueue(store)}
 	if s.dataAPI {
 		store.AllowDetours()
-		c.dataAPI, c.writes = true, dataAPIWriter{api: api, direct: c.writes}
 	}
-	return c, nil
+	return &Client{
+		api: api, store: store, capturer: query.New(store, s.cacheBytes), dataAPI: s.dataAPI,
+		writes: dataAPIWriter{api: api, direct: writes.NewQueue(store), onlyLarge: !s.dataAPI},
+	}, nil
 }
 
 type window struct {
@@ -124,8 +130,19 @@ func (c *Client) WithAnnotations(annotations map[string]string) *Client {
 	return &annotated
 }
 
-// label adds the Client's labels and annotations to an object that it is about to create.
+// WithStorage returns a Client that sets spec.storage on each entity that it creates, forks or restores, in place of
+// what that would have had. It moves no entity that exists. An empty storage changes nothing.
+func (c *Client) WithStorage(storage v1alpha1.Storage) *Client {
+	placed := *c
+	placed.storage = cmp.Or(storage, c.storage)
+	return &placed
+}
+
+// label gives the Client's labels, annotations and storage to an object that it is about to create.
 func (c *Client) label(object metav1.Object) {
+	if head, isHead := object.(v1alpha1.Head); isHead && c.storage != "" {
+		storage.SetStorage(head, c.storage)
+	}
 	if c.labels != nil && len(*c.labels) > 0 {
 		object.SetLabels(k8slabels.Merge(object.GetLabels(), *c.labels))
 	}

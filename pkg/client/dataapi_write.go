@@ -5,10 +5,12 @@ import (
 	"encoding/json"
 	"fmt"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/rest"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
 	"github.com/mnemo-operator/mnemo/internal/storage"
 	"github.com/mnemo-operator/mnemo/internal/storage/writes"
 )
@@ -17,12 +19,14 @@ import (
 type dataAPIWriter struct {
 	api    rest.Interface
 	direct writes.Submitter
+	// onlyLarge leaves to the Client's own queue whatever that can send.
+	onlyLarge bool
 }
 
 // Submit implements writes.Submitter.
 func (w dataAPIWriter) Submit(ctx context.Context, ref storage.Ref, request writes.Request) (journal.Outcome, error) {
 	// A strict write is about the head itself. And if the context has ended, the queue says that nothing was sent.
-	if request.ResourceVersion != "" || ctx.Err() != nil {
+	if request.ResourceVersion != "" || ctx.Err() != nil || w.onlyLarge && !request.IsLarge() {
 		return w.direct.Submit(ctx, ref, request)
 	}
 	post := ref.InDataAPI(w.api.Post(), routeOf(ref.Kind, request.Request)).Param("outcome", "true")
@@ -34,10 +38,15 @@ func (w dataAPIWriter) Submit(ctx context.Context, ref storage.Ref, request writ
 		}
 		return answer.Outcome, err
 	})
-	if storage.IsUnserved(err) {
+	switch {
+	case !storage.IsUnserved(err):
+		return outcome, err
+	case !request.IsLarge():
 		return w.direct.Submit(ctx, ref, request)
+	case apierrors.IsForbidden(err), apierrors.IsNotFound(err):
+		return outcome, refusal.Add(journal.CheckRequestBytes(request.Bytes), ". That API said: "+err.Error())
 	}
-	return outcome, err
+	return outcome, refusal.New(v1alpha1.ReasonBusy, "", "a large write needs the data API, which said: %v", err)
 }
 
 func routeOf(kind v1alpha1.EntityKind, request v1alpha1.Request) string {

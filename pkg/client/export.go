@@ -67,7 +67,7 @@ func (c contextWriter) Write(p []byte) (int, error) {
 	return c.w.Write(p)
 }
 
-// Verify reads every Page from the API server, past the cache, and makes each check of [Client.Restore]:
+// Verify reads every Page past the cache, and makes each check of [Client.Restore]:
 // digests, ids, values against the contract, receipts and counts. Damage is [ErrCorrupt], and is named.
 func (e *entity) Verify(ctx context.Context) (Inventory, error) {
 	return read(ctx, e, func(s *storage.Snapshot) (Inventory, error) {

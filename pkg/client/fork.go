@@ -16,6 +16,7 @@ import (
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/backup"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/contract"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/memories"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/transcript"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/value"
@@ -23,12 +24,8 @@ import (
 	"github.com/mnemo-operator/mnemo/internal/storage/writes"
 )
 
-const (
-	// forkingAnnotation is on a fork until it is complete, so that one whose maker was killed can be told.
-	forkingAnnotation = "mnemo.dev/forking"
-	// A fork's batch is large enough that folds set the pace, and leaves room in the head.
-	forkBatchBytes, forkBatchLength = 256 << 10, 2048
-)
+// forkingAnnotation is on a fork until it is complete, so that one whose maker was killed can be told.
+const forkingAnnotation = "mnemo.dev/forking"
 
 // Fork creates a collection of another name with the items, labels, annotations and settings that this one has now.
 // It has a new id and no receipts, declares nothing, and its history starts with the copy. Items keep their keys,
@@ -66,7 +63,7 @@ func copyItems(ctx context.Context, fork *entity, items []memories.Item) error {
 			}
 			change.TTLSeconds = new(int32(left))
 		}
-		if err := out.add(ctx, change); err != nil {
+		if err := out.add(ctx, change, item.Key); err != nil {
 			return err
 		}
 	}
@@ -116,7 +113,7 @@ func (r *Range) copyTo(ctx context.Context, fork *entity, starts []int64) error 
 			segments = append(segments, next)
 		}
 		m.Message.At, next = value.Timestamp(m.At), next+1
-		if err := out.add(ctx, transcript.Encode(m.Message)); err != nil {
+		if err := out.add(ctx, transcript.Encode(m.Message), ""); err != nil {
 			return err
 		}
 	}
@@ -145,6 +142,10 @@ func (e *entity) fork(
 		final["contentContract"] = contract.Reference(*header.PendingContract)
 	}
 	header.Settings.DeletionProtection, header.PendingContract = false, nil
+	header.Settings.Storage = source.GetSettings().Storage
+	if sizeOf(source).InBucket { // The default may be the cluster, which may not hold it.
+		header.Settings.Storage = v1alpha1.StorageBucket
+	}
 	header.Annotations = labels.Merge(header.Annotations, labels.Set{forkingAnnotation: e.ref.Name})
 	created, err := c.createFork(ctx, ref, header.NewHead(nil))
 	if err != nil {
@@ -200,21 +201,21 @@ type batcher[T any] struct {
 	fork    *entity
 	request func([]T) v1alpha1.Request
 	open    []T
-	bytes   int
+	size    journal.Batch
 }
 
-func (b *batcher[T]) add(ctx context.Context, entry T) error {
+func (b *batcher[T]) add(ctx context.Context, entry T, key string) error {
 	encoded, err := json.Marshal(entry)
-	if err == nil && (len(b.open) == forkBatchLength || b.bytes+len(encoded) > forkBatchBytes) {
+	if err == nil && !b.size.With(len(encoded), key).Fits(b.fork.openedInBucket) {
 		err = b.flush(ctx)
 	}
-	b.open, b.bytes = append(b.open, entry), b.bytes+len(encoded)
+	b.open, b.size = append(b.open, entry), b.size.With(len(encoded), key)
 	return err
 }
 
 func (b *batcher[T]) flush(ctx context.Context) error {
 	batch := b.open
-	b.open, b.bytes = nil, 0
+	b.open, b.size = nil, journal.Batch{}
 	return b.send(ctx, batch)
 }
 

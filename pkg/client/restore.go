@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"runtime"
 	"strings"
 	"time"
 
@@ -79,6 +80,8 @@ type restoration struct {
 	header  backup.Header
 	checker *backup.Checker
 
+	// folder is where the manager would put the entity's Pages: a folder of the bucket, or empty for the cluster.
+	folder string
 	// pages names every Page that may have been created.
 	pages []string
 	// sent is the state of the head, once that may have been created.
@@ -93,6 +96,10 @@ func (r *restoration) subject() v1alpha1.Subject {
 	return v1alpha1.Subject{Kind: r.header.Kind, Name: r.ref.Name, ID: r.header.ID}
 }
 
+func (r *restoration) place() storage.Place {
+	return storage.Place{Namespace: r.ref.Namespace, Subject: r.subject(), Folder: r.folder}
+}
+
 func (r *restoration) run(ctx, writeCtx context.Context, export io.Reader) (v1alpha1.Head, error) {
 	reader, err := backup.Open(export)
 	if err != nil {
@@ -104,13 +111,14 @@ func (r *restoration) run(ctx, writeCtx context.Context, export io.Reader) (v1al
 		return nil, err
 	}
 	var state *v1alpha1.State
-	err = r.client.store.SavePages(writeCtx, r.ref.Namespace, r.subject(), func(w archive.Writer) (err error) {
+	err = r.client.store.SavePages(writeCtx, r.place(), func(w archive.Writer) (err error) {
 		builder.Writer = w
 		builder.Save = func(page archive.Blob) error {
 			r.pages = append(r.pages, page.Name)
 			return w.Save(page)
 		}
 		if state, err = reader.Read(r.checker); err == nil {
+			state.Bucket = r.folder
 			state.Root, err = builder.Finish()
 		}
 		return err
@@ -137,7 +145,7 @@ func (r *restoration) run(ctx, writeCtx context.Context, export io.Reader) (v1al
 }
 
 // prepare makes every check that needs no content, so that most failures come before the first Page.
-// A dry run of the head tries its name, the caller's rights and the size limit.
+// A dry run of the head tries its name, the caller's rights and the size limit, and tells where its Pages go.
 func (r *restoration) prepare(ctx context.Context, builder *archive.Builder) error {
 	if r.ref.ID != "" && r.ref.ID != r.header.ID {
 		return refusal.New(v1alpha1.ReasonBasisConflict, "id",
@@ -168,7 +176,10 @@ func (r *restoration) prepare(ctx context.Context, builder *archive.Builder) err
 	if err != nil {
 		return err
 	}
-	return r.createHead(ctx, &trial, true)
+	r.checker.Workers = runtime.GOMAXPROCS(0)
+	err = r.createHead(ctx, &trial, true)
+	r.folder = trial.Bucket
+	return err
 }
 
 // checkPendingContract fails now for a contract that the manager would otherwise wait for.
@@ -185,6 +196,7 @@ func (r *restoration) checkPendingContract(ctx context.Context) error {
 	return refusal.Under("pendingContract", err)
 }
 
+// createHead sets state.bucket to what the manager has made of it.
 func (r *restoration) createHead(ctx context.Context, state *v1alpha1.State, dryRun bool) error {
 	state.Name = r.ref.Name
 	head := r.header.NewHead(state)
@@ -204,7 +216,15 @@ func (r *restoration) createHead(ctx context.Context, state *v1alpha1.State, dry
 	for _, warning := range result.Warnings() {
 		r.warnings = append(r.warnings, warning.Text)
 	}
-	return writes.Explain(result.Error())
+	if err := result.Error(); err != nil || !dryRun {
+		return writes.Explain(err)
+	}
+	answer := storage.NewHead(r.header.Kind)
+	if err := result.Into(answer); err != nil {
+		return err
+	}
+	state.Bucket = answer.GetState().Bucket
+	return nil
 }
 
 func (r *restoration) awaitVerified(ctx context.Context) (head v1alpha1.Head, err error) {

@@ -8,7 +8,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/wait"
-	ctrlclient "sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/naming"
@@ -42,6 +41,9 @@ func (r *restoration) undo(ctx context.Context, cause error) (v1alpha1.Head, err
 		case r.sent != nil:
 			return nil, fmt.Errorf("%w; %s %q may remain, whole, and is usable once the manager has verified it "+
 				"(removing it failed: %s)", cause, r.header.Kind, r.ref.Name, err.Error())
+		case r.folder != "":
+			return nil, fmt.Errorf("%w; Pages may remain in the bucket until the manager's census removes them "+
+				"(removing them failed: %s)", cause, err.Error())
 		}
 		return nil, fmt.Errorf("%w; Pages with the label %s=%s may remain, so restore again or delete them "+
 			"(removing them failed: %s)", cause, v1alpha1.LabelOwner, naming.Owner(r.subject()), err.Error())
@@ -77,8 +79,9 @@ func (r *restoration) deletePages(ctx context.Context, rival v1alpha1.Head) erro
 			unused.Delete(name)
 		}
 	}
-	return storage.InParallel(ctx, unused.UnsortedList(), func(ctx context.Context, name string) error {
-		request := r.client.api.Delete().Namespace(r.ref.Namespace).Resource("pages").Name(name)
-		return ctrlclient.IgnoreNotFound(request.Do(ctx).Error())
-	})
+	var pages []storage.Listed
+	for name := range unused {
+		pages = append(pages, storage.Listed{Name: name})
+	}
+	return r.client.store.DeletePages(ctx, r.place(), pages)
 }

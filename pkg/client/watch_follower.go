@@ -165,6 +165,10 @@ func (f *follower[E]) advance(ctx context.Context, head v1alpha1.Head) error {
 		}
 		return f.deliver(ctx, event, head.GetUID(), head.GetState().Sequence)
 	}
+	commits, err := f.entity.client.store.Snapshot(head).Unstaged(ctx, commits)
+	if err != nil {
+		return err
+	}
 	for _, commit := range commits {
 		event, err := f.commit(head, commit, eventOf(head, commit))
 		if err != nil {

@@ -10,6 +10,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+	"github.com/mnemo-operator/mnemo/internal/manager"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/naming"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/records"
 	"github.com/mnemo-operator/mnemo/internal/storage"
@@ -19,12 +20,17 @@ import (
 // Fold moves the commits of a Memories or Transcript from its head into Pages now,
 // as the manager would later. The content stays the same and the resourceVersion moves.
 func (e *Env) Fold(ctx context.Context, kind v1alpha1.EntityKind, namespace, name string) error {
-	manager := e.sandbox().Manager()
-	api, err := storage.Connect(manager.Config)
+	installed := e.sandbox().Manager()
+	api, err := storage.Connect(installed.Config)
 	if err != nil {
 		return err
 	}
-	store := storage.New(api, manager.Options.CacheBytes)
+	bucket, err := manager.OpenBucket(ctx, installed.Config, installed.Options)
+	if err != nil {
+		return err
+	}
+	store := storage.New(api, installed.Options.CacheBytes)
+	store.UseBucket(bucket)
 	// This tries again while the controllers are behind with Records, or win the race to fold.
 	var obstacle error
 	fold := func(ctx context.Context) (done bool, _ error) {

@@ -1,5 +1,6 @@
 // Package mnemotest runs Mnemo for a test: a real etcd and kube-apiserver on
 // loopback, with the real webhook and controllers in the test's own process.
+// It has a bucket in a temporary folder, for entities whose spec.storage is Bucket.
 //
 // [Start] does that for one test and [New] for a TestMain; [Install] adds Mnemo
 // to an [envtest.Environment] of your own. The programs come from

@@ -145,7 +145,7 @@ func (s site) foldSmall(kind v1alpha1.EntityKind, name string) {
 	messages, err := transcript.Entries(commits)
 	check(t, err)
 	fold := v1alpha1.Fold{Commits: int32(len(commits))}
-	check(t, manager.SavePages(ctx, s.namespace, naming.Subject(head), func(w archive.Writer) (err error) {
+	check(t, manager.SavePages(ctx, storage.PlaceOf(head), func(w archive.Writer) (err error) {
 		w.Shape = archive.Shape{LeafBytes: 600, Fanout: 3}
 		fold.Root, err = w.Fold(ctx, archive.Tree{}, slices.Concat(items, messages, journal.ReceiptEntries(commits)))
 		return err

@@ -13,6 +13,8 @@ import (
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/dataapi"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/naming"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/value"
 )
 
 // An attempt is one use of a route, on the entities called NAME.
@@ -24,6 +26,9 @@ type attempt struct {
 	// needs is the least that allows it, as "verb resource". Those with a subresource are for one entity.
 	needs []string
 }
+
+// spareID is the id of an entity that is being restored, and spareData its Page.
+const spareID, spareData = "0193a000-0000-7000-8000-000000000000", `{"format":1,"height":0}` + "\n"
 
 const readers, writers = "reader editor restorer", "writer editor"
 
@@ -70,6 +75,8 @@ func attempts() []attempt {
 			{"follow" + k, r + "/NAME/log?after=0", "", readers, has("get " + r + "/log")},
 			{"get" + k + "Head", r + "/NAME/head", "", readers, has("get " + r + "/head")},
 			{"get" + k + "Page", r + "/NAME/pages/ROOT", "", readers, has("get " + r + "/pages")},
+			{"put" + k + "Page", r + "/NAME/pages/SPARE", "SPARE", "restorer", has("create "+r+"/pages", "restore "+r)},
+			{"delete" + k + "Page", r + "/NAME/pages/SPARE?id=" + spareID, "", "restorer", has("delete "+r+"/pages", "restore "+r)},
 		}...)
 	}
 	return all
@@ -110,7 +117,16 @@ func newSite(t *testing.T, names ...string) site {
 func (s site) check(user caller, who string, a attempt, name string, allowed bool) {
 	s.Helper()
 	resource, _, _ := strings.Cut(a.path, "/")
-	spell := strings.NewReplacer("NAME", name, "ROOT", s.roots[resource+"/"+name]).Replace
+	spare := v1alpha1.Subject{Kind: v1alpha1.KindMemories, Name: name, ID: spareID}
+	if resource == "transcripts" {
+		spare.Kind = v1alpha1.KindTranscript
+	}
+	if a.body == "SPARE" {
+		a.body = value.Marshal(v1alpha1.PageSpec{Subject: spare, Data: spareData})
+	} else if strings.HasPrefix(a.id, "delete") {
+		user.method = http.MethodDelete
+	}
+	spell := strings.NewReplacer("NAME", name, "ROOT", s.roots[resource+"/"+name], "SPARE", naming.PageName(spare, 1, spareData)).Replace
 	user.namespace = s.namespace
 	var got answer
 	if strings.Contains(a.path, "/log") {
@@ -158,6 +174,8 @@ func TestARoleForOneEntityGivesThatRouteOnThatEntityAlone(t *testing.T) {
 				rule := route(verb, resource, "mine")
 				if resource == "configmaps" {
 					rule.APIGroups = []string{""}
+				} else if verb == v1alpha1.VerbRestore {
+					rule.APIGroups = []string{"mnemo.dev"}
 				} else if !strings.Contains(resource, "/") {
 					rule.ResourceNames = nil
 				}

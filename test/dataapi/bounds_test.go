@@ -19,9 +19,9 @@ func TestABodyOverTheLimitIsRefused(t *testing.T) {
 	t.Parallel()
 	c := newAdmin(t)
 	padded := func(size int) string { return "{" + strings.Repeat(" ", size-2) + "}" }
-	c.ok("memories/alice/changes?create=true", padded(2<<20))
-	c.refused("memories/alice/changes", padded(2<<20+1), "400 TooLarge")
-	c.refused("memories/alice/mcp", padded(20<<20), "400 TooLarge")
+	c.ok("memories/alice/changes?create=true", padded(50<<20))
+	c.refused("memories/alice/changes", padded(50<<20+1), "400 TooLarge")
+	c.refused("memories/alice/mcp", padded(2<<20+1), "400 TooLarge") // Only a write may be large.
 
 	response, err := c.open("memories/alice/changes", io.LimitReader(endless{}, 1<<30)) // It announces no length.
 	c.must(err)

@@ -2,6 +2,7 @@
 package dataapi_test
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -33,6 +34,8 @@ type caller struct {
 	config    *rest.Config
 	http      *http.Client
 	header    http.Header
+	// method, if set, takes the place of GET.
+	method string
 }
 
 // newAdmin returns an administrator in a new namespace.
@@ -87,7 +90,7 @@ func (c caller) url(path string) string {
 
 // open sends a request, which is a POST if it has a body.
 func (c caller) open(path string, body io.Reader) (*http.Response, error) {
-	method := http.MethodGet
+	method := cmp.Or(c.method, http.MethodGet)
 	if body != nil {
 		method = http.MethodPost
 	}

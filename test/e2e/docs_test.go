@@ -42,6 +42,7 @@ func TestTheCommandsAndManifestsOfTheKindsPagesRun(t *testing.T) {
 		"contentcontract.md": "memories.mnemo.dev/research condition met",
 		"record.md":          `"run-7-model" deleted`,
 		"commands.md":        `"startSequence":0`,
+		"storage.md":         "transcript.mnemo.dev/screenshots condition met",
 		"page.md":            "No resources found",
 	} {
 		t.Run(page, func(t *testing.T) {

@@ -7,7 +7,6 @@ import (
 	"testing"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	ctrlclient "sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -83,7 +82,12 @@ func TestHistoryKeepsTheNewestRecords(t *testing.T) {
 
 // holders names the objects that hold text.
 func (w *world) holders(text string) (names []string) {
-	for _, list := range []ctrlclient.ObjectList{&v1alpha1.MemoriesList{}, &v1alpha1.PageList{}, &v1alpha1.RecordList{}, &v1alpha1.ViewList{}} {
+	for name, data := range env.Pages(w.t, w.namespace) {
+		if strings.Contains(data, text) {
+			names = append(names, "Page "+name)
+		}
+	}
+	for _, list := range []ctrlclient.ObjectList{&v1alpha1.MemoriesList{}, &v1alpha1.RecordList{}, &v1alpha1.ViewList{}} {
 		w.list(list)
 		objects, err := meta.ExtractList(list)
 		if err != nil {
@@ -153,14 +157,14 @@ func TestPagesOutOfUseAreSweptAfterTheirGrace(t *testing.T) {
 	}
 	// A delete ends the grace of the Pages that may hold its text, and of no others.
 	w.write(w.alice, keyed("create", "k", "MARKER", ""), keyed("delete", "k", "", ""))
-	replaced := ctrlclient.ObjectKey{Namespace: w.namespace, Name: w.settle(w.alice).GetState().Root}
+	replaced := w.settle(w.alice).GetState().Root
 	w.awaitErased("MARKER")
 	inUse := time.Now()
 	w.write(w.alice, creating(filler(40)...))
 	w.settle(w.alice)
 	testenv.Eventually(t, func() error {
-		if err := env.Client.Get(t.Context(), replaced, &v1alpha1.Page{}); !apierrors.IsNotFound(err) {
-			return errors.Join(errors.New("the replaced root is still there"), err)
+		if env.Pages(t, w.namespace)[replaced] != "" {
+			return errors.New("the replaced root is still there")
 		}
 		return nil
 	})
@@ -175,9 +179,8 @@ func TestPagesOutOfUseAreSweptAfterTheirGrace(t *testing.T) {
 		}
 	}
 	testenv.Eventually(t, func() error {
-		var pages v1alpha1.PageList
-		if w.list(&pages); len(pages.Items) != used {
-			return fmt.Errorf("there are %d Pages and %d are used", len(pages.Items), used)
+		if pages := env.Pages(t, w.namespace); len(pages) != used {
+			return fmt.Errorf("there are %d Pages and %d are used", len(pages), used)
 		}
 		return nil
 	})
@@ -204,9 +207,8 @@ func TestDeletingAnEntityDeletesItsPagesAndRecordsAndNoOthers(t *testing.T) {
 		}
 		return nil
 	})
-	var pages v1alpha1.PageList
-	if w.list(&pages); len(pages.Items) > 0 {
-		t.Errorf("%d Pages are left", len(pages.Items))
+	if pages := env.Pages(t, w.namespace); len(pages) > 0 {
+		t.Errorf("%d Pages are left", len(pages))
 	}
 	if left := w.awaitRecords(1)[0]; left.Spec.Subject.Kind != v1alpha1.KindTranscript {
 		t.Errorf("the Record left is of %v", left.Spec.Subject)

@@ -64,13 +64,13 @@ func ofRecord(spec v1alpha1.RecordSpec) (shape.Event, error) {
 	for _, c := range spec.Changes {
 		change := shape.Change{Action: c.Action, ID: c.MemoryID, Key: c.Key, Reason: c.Reason}
 		change.Erased = c.Erased && c.Action != v1alpha1.ActionDelete
-		if !c.Erased {
+		change.Omitted, change.At, change.ExpiresAt = c.Omitted, value.TimeOf(c.At), value.TimeOf(c.ExpiresAt)
+		if !c.Erased && !c.Omitted {
 			v, err := value.Decode(c.Value)
 			if err != nil {
 				return event, err
 			}
 			change.Content, change.Metadata, change.Partial = v.Content, v.Metadata, !c.Whole
-			change.At, change.ExpiresAt = value.TimeOf(c.At), value.TimeOf(c.ExpiresAt)
 		}
 		event.Changes = append(event.Changes, change)
 	}

@@ -104,22 +104,23 @@ func (r *replay) records(ctx context.Context, after int64) (history []v1alpha1.R
 	return history, nil
 }
 
-// addValues completes the values that are still their items', since a Record may leave out metadata.
+// addValues completes the values that are still their items', since a Record may have only a part of one.
 // Replaced holds the items that later commits have changed, and gains those of this one.
 func (r *replay) addValues(ctx context.Context, changes []shape.Change, replaced map[string]bool) error {
 	for i, change := range changes {
-		if change.Partial && !replaced[change.ID] {
+		if (change.Partial || change.Omitted) && !replaced[change.ID] {
 			item, found, err := r.snapshot.Item(ctx, change.ID)
 			if err == nil && !found {
 				err = errGap // The Record is of another history, as after a restore.
 			}
 			if err == nil {
-				err = r.count(len(item.Value.Metadata))
+				err = r.count(len(item.Value.Content) - len(change.Content) + len(item.Value.Metadata))
 			}
 			if err != nil {
 				return err
 			}
-			changes[i].Metadata, changes[i].Partial = item.Value.Metadata, false
+			changes[i].Content, changes[i].Metadata = item.Value.Content, item.Value.Metadata
+			changes[i].Partial, changes[i].Omitted = false, false
 		}
 		replaced[change.ID] = true
 	}

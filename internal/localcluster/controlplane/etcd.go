@@ -2,6 +2,7 @@ package controlplane
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"strconv"
@@ -108,6 +109,24 @@ func (c *ControlPlane) EtcdMetric(ctx context.Context, name string) (int64, erro
 		}
 	}
 	return 0, fmt.Errorf("etcd has no metric %s", name)
+}
+
+// EtcdSize adds up the keys and values that etcd holds now, under a prefix that ends in a slash.
+func (c *ControlPlane) EtcdSize(ctx context.Context, prefix string) (size int, _ error) {
+	end := strings.TrimSuffix(prefix, "/") + "0" // That is the character after the slash.
+	body, err := json.Marshal(map[string][]byte{"key": []byte(prefix), "range_end": []byte(end)})
+	if err != nil {
+		return 0, err
+	}
+	if body, err = c.askEtcd(ctx, http.MethodPost, "/v3/kv/range", body); err != nil {
+		return 0, err
+	}
+	var found struct{ KVs []struct{ Key, Value []byte } }
+	err = json.Unmarshal(body, &found)
+	for _, kv := range found.KVs {
+		size += len(kv.Key) + len(kv.Value)
+	}
+	return size, err
 }
 
 // askEtcd sends one request to the first member.

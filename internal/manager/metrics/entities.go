@@ -16,18 +16,22 @@ import (
 )
 
 var (
-	entityCount    = describe("mnemo_entities", "Number of entities.", "kind")
-	storedBytes    = describe("mnemo_stored_bytes", "Size of all entities' items, messages and receipts.", "kind")
-	largestEntity  = describe("mnemo_largest_entity_bytes", "Size of the largest entity.", "kind")
-	largestJournal = describe("mnemo_largest_journal_bytes", "Size of the largest journal.", "kind")
-	foldLag        = describe("mnemo_fold_lag_seconds",
+	entityCount     = describe("mnemo_entities", "Number of entities.", "kind")
+	storedBytes     = describe("mnemo_stored_bytes", "Size of all entities' items, messages and receipts.", "kind")
+	largestEntity   = describe("mnemo_largest_entity_bytes", "Size of the largest entity in the cluster.", "kind")
+	bucketBytes     = describe("mnemo_bucket_stored_bytes", "The part of mnemo_stored_bytes that is in the bucket.", "kind")
+	largestInBucket = describe("mnemo_bucket_largest_entity_bytes", "Size of the largest entity in the bucket.", "kind")
+	largestJournal  = describe("mnemo_largest_journal_bytes", "Size of the largest journal.", "kind")
+	foldLag         = describe("mnemo_fold_lag_seconds",
 		"Longest time for which a journal has been due for a fold.", "kind")
 	failing = describe("mnemo_entities_failing", "Entities on which a condition is false.", "kind", "condition")
 
-	byKind     = []*prometheus.Desc{entityCount, storedBytes, largestEntity, largestJournal, foldLag}
+	byKind = []*prometheus.Desc{
+		entityCount, storedBytes, largestEntity, bucketBytes, largestInBucket, largestJournal, foldLag,
+	}
 	conditions = []string{
 		v1alpha1.ConditionReady, v1alpha1.ConditionFolded, v1alpha1.ConditionRecorded,
-		v1alpha1.ConditionContractSatisfied, v1alpha1.ConditionErased,
+		v1alpha1.ConditionContractSatisfied, v1alpha1.ConditionErased, v1alpha1.ConditionMoved,
 	}
 )
 
@@ -97,7 +101,12 @@ func (e *entities) collect(out chan<- prometheus.Metric, kind v1alpha1.EntityKin
 	for _, head := range heads {
 		state := head.GetState()
 		gauges[storedBytes] += float64(state.Bytes)
-		raise(largestEntity, float64(state.Bytes))
+		if state.Bucket == "" {
+			raise(largestEntity, float64(state.Bytes))
+		} else {
+			gauges[bucketBytes] += float64(state.Bytes)
+			raise(largestInBucket, float64(state.Bytes))
+		}
 		raise(largestJournal, float64(journal.Size(state.Journal)))
 		since, due := journal.FoldDueSince(state, records.Limit(head.GetSettings()))
 		if due && !state.Restoring && head.GetDeletionTimestamp() == nil {

@@ -14,7 +14,9 @@ import (
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/budget"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
 	"github.com/mnemo-operator/mnemo/internal/storage"
+	"github.com/mnemo-operator/mnemo/internal/storage/bucket"
 	"github.com/mnemo-operator/mnemo/internal/storage/etcdmeter"
 )
 
@@ -31,6 +33,13 @@ var (
 		Name: "mnemo_admission_duration_seconds", Help: "Time that one call of the webhook took.",
 		Buckets: prometheus.ExponentialBuckets(0.00025, 3, 11),
 	}, []string{"resource"})
+	bucketRequests = registered.NewHistogramVec(prometheus.HistogramOpts{
+		Name: "mnemo_bucket_request_duration_seconds", Help: "Time that one request to the bucket took.",
+		Buckets: prometheus.ExponentialBuckets(0.001, 3, 10),
+	}, []string{"operation"})
+	bucketFailures = registered.NewCounterVec(prometheus.CounterOpts{
+		Name: "mnemo_bucket_failures_total", Help: "Requests to the bucket that failed.",
+	}, []string{"cause"})
 	recordLag = registered.NewHistogram(prometheus.HistogramOpts{
 		Name: "mnemo_record_lag_seconds", Help: "Time from a commit to the creation of its Record.",
 		Buckets: prometheus.ExponentialBuckets(0.005, 3, 10),
@@ -45,6 +54,14 @@ func Admitted(resource string, took time.Duration, reason v1alpha1.Reason) {
 	}
 }
 
+// BucketAnswered notes one request to the bucket. The cause is empty if it succeeded.
+func BucketAnswered(operation string, took time.Duration, cause bucket.Cause) {
+	bucketRequests.WithLabelValues(operation).Observe(took.Seconds())
+	if cause != "" {
+		bucketFailures.WithLabelValues(string(cause)).Inc()
+	}
+}
+
 // Recorded notes that a commit has just got its Record.
 func Recorded(commit v1alpha1.Commit) {
 	recordLag.Observe(max(time.Since(commit.Time.Time), 0).Seconds())
@@ -52,7 +69,9 @@ func Recorded(commit v1alpha1.Commit) {
 
 // Setup adds the metrics that describe one manager, for as long as it runs.
 // The registry is the process's, so only one manager in a process can have them.
-func Setup(mgr ctrl.Manager, pages *storage.Store, meter *etcdmeter.Meter, cacheBytes, maxEntityBytes int64) error {
+func Setup(
+	mgr ctrl.Manager, pages *storage.Store, meter *etcdmeter.Meter, cacheBytes int64, places journal.Places,
+) error {
 	gauge := func(name, help string, read func() int64) prometheus.Collector {
 		opts := prometheus.GaugeOpts{Name: name, Help: help}
 		return prometheus.NewGaugeFunc(opts, func() float64 { return float64(read()) })
@@ -61,10 +80,15 @@ func Setup(mgr ctrl.Manager, pages *storage.Store, meter *etcdmeter.Meter, cache
 		opts := prometheus.CounterOpts{Name: name, Help: help}
 		return prometheus.NewCounterFunc(opts, func() float64 { return float64(read()) })
 	}
+	for _, cause := range bucket.Causes { // An alert sees the first failure only if there was a zero before it.
+		bucketFailures.WithLabelValues(string(cause))
+	}
 	replica := everyReplica{
 		etcdUsage{meter},
-		gauge("mnemo_entity_limit_bytes", "Size at which an entity refuses to grow.",
-			func() int64 { return maxEntityBytes }),
+		gauge("mnemo_entity_limit_bytes", "Size at which an entity in the cluster refuses to grow.",
+			func() int64 { return places.MaxClusterBytes }),
+		gauge("mnemo_bucket_entity_limit_bytes", "Size at which an entity in the bucket refuses to grow.",
+			func() int64 { return places.MaxBucketBytes }),
 		gauge("mnemo_page_cache_limit_bytes", "Size that the Page cache may reach.",
 			func() int64 { return cacheBytes }),
 		gauge("mnemo_page_cache_bytes", "Size of the Page cache.", func() int64 { return int64(pages.CachedBytes()) }),

@@ -21,9 +21,14 @@ import (
 
 var digestForm = regexp.MustCompile(`^[0-9a-f]{32}$`)
 
-// Checker is a Sink that refuses content which no series of commits could have left.
-// It keeps a few numbers for each item and receipt, and no text.
+// Checker refuses content which no series of commits could have left.
+// It keeps a few numbers for each item and receipt, and the text of one batch at most.
 type Checker struct {
+	// Workers is how many cores it may use. With 0, it checks each entry as it comes.
+	Workers     int
+	queued      []func(Sink) error
+	queuedBytes int
+
 	header   Header
 	contract *contract.Contract
 	keep     func(journal.Entry) error
@@ -59,9 +64,19 @@ func NewChecker(header Header, contracts memories.Contracts, keep func(journal.E
 	return c, err
 }
 
-// Item implements Sink.
-func (c *Checker) Item(item memories.Item) error {
-	return c.add(listItems, c.checkItem(item), item.Entry)
+// item makes the checks that need no other entry, and returns the rest.
+func (c *Checker) item(item memories.Item) step {
+	var entry journal.Entry
+	wrong := c.checkItem(item)
+	if wrong == nil {
+		entry = item.Entry()
+	}
+	return func() error {
+		if wrong == nil {
+			wrong = c.placeItem(item)
+		}
+		return c.add(listItems, wrong, func() journal.Entry { return entry })
+	}
 }
 
 func (c *Checker) checkItem(item memories.Item) error {
@@ -71,12 +86,10 @@ func (c *Checker) checkItem(item memories.Item) error {
 	if err := checkTime("createdAt", item.CreatedAt); err != nil {
 		return err
 	}
-	id := uuid.MustParse(item.ID)
-	if err := c.checkKey(id, item.Key); err != nil {
+	if err := c.checkKey(uuid.MustParse(item.ID), item.Key); err != nil {
 		return err
 	}
 	if !item.UpdatedAt.IsZero() {
-		c.updated++
 		if err := checkTime("updatedAt", item.UpdatedAt); err != nil {
 			return err
 		}
@@ -84,6 +97,14 @@ func (c *Checker) checkItem(item memories.Item) error {
 	if err := c.checkLifetime(item); err != nil {
 		return err
 	}
+	if _, err := value.New(item.Value.Content, item.Value.Metadata); err != nil {
+		return err
+	}
+	return c.contract.CheckStored(item.Value)
+}
+
+// placeItem checks an item against those before it, and notes what later checks need.
+func (c *Checker) placeItem(item memories.Item) error {
 	other, taken := c.createdAt[item.CreatedSequence]
 	switch key := memories.ItemPrefix + item.ID; {
 	case key == c.lastKey:
@@ -95,14 +116,18 @@ func (c *Checker) checkItem(item memories.Item) error {
 	case taken:
 		return refusal.Invalid("createdSequence", "%d is also that of item %s", item.CreatedSequence, other)
 	}
+	id := uuid.MustParse(item.ID)
 	c.createdAt[item.CreatedSequence] = id
 	if item.Key == "" {
 		c.firstSeen[id] = item.CreatedSequence
 	}
-	if _, err := value.New(item.Value.Content, item.Value.Metadata); err != nil {
-		return err
+	if !item.UpdatedAt.IsZero() {
+		c.updated++
 	}
-	return c.contract.CheckStored(item.Value)
+	if !item.ExpiresAt.IsZero() {
+		c.expiries = append(c.expiries, memories.Expiry{At: item.ExpiresAt.UTC(), ID: item.ID})
+	}
+	return nil
 }
 
 func (c *Checker) checkLifetime(item memories.Item) error {
@@ -111,11 +136,8 @@ func (c *Checker) checkLifetime(item memories.Item) error {
 			return err
 		}
 	}
-	if !item.ExpiresAt.IsZero() {
-		if checkTime("", item.ExpiresAt) != nil || item.ExpiresAt.Unix() < 0 {
-			return refusal.Invalid("expiresAt", "must be a time after 1970 in whole seconds")
-		}
-		c.expiries = append(c.expiries, memories.Expiry{At: item.ExpiresAt.UTC(), ID: item.ID})
+	if !item.ExpiresAt.IsZero() && (checkTime("", item.ExpiresAt) != nil || item.ExpiresAt.Unix() < 0) {
+		return refusal.Invalid("expiresAt", "must be a time after 1970 in whole seconds")
 	}
 	if item.At.IsZero() && item.ExpiresAt.IsZero() {
 		return nil
@@ -123,8 +145,7 @@ func (c *Checker) checkLifetime(item memories.Item) error {
 	return c.header.checkVersion(journal.LatestFormat)
 }
 
-// Expiry implements Sink.
-func (c *Checker) Expiry(expiry memories.Expiry) error {
+func (c *Checker) expiry(expiry memories.Expiry) error {
 	c.listed = append(c.listed, expiry)
 	return nil
 }
@@ -153,17 +174,24 @@ func checkTime(field string, t time.Time) error {
 	return nil
 }
 
-// Message implements Sink.
-func (c *Checker) Message(m transcript.Message) error {
-	return c.add(listMessages, c.checkMessage(m), m.Entry)
+// message makes the checks that need no other entry, and returns the rest.
+func (c *Checker) message(m transcript.Message) step {
+	var entry journal.Entry
+	wrong := c.checkMessage(m)
+	if wrong == nil {
+		entry = m.Entry()
+	}
+	return func() error {
+		// Only a version that can have gaps gives the next index.
+		if limit := ptr.Deref(c.header.NextIndex, c.end+1); m.Index < c.end || m.Index >= limit {
+			wrong = refusal.Invalid("index", "is %d; a message is missing, repeated or out of order", m.Index)
+		}
+		c.end = m.Index + 1
+		return c.add(listMessages, wrong, func() journal.Entry { return entry })
+	}
 }
 
 func (c *Checker) checkMessage(m transcript.Message) error {
-	// Only a version that can have gaps gives the next index.
-	if limit := ptr.Deref(c.header.NextIndex, c.end+1); m.Index < c.end || m.Index >= limit {
-		return refusal.Invalid("index", "is %d; a message is missing, repeated or out of order", m.Index)
-	}
-	c.end = m.Index + 1
 	if _, err := transcript.Decode(m.Message); err != nil {
 		return err
 	}
@@ -176,8 +204,7 @@ func (c *Checker) checkMessage(m transcript.Message) error {
 // appended is the number of messages, the retracted ones included.
 func (c *Checker) appended() int64 { return ptr.Deref(c.header.NextIndex, c.end) }
 
-// Segment implements Sink.
-func (c *Checker) Segment(start int64) error {
+func (c *Checker) segment(start int64) error {
 	var err error
 	if start <= c.segmentStart || start >= c.appended() {
 		err = refusal.Invalid("", "must be above %d, where the segment before starts, "+
@@ -194,8 +221,8 @@ func (c *Checker) add(list string, wrong error, encode func() journal.Entry) err
 		return refusal.At(list, int(*count), wrong)
 	}
 	entry := encode()
-	if entry.Size() > journal.MaxHeadBytes {
-		err := refusal.TooLarge("", "is %d bytes; no write stores more than %d", entry.Size(), journal.MaxHeadBytes)
+	if entry.Size() > journal.MaxEntryBytes {
+		err := refusal.TooLarge("", "is %d bytes; no write stores more than %d", entry.Size(), journal.MaxEntryBytes)
 		return refusal.At(list, int(*count), err)
 	}
 	*count++
@@ -206,7 +233,8 @@ func (c *Checker) add(list string, wrong error, encode func() journal.Entry) err
 // Counts says how many entries have passed.
 func (c *Checker) Counts() Counts { return c.counts }
 
-// Finish makes the checks that need every entry. It returns the state of this content, without a name or a root.
+// Finish follows the last Flush with the checks that need every entry.
+// It returns the state of this content, without a name or a root.
 func (c *Checker) Finish() (*v1alpha1.State, error) {
 	h, n := c.header, c.counts
 	// Each create, update and segment takes one step of the sequence. Messages take from one for all to one each.

@@ -56,6 +56,9 @@ func HeaderOf(head v1alpha1.Head) Header {
 	c.Labels, c.Annotations = maps.Clone(head.GetLabels()), maps.Clone(head.GetAnnotations())
 	maps.DeleteFunc(c.Labels, func(name, _ string) bool { return manifest.InvitesPruning(name) })
 	maps.DeleteFunc(c.Annotations, func(name, _ string) bool { return manifest.HoldsCopy(name) })
+	if state.Format == journal.FirstFormat {
+		c.Settings.Storage = "" // It can only be Cluster, and the first version of an export has no such member.
+	}
 	if state.PendingContract != nil {
 		c.PendingContract = &state.PendingContract.PinnedContract
 	}
@@ -133,7 +136,7 @@ func (r *Reader) decodeMember(name string, text jsontext.Value) error {
 		return decodeObject(name, text, &h.Annotations, "an object of strings")
 	case name == "settings":
 		return decodeObject(name, text, &h.Settings,
-			"an object with at most history, ttlSecondsAfterLastWrite and deletionProtection, as in a spec")
+			"an object with at most history, storage, ttlSecondsAfterLastWrite and deletionProtection, as in a spec")
 	case name == "pendingContract":
 		return decodeObject(name, text, &h.PendingContract, "an object like contract")
 	case name == "version":
@@ -202,6 +205,9 @@ func (h Header) checkWithConfiguration() error {
 	}
 	if err := h.checkVersion(journal.FormatOfSettings(h.Settings)); err != nil {
 		return refusal.Under("settings", err)
+	}
+	if err := journal.CheckStorage("settings.storage", h.Settings.Storage); err != nil {
+		return err
 	}
 	return refusal.Under("settings", records.CheckSettings(h.Settings))
 }

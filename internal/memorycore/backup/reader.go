@@ -1,6 +1,7 @@
 package backup
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"slices"
@@ -13,8 +14,7 @@ import (
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
 )
 
-// maxValueBytes is far above the largest entry however it is escaped or indented. It bounds what
-// is buffered of a file that is not an export.
+// maxValueBytes is above the largest line of an export. It bounds what is buffered of a file that is not one.
 const maxValueBytes = 32 << 20
 
 // Reader reads an export in two steps: Open reads the header and pauses at the first list, and Read reads the rest.
@@ -81,7 +81,8 @@ func (r *Reader) Read(checker *Checker) (*v1alpha1.State, error) {
 		if err == nil {
 			err = r.members()
 		}
-		if err != nil {
+		// The fault of an entry that is still queued comes earlier in the file.
+		if err := cmp.Or(checker.Flush(), err); err != nil {
 			return nil, r.explain(err)
 		}
 	}
@@ -153,7 +154,7 @@ func (r *Reader) list(name string) error {
 		}
 		if !due {
 			r.held[name] = append(r.held[name], text.Clone())
-		} else if err := feedLine(r.checker, name, i, text); err != nil {
+		} else if err := r.check(name, i, text.Clone()); err != nil {
 			return err
 		}
 	}
@@ -162,6 +163,10 @@ func (r *Reader) list(name string) error {
 	}
 	_, err = r.dec.ReadToken()
 	return err
+}
+
+func (r *Reader) check(list string, i int, text jsontext.Value) error {
+	return r.checker.enqueue(len(text), func(sink Sink) error { return feedLine(sink, list, i, text) })
 }
 
 // missing names a member that must be read before any entry can be checked.
@@ -197,10 +202,13 @@ func (r *Reader) finish() (*v1alpha1.State, error) {
 	}
 	for _, name := range r.ahead {
 		for i, text := range r.held[name] {
-			if err := feedLine(r.checker, name, i, text); err != nil {
+			if err := r.check(name, i, text); err != nil {
 				return nil, err
 			}
 		}
+	}
+	if err := r.checker.Flush(); err != nil {
+		return nil, err
 	}
 	for _, name := range allLists {
 		if got, want := *r.checker.counts.of(name), *r.counts.of(name); got != want {

@@ -21,8 +21,7 @@ type span struct {
 	index    int
 }
 
-// Receipt implements Sink.
-func (c *Checker) Receipt(stored journal.StoredReceipt) error {
+func (c *Checker) receipt(stored journal.StoredReceipt) error {
 	return c.add(listReceipts, c.checkReceipt(stored), stored.Entry)
 }
 

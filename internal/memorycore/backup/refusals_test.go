@@ -7,6 +7,7 @@ import (
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/contract"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/memories"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
 )
@@ -94,7 +95,7 @@ func TestImpossibleMaterialIsRefusedWithTheCause(t *testing.T) {
 }
 
 func TestAnEntryLargerThanAnyWriteIsRefused(t *testing.T) {
-	text := strings.Replace(sample(t, v1alpha1.KindMemories), "tea", strings.Repeat("a", 2<<20), 1)
+	text := strings.Replace(sample(t, v1alpha1.KindMemories), "tea", strings.Repeat("a", journal.MaxEntryBytes), 1)
 	if _, err := restore(text, builtIn); !refusal.Is(err, v1alpha1.ReasonTooLarge) {
 		t.Error(err)
 	}

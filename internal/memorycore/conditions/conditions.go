@@ -20,13 +20,16 @@ import (
 // Problem is the reason and message of a condition that is not as it should be. The zero Problem is none.
 type Problem struct{ Reason, Message string }
 
-// ProblemOf describes an error, which may be nil. A Corrupt refusal keeps its own reason.
+// ProblemOf describes an error, which may be nil. Corruption and a failing bucket have reasons of their own.
 func ProblemOf(err error, reason string) Problem {
 	if err == nil {
 		return Problem{}
 	}
-	if refused, ok := errors.AsType[*refusal.Error](err); ok && refused.Reason == v1alpha1.ReasonCorrupt {
+	switch refused, ok := errors.AsType[*refusal.Error](err); {
+	case ok && refused.Reason == v1alpha1.ReasonCorrupt:
 		return Problem{reasonCorrupt, refused.Error()}
+	case ok && refused.Bucket:
+		return Problem{reasonBucketUnavailable, refused.Error()}
 	}
 	return Problem{reason, fmt.Sprintf("%.900s", err)}
 }

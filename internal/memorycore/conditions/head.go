@@ -14,12 +14,14 @@ import (
 
 // The reasons of a head's problems.
 const (
-	ReasonRestoring      = "Restoring"
-	ReasonRecordsFailing = "RecordsFailing"
-	ReasonFoldFailing    = "FoldFailing"
-	ReasonPagesRefused   = "PagesRefused"
-	reasonErasureFailing = "ErasureFailing"
-	reasonCorrupt        = string(v1alpha1.ReasonCorrupt)
+	ReasonRestoring         = "Restoring"
+	ReasonRecordsFailing    = "RecordsFailing"
+	ReasonFoldFailing       = "FoldFailing"
+	ReasonPagesRefused      = "PagesRefused"
+	ReasonMoveFailing       = "MoveFailing"
+	reasonBucketUnavailable = "BucketUnavailable"
+	reasonErasureFailing    = "ErasureFailing"
+	reasonCorrupt           = string(v1alpha1.ReasonCorrupt)
 )
 
 // namespaceTerminating is final: Kubernetes creates nothing in such a namespace, and never takes its deletion back.
@@ -32,7 +34,7 @@ var namespaceTerminating = Problem{
 
 // Findings is what the reconcilers of a head have run into. The head's status is made from it.
 type Findings struct {
-	Restoring, Damage, Folding, Recording, Erasing Problem
+	Restoring, Damage, Folding, Recording, Erasing, Moving Problem
 	// Terminating is true once the namespace is being deleted.
 	Terminating bool
 	// Tidy is the settled mark of the head for which the cleanup last had nothing left to do.
@@ -104,6 +106,10 @@ func OfHead(state *v1alpha1.State, f Findings) []metav1.Condition {
 	if state.Contract != nil || state.Format > journal.FirstFormat {
 		conditions = append(conditions, erased(state, f))
 	}
+	if state.Moving || f.Moving.Exists() {
+		moving := cmp.Or(f.Moving, Problem{"Moving", "The Pages are being moved; reads and writes go on"})
+		conditions = append(conditions, unless(moving, metav1.Condition{Type: v1alpha1.ConditionMoved}))
+	}
 	switch {
 	case unready.Reason == reasonCorrupt, unready == namespaceTerminating:
 		return append(conditions, isTrue(v1alpha1.ConditionStalled, unready.Reason, unready.Message))
@@ -111,6 +117,17 @@ func OfHead(state *v1alpha1.State, f Findings) []metav1.Condition {
 		return append(conditions, isTrue(v1alpha1.ConditionReconciling, unready.Reason, unready.Message))
 	}
 	return conditions
+}
+
+// ExplainBusy adds to a Busy refusal what the controllers know about why the head is held up.
+func ExplainBusy(err error, status v1alpha1.HeadStatus) error {
+	for _, kind := range []string{v1alpha1.ConditionReady, v1alpha1.ConditionRecorded} {
+		c := meta.FindStatusCondition(status.Conditions, kind)
+		if refusal.Is(err, v1alpha1.ReasonBusy) && c != nil && c.Status == metav1.ConditionFalse {
+			return refusal.Add(err, ". "+c.Reason+": "+c.Message)
+		}
+	}
+	return err
 }
 
 // OfDeletedHead returns the conditions of a head that is erased, and that someone else's finalizer keeps.

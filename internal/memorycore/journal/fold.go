@@ -58,17 +58,17 @@ func ArchivedSequence(state *v1alpha1.State) int64 {
 	return state.Journal[0].StartSequence
 }
 
-// NeedsFold reports whether the journal is large, holds text to erase, or has more commits than the history limit.
-// The last matters because a Record can be pruned only after its commit is folded.
+// NeedsFold reports whether the journal is large, holds a staged commit or text to erase, or has more commits than the
+// history limit. The last matters because a Record can be pruned only after its commit is folded.
 func NeedsFold(state *v1alpha1.State, historyLimit int) bool {
 	overLimit := historyLimit > 0 && len(state.Journal) > historyLimit
-	return Size(state.Journal) > foldBytes || HasErasure(state.Journal) || overLimit
+	return Size(state.Journal) > foldBytes || len(StagedPages(state)) > 0 || HasErasure(state.Journal) || overLimit
 }
 
 // FoldMayWait reports whether a fold that is due may wait a moment for further erasures. A fold that erases rewrites
 // a Page on every level of the archive, which costs etcd more than carrying a short journal through a few writes.
 func FoldMayWait(state *v1alpha1.State) bool {
-	return HasErasure(state.Journal) && Size(state.Journal) <= fullBytes/4
+	return HasErasure(state.Journal) && Size(state.Journal) <= fullBytes/4 && len(StagedPages(state)) == 0
 }
 
 // FoldDueSince is the time of the commit that made the journal need a fold, or false if it needs none.
@@ -85,15 +85,10 @@ func FoldDueSince(state *v1alpha1.State, historyLimit int) (time.Time, bool) {
 // ApplyFold swaps the root and trims the journal. Between folds a journal only grows,
 // so the old root alone proves that its first commits are the ones that were folded.
 func ApplyFold(subject v1alpha1.Subject, state *v1alpha1.State, fold v1alpha1.Fold) (*v1alpha1.State, error) {
-	if err := CheckUsable(state); err != nil {
+	if err := checkNextRoot(subject, state, fold.From, fold.Root); err != nil {
 		return nil, err
 	}
-	if fold.From != state.Root || !naming.IsPageOf(subject, fold.Root) {
-		return nil, refusal.New(v1alpha1.ReasonBasisConflict, "from",
-			"the root is now %q; fold again from there", state.Root)
-	}
-	isNext := naming.FoldNumber(fold.Root) == naming.FoldNumber(state.Root)+1
-	if !isNext || fold.Commits < 1 || int(fold.Commits) > len(state.Journal) {
+	if fold.Commits < 1 || int(fold.Commits) > len(state.Journal) {
 		return nil, refusal.Invalid("", "is not the next fold of a journal of %d commits", len(state.Journal))
 	}
 	next := *state
@@ -106,11 +101,25 @@ func ApplyFold(subject v1alpha1.Subject, state *v1alpha1.State, fold v1alpha1.Fo
 	return &next, nil
 }
 
+// checkNextRoot refuses a root that was not made from the state's, as the next fold's.
+func checkNextRoot(subject v1alpha1.Subject, state *v1alpha1.State, from, root string) error {
+	switch err := CheckUsable(state); {
+	case err != nil:
+		return err
+	case from != state.Root || !naming.IsPageOf(subject, root):
+		return refusal.New(v1alpha1.ReasonBasisConflict, "from", "the root is now %q; fold again from there", state.Root)
+	case naming.FoldNumber(root) != naming.FoldNumber(state.Root)+1:
+		return refusal.Invalid("", "is not the next fold of a journal of %d commits", len(state.Journal))
+	}
+	return nil
+}
+
 // MayComeIntoUse reports whether a Page that state's root does not refer to may belong to a fold that is under way.
 // The state must have been read after the Page was seen.
 //
 // A fold starts from the current root and needs a commit, so only the very next fold can be under way, and only
-// while the journal is not empty. Any other Page of a later fold is from a backup that read it after its head.
+// while the journal is not empty or the entity moves. Any other Page of a later fold is from a backup that read it
+// after its head.
 func MayComeIntoUse(state *v1alpha1.State, page string) bool {
-	return naming.FoldNumber(page) == naming.FoldNumber(state.Root)+1 && len(state.Journal) > 0
+	return naming.FoldNumber(page) == naming.FoldNumber(state.Root)+1 && (len(state.Journal) > 0 || state.Moving)
 }

@@ -16,7 +16,7 @@ const (
 	// FirstFormat has items, messages, segments and receipts.
 	FirstFormat = 1
 	// LatestFormat adds expiry, at, the metadata of messages, redactions, retractions, gemini messages,
-	// and whole values in Records.
+	// whole values in Records, and Pages in a bucket.
 	LatestFormat = 2
 )
 
@@ -41,7 +41,7 @@ func CheckStateFormat(state *v1alpha1.State) error {
 func FormatOfSettings(s v1alpha1.Settings) int32 {
 	history := cmp.Or(s.History, &v1alpha1.History{})
 	return formatIf(s.TTLSecondsAfterLastWrite != nil || history.TTLSeconds != nil ||
-		slices.Contains(history.MetadataFields, WholeValues))
+		s.Storage == v1alpha1.StorageBucket || slices.Contains(history.MetadataFields, WholeValues))
 }
 
 // FormatOfMessage is the format that a Transcript with this message needs.

@@ -9,6 +9,12 @@ import (
 const (
 	// MaxRequestBytes bounds the requests of one write together.
 	MaxRequestBytes = 512 << 10
+	// MaxValueBytes bounds the text and metadata of one item or message in a bucket, as they are and not encoded.
+	MaxValueBytes = 16 << 20
+	// MaxStagedBytes bounds the JSON of a staged request, in which "<" is one byte.
+	MaxStagedBytes = 24 << 20
+	// MaxEntryBytes bounds an entry of an archive, which adds little to what its request said.
+	MaxEntryBytes = MaxStagedBytes + 4<<10
 	// MaxSpecBytes bounds a head's spec.
 	MaxSpecBytes = 256 << 10
 	// MaxHeadBytes leaves room, below etcd's limit, for a status write and a deletion.
@@ -44,8 +50,38 @@ func CheckBatch(field string, length int) error {
 // CheckRequestBytes refuses the requests of one write if they are too large together.
 func CheckRequestBytes(size int) error {
 	if size > MaxRequestBytes {
-		return refusal.TooLarge("requests", "are %d bytes; the limit for one write is %d. "+
-			"Send less at a time, or store a reference to the text", size, MaxRequestBytes)
+		return refusal.TooLarge("requests", "are %d bytes; the limit for one write is %d. Send less at a time, or %s",
+			size, MaxRequestBytes, UseBucket)
+	}
+	return nil
+}
+
+// UseBucket is the advice for a value that is too large for etcd.
+const UseBucket = "set spec.storage to Bucket, where the data API takes values of up to 16 MiB"
+
+// CheckValueBytes refuses an item or a message that is too large even for a bucket.
+func CheckValueBytes(size int) error {
+	if size > MaxValueBytes {
+		return refusal.TooLarge("", "is %d bytes; the limit is %d. Store a reference to it", size, MaxValueBytes)
+	}
+	return nil
+}
+
+// CheckStagedBytes refuses a request that is too large even for a bucket.
+func CheckStagedBytes(size int) error {
+	if size > MaxStagedBytes {
+		return refusal.TooLarge("", "the request is %d bytes as JSON; the limit is %d. Send less at a time",
+			size, MaxStagedBytes)
+	}
+	return nil
+}
+
+// CheckReplacedBytes refuses a write that changes or erases this many bytes of large values, since it must read them.
+func CheckReplacedBytes(size int64) error {
+	const most = 4 * MaxValueBytes
+	if size > most {
+		return refusal.TooLarge("", "the large values that this changes or erases have more than %d bytes together; "+
+			"name fewer at a time", most)
 	}
 	return nil
 }

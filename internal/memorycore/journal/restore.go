@@ -2,6 +2,7 @@ package journal
 
 import (
 	"fmt"
+	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -20,7 +21,12 @@ func Restore(kind v1alpha1.EntityKind, name string, state *v1alpha1.State) (*v1a
 		return nil, err
 	}
 	subject := v1alpha1.Subject{Kind: kind, Name: name, ID: state.ID}
-	switch {
+	isStranger := func(page string) bool { return state.Bucket == "" || !naming.IsStagedFor(subject, page) }
+	switch staged := StagedPages(state); {
+	case state.Bucket != "" && naming.CheckID("", state.Bucket) != nil:
+		return nil, naming.CheckID("state.bucket", state.Bucket)
+	case len(staged) > 1 || slices.ContainsFunc(staged, isStranger):
+		return nil, refusal.Invalid("state.journal", "has staged commits that this entity cannot have made")
 	case state.Name != name:
 		return nil, refusal.Invalid("state.name",
 			"is %q, not %q. To start a new entity, remove state; to copy one, export and restore it", state.Name, name)
@@ -64,10 +70,10 @@ func WarnOfSharedID(restored *v1alpha1.State, others []v1alpha1.Head) []string {
 }
 
 // CheckRestoredBytes refuses to restore an entity that is larger than this manager lets any entity grow.
-func CheckRestoredBytes(state *v1alpha1.State, maxEntityBytes int64) error {
-	if state.Bytes > maxEntityBytes {
-		return refusal.TooLarge("", "%q would hold at least %d bytes; the limit is %d. "+
-			"Raise the manager's --max-entity-bytes", state.Name, state.Bytes, maxEntityBytes)
+func (p Places) CheckRestoredBytes(settings v1alpha1.Settings, state *v1alpha1.State) error {
+	if limit := p.MaxEntityBytes(settings, state); state.Bytes > limit {
+		return refusal.TooLarge("", "%q would hold at least %d bytes; the limit is %d. To restore it, %s",
+			state.Name, state.Bytes, limit, RaiseLimit(StaysInBucket(settings, state)))
 	}
 	return nil
 }

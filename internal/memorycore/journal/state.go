@@ -24,6 +24,7 @@ func NewState(subject v1alpha1.Subject) *v1alpha1.State {
 func Remains(state *v1alpha1.State) *v1alpha1.State {
 	return &v1alpha1.State{
 		Format: noFormat, ID: state.ID, Name: state.Name, Sequence: state.Sequence, Contract: state.Contract,
+		Bucket: state.Bucket, Moving: state.Moving,
 	}
 }
 

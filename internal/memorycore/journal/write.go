@@ -31,6 +31,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/naming"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/value"
 )
@@ -85,10 +86,10 @@ func Begin(in Input) (*Write, error) {
 	if err := CheckUsable(in.State); err != nil {
 		return nil, err
 	}
-	next := *in.State
+	next := WithMoving(in.Settings, in.State, in.State.Moving)
 	next.Journal = slices.Clip(next.Journal) // so that an append cannot write into the caller's array
 	in.Receipts = maps.Collect(maps.All(in.Receipts))
-	w := &Write{Input: in, Next: &next}
+	w := &Write{Input: in, Next: next}
 	w.followSettings()
 	return w, nil
 }
@@ -143,7 +144,7 @@ func (w *Write) runRequest(request v1alpha1.Request, normalize Normalizer, execu
 	commit.RequestID, commit.Origin = request.RequestID, request.Origin
 	commit.Operation, commit.Digest = request.Operation, digest
 	if request.Manager != nil {
-		commit.User = request.Manager.User
+		commit.User, commit.Staged = request.Manager.User, request.Manager.Staged
 	}
 	return false, w.Commit(effect)
 }
@@ -175,11 +176,14 @@ func (w *Write) Commit(effect Effect) error {
 	if size := state.Bytes + effect.Bytes; size > w.MaxEntityBytes && effect.Bytes > 0 && !OnlyErases(commit) {
 		return w.errEntityFull(size, state.Count+effect.Count, contentFits)
 	}
+	state.Format = max(state.Format, formatOfCommit(commit))
+	if commit.Staged != "" {
+		commit, state.Staged = stripped(commit), naming.StagedNumber(commit.Staged)
+	}
 	state.Journal = append(state.Journal, commit)
 	state.Sequence = commit.Sequence
 	state.Count += effect.Count
 	state.Bytes += effect.Bytes
-	state.Format = max(state.Format, formatOfCommit(commit))
 	if state.LastWriteAt != nil && !effect.Unattended {
 		state.LastWriteAt = value.Timestamp(w.Now)
 	}
@@ -192,7 +196,7 @@ func (w *Write) errEntityFull(size, count int64, contentFits bool) error {
 	if slices.ContainsFunc(w.State.Journal, func(c v1alpha1.Commit) bool { return c.Retracted != nil }) {
 		return errJournalFull // the room of retracted messages is freed by their fold
 	}
-	const raise = "raise the manager's --max-entity-bytes"
+	raise := RaiseLimit(StaysInBucket(w.Settings, w.State))
 	name, content := w.Subject.Name, "items"
 	wayOut := fmt.Sprintf("%s, or copy the items without the receipts: "+
 		"kubectl mnemo get %s -o json | kubectl mnemo import memories/NEW -", raise, name)

@@ -67,6 +67,9 @@ func normalizeChange(c v1alpha1.Change, decode decoder) (_ v1alpha1.Change, err 
 		return c, refusal.Invalid("ttlSeconds", "must not be negative; 0 removes the expiry")
 	}
 	v, err := decode(*c.Value)
+	if err == nil {
+		err = journal.CheckValueBytes(len(v.Content) + len(v.Metadata))
+	}
 	if err != nil {
 		return c, refusal.Under("value", err)
 	}

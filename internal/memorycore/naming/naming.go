@@ -20,7 +20,8 @@ import (
 )
 
 var (
-	pageName   = regexp.MustCompile(`^[0-9a-f]{16}-([0-9]{1,18})-[0-9a-f]{32}$`)
+	pageName   = regexp.MustCompile(`^[0-9a-f]{16}-([0-9]{1,18})-(?:large-)?[0-9a-f]{32}$`)
+	stagedName = regexp.MustCompile(`^[0-9a-f]{16}-staged-([0-9]{1,18})-[0-9a-f]{32}$`)
 	recordName = regexp.MustCompile(`-([0-9a-f]{16})-[0-9]{6,}$`)
 )
 
@@ -53,19 +54,44 @@ func PageName(s v1alpha1.Subject, fold int64, data string) string {
 	return fmt.Sprintf("%s-%d-%s", Owner(s), fold, value.Digest(data))
 }
 
-// FoldNumber is the number of the fold that made a Page, and 0 for anything that is not a Page's name.
-func FoldNumber(page string) int64 {
-	match := pageName.FindStringSubmatch(page)
+// LargePageName is PageName for a Page that only a bucket can hold.
+func LargePageName(s v1alpha1.Subject, fold int64, data string) string {
+	return fmt.Sprintf("%s-%d-large-%s", Owner(s), fold, value.Digest(data))
+}
+
+// StagedPageName names the Page that holds a staged request.
+func StagedPageName(s v1alpha1.Subject, number int64, data string) string {
+	return fmt.Sprintf("%s-staged-%d-%s", Owner(s), number, value.Digest(data))
+}
+
+// IsLarge reports whether a Page may be too large for etcd, so that a reader knows before it asks for the Page.
+func IsLarge(page string) bool {
+	return strings.Contains(page, "-large-") || strings.Contains(page, "-staged-")
+}
+
+// FoldNumber is the number of the fold that made a Page, and 0 for any other name.
+func FoldNumber(page string) int64 { return numberIn(pageName, page) }
+
+// StagedNumber is the number of the staged request that a Page holds, and 0 for any other name.
+func StagedNumber(page string) int64 { return numberIn(stagedName, page) }
+
+func numberIn(form *regexp.Regexp, page string) int64 {
+	match := form.FindStringSubmatch(page)
 	if match == nil {
 		return 0
 	}
-	fold, _ := strconv.ParseInt(match[1], 10, 64) // 18 digits fit
-	return fold
+	number, _ := strconv.ParseInt(match[1], 10, 64) // 18 digits fit
+	return number
 }
 
-// IsPageOf reports whether page has the form of a name of the entity's Pages.
+// IsPageOf reports whether page has the form of a name in the entity's archive.
 func IsPageOf(s v1alpha1.Subject, page string) bool {
 	return FoldNumber(page) > 0 && strings.HasPrefix(page, Owner(s))
+}
+
+// IsStagedFor reports whether page has the form of a name of the entity's staged requests.
+func IsStagedFor(s v1alpha1.Subject, page string) bool {
+	return StagedNumber(page) > 0 && strings.HasPrefix(page, Owner(s))
 }
 
 // RecordName names the Record of the commit that reached sequence. Padding makes kubectl list them in order.

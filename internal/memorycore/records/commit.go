@@ -81,7 +81,9 @@ func forCommit(head v1alpha1.Head, commit v1alpha1.Commit, settings v1alpha1.Set
 	}
 	for _, change := range commit.Changes {
 		recorded := v1alpha1.RecordedChange{Action: change.Action, MemoryID: change.MemoryID, Key: change.Key}
-		recorded.Erased = change.Value == nil
+		recorded.Erased = change.Action == v1alpha1.ActionDelete
+		recorded.Omitted = change.Value == nil && !recorded.Erased
+		recorded.At, recorded.ExpiresAt = change.At.DeepCopy(), change.ExpiresAt.DeepCopy()
 		if change.Value != nil {
 			v, err := value.Decode(*change.Value)
 			if err != nil {
@@ -89,7 +91,6 @@ func forCommit(head v1alpha1.Head, commit v1alpha1.Commit, settings v1alpha1.Set
 			}
 			recorded.Value, recorded.Reason = Project(v, settings).Encode(), change.Reason
 			recorded.Whole = keepsWholeValues(settings)
-			recorded.At, recorded.ExpiresAt = change.At.DeepCopy(), change.ExpiresAt.DeepCopy()
 		}
 		spec.Changes = append(spec.Changes, recorded)
 	}

@@ -79,6 +79,10 @@ func versionOf(spec v1alpha1.RecordSpec, current value.Value) (Version, error) {
 	if change.Erased {
 		return Version{}, errNotRecorded("that value")
 	}
+	if change.Omitted {
+		return Version{}, refusal.New(v1alpha1.ReasonTargetNotFound, "",
+			"that value came in a write that was too large for etcd, so its Record does not hold it")
+	}
 	v, err := value.Decode(change.Value)
 	if err == nil && !change.Whole {
 		v.Metadata, err = overlay(current.Metadata, v.Metadata)

@@ -22,6 +22,8 @@ type Error struct {
 	Receipt *v1alpha1.Receipt
 	// Page names the Page that is missing or damaged, if that is what is Corrupt.
 	Page string
+	// Bucket marks a Busy that is the bucket's fault. Only the manager's own conditions need it, so no Status has it.
+	Bucket bool
 }
 
 func (e *Error) Error() string {

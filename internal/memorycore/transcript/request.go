@@ -54,13 +54,24 @@ func encodeAll(messages []v1alpha1.Message, decode decoder) ([]v1alpha1.Message,
 	}
 	var encoded []v1alpha1.Message
 	for i, m := range messages {
-		decoded, err := decode(m)
+		m, err := reencode(m, decode)
 		if err != nil {
 			return nil, refusal.At("messages", i, err)
 		}
-		encoded = append(encoded, Encode(decoded))
+		encoded = append(encoded, m)
 	}
 	return encoded, nil
+}
+
+func reencode(m v1alpha1.Message, decode decoder) (v1alpha1.Message, error) {
+	m, err := decode(m)
+	if err == nil {
+		err = journal.CheckValueBytes(len(m.Content) + len(m.JSON) + len(m.Metadata))
+	}
+	if err != nil {
+		return m, err
+	}
+	return Encode(m), nil
 }
 
 func encodeRedactions(redactions []v1alpha1.Redaction, decode decoder) ([]v1alpha1.Redaction, error) {
@@ -78,9 +89,9 @@ func encodeRedactions(redactions []v1alpha1.Redaction, decode decoder) ([]v1alph
 		case seen.Has(*r.Index):
 			err = refusal.Invalid("index", "%d is given twice; redact each message once", *r.Index)
 		case r.Message != nil:
-			var decoded v1alpha1.Message
-			decoded, err = decode(*r.Message)
-			r.Message, err = new(Encode(decoded)), refusal.Under("message", err)
+			var replacement v1alpha1.Message
+			replacement, err = reencode(*r.Message, decode)
+			r.Message, err = &replacement, refusal.Under("message", err)
 		}
 		if err != nil {
 			return nil, refusal.At("redact", i, err)

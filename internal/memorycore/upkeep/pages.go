@@ -27,6 +27,7 @@ import (
 //     gives its own a higher number, so an unused Page of the root's fold or an earlier one never comes back into use.
 //     Only a restore could bring it back, and the caller checks the head's UID for that.
 //   - A Page of a later fold is never given Delete, since a fold creates its Pages before it swaps the root.
+//   - Nor is a staged Page that can still commit. The manager must give it up in the head first.
 //   - A Page stays for Grace after it was seen to be unused, so that an export can finish, unless it may hold deleted
 //     text. Erasure matters more than a reader, which can start again.
 type Sweep struct {
@@ -49,11 +50,20 @@ const (
 	Delete
 	// Ahead is for one of a later fold than the root's. journal.MayComeIntoUse decides about it.
 	Ahead
+	// GiveUp is for a staged Page whose commit has not come in StagedPatience.
+	GiveUp
 )
+
+// StagedPatience is longer than the data API works on a write.
+const StagedPatience = time.Minute
 
 // FateOf decides about a Page that has been unused for some time.
 func (s Sweep) FateOf(page string, unusedFor time.Duration) Fate {
-	switch {
+	switch mayCommit := naming.StagedNumber(page) > s.State.Staged; {
+	case mayCommit && unusedFor >= StagedPatience:
+		return GiveUp
+	case mayCommit:
+		return Wait
 	case naming.FoldNumber(page) > naming.FoldNumber(s.State.Root):
 		return Ahead
 	case unusedFor >= s.Grace, s.Erasing && s.mayHoldDeletedText(page):

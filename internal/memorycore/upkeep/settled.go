@@ -94,7 +94,21 @@ func lastCommit(state *v1alpha1.State) time.Time {
 const orphanGrace = 24 * time.Hour
 
 // Stock is what is stored under one entity's owner label.
-type Stock struct{ Pages, Records Tally }
+type Stock struct {
+	Pages, Records Tally
+	// InBucket is how many of the Pages are in the bucket, and FirstStay the lowest state.stay among their keys.
+	InBucket  int
+	FirstStay int64
+}
+
+// AddInBucket counts a Page in the bucket.
+func (s *Stock) AddInBucket(created time.Time, stay int64) {
+	if s.InBucket == 0 || stay < s.FirstStay {
+		s.FirstStay = stay
+	}
+	s.InBucket++
+	s.Pages.Add(created)
+}
 
 // Tally counts objects of one kind.
 type Tally struct {
@@ -114,6 +128,14 @@ func (t *Tally) Add(created time.Time) {
 // IsAbandoned reports whether a stock that has no head may be deleted. A restore that is still running adds to it.
 func (s Stock) IsAbandoned(now time.Time) bool {
 	return now.Sub(s.Pages.Newest) >= orphanGrace && now.Sub(s.Records.Newest) >= orphanGrace
+}
+
+// IsMisplaced reports whether some Pages are in the other place, as a backup that was taken during a move leaves them,
+// and no move is going to remove them.
+func (s Stock) IsMisplaced(state *v1alpha1.State) bool {
+	elsewhere := s.InBucket > 0 && (state.Bucket == "" || s.FirstStay < state.Stay) ||
+		state.Bucket != "" && s.Pages.Count > s.InBucket
+	return elsewhere && !state.Moving && journal.CheckUsable(state) == nil
 }
 
 // Matches reports whether the stock is what head says it is. If not, a Page may be missing, or a restore or a

@@ -2,6 +2,7 @@ package view
 
 import (
 	"encoding/json"
+	"strings"
 	"time"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
@@ -25,6 +26,20 @@ func CheckSpecBytes(size int) error {
 func Room(v *v1alpha1.View) int {
 	rest, _ := json.Marshal(v1alpha1.View{ObjectMeta: v.ObjectMeta, Spec: v.Spec}) // What was decoded encodes.
 	return max(min(MaxEntryBytes, journal.MaxHeadBytes-len(rest)), 1)
+}
+
+// CheckStorable refuses to put a value in a View's status that was too large to be written through etcd.
+func CheckStorable(captured v1alpha1.Capture) error {
+	// An escape counts as one byte, since its request may have had the character itself.
+	unescaped := func(text string) int { return len(text) - len(`\u0000`)*strings.Count(text, `\u`) }
+	for _, e := range captured.Entries {
+		if len(e.Content)+len(e.Metadata)+unescaped(e.JSON)+unescaped(e.MetadataJSON) > journal.MaxRequestBytes {
+			return refusal.TooLarge("", "entry %q of source %q is more than the %d bytes that one value may have in "+
+				"etcd; exclude it, set maxEntryTokens, or capture the View through the data API",
+				e.Key, e.Source, journal.MaxRequestBytes)
+		}
+	}
+	return nil
 }
 
 // How often a stored View is written. etcd keeps every write for minutes, so a larger View waits longer.

@@ -51,7 +51,10 @@ func HistoryOf(records []v1alpha1.Record) (History, error) {
 		shown := withoutChanges(record)
 		for _, c := range record.Spec.Changes {
 			change := shape.Change{Action: c.Action, ID: c.MemoryID, Key: c.Key, Reason: c.Reason, Erased: c.Erased}
-			if !c.Erased {
+			if change.Omitted = c.Omitted; c.Omitted {
+				change.At, change.ExpiresAt = value.TimeOf(c.At), value.TimeOf(c.ExpiresAt)
+				delete(latest, c.MemoryID)
+			} else if !c.Erased {
 				v, err := value.Decode(c.Value)
 				if err != nil {
 					return history, fmt.Errorf("record/%s: %w", record.Name, err)

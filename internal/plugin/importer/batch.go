@@ -7,17 +7,13 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
 	"github.com/mnemo-operator/mnemo/internal/plugin/edit"
 	"github.com/mnemo-operator/mnemo/pkg/client"
 )
 
-const (
-	// A batch is large enough that folds, not round trips, set the pace, and leaves room in the head.
-	batchBytes   = 256 << 10
-	batchEntries = 2048
-	// batchCost is the part that a batch may take of what one write may spend on contracts.
-	batchCost = 0.5
-)
+// batchCost is the part that a batch may take of what one write may spend on contracts.
+const batchCost = 0.5
 
 // batch is one fixed request. Two runs from the same start cut the same batches.
 type batch struct {
@@ -27,8 +23,8 @@ type batch struct {
 	changes  []edit.Change
 	messages []client.Message
 
-	bytes int
-	cost  float64
+	size journal.Batch
+	cost float64
 }
 
 func (b *batch) len() int { return len(b.changes) + len(b.messages) }
@@ -38,6 +34,7 @@ type entry struct {
 	index, offset int
 	// wire is the entry as a request holds it.
 	wire any
+	key  string
 	// growth is the least that it adds to the entity's size. An update may make that smaller.
 	growth int64
 	cost   float64
@@ -49,7 +46,10 @@ func (p *planner) reserve(e entry) error {
 	if err != nil {
 		return err
 	}
-	full := p.open.len() == batchEntries || p.open.bytes+size > batchBytes || p.open.cost+e.cost > batchCost
+	if size > journal.MaxRequestBytes && !p.inBucket {
+		return p.file.Errorf(e.offset, "%s %q: %w", p.file.Kind, p.target.Name, journal.CheckRequestBytes(size))
+	}
+	full := !p.open.size.With(size, e.key).Fits(p.inBucket) || p.open.cost+e.cost > batchCost
 	if full && p.open.len() > 0 {
 		if err := p.closeBatch(e.index); err != nil {
 			return err
@@ -58,7 +58,7 @@ func (p *planner) reserve(e entry) error {
 	if p.open.len() == 0 {
 		p.open.offset = e.offset
 	}
-	p.open.bytes += size
+	p.open.size = p.open.size.With(size, e.key)
 	p.open.cost += e.cost
 	p.grow(e)
 	return nil
@@ -72,8 +72,8 @@ func (p *planner) grow(e entry) {
 		p.tooLarge = nil
 	} else if p.tooLarge == nil {
 		p.tooLarge = p.file.Errorf(e.offset, "from here on the entries do not fit in %s %q, which holds %d bytes and "+
-			"may hold %d; split the file over several entities, or raise the manager's --max-entity-bytes",
-			p.file.Kind, p.target.Name, p.size.Bytes, p.limit)
+			"may hold %d; split the file over several entities, or %s",
+			p.file.Kind, p.target.Name, p.size.Bytes, p.limit, journal.RaiseLimit(p.inBucket))
 	}
 }
 

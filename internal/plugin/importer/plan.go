@@ -91,8 +91,9 @@ type planner struct {
 	target *EntityPlan
 
 	// entity is nil, and size is zero, if the entity does not exist.
-	entity edit.Entity
-	size   client.Size
+	entity   edit.Entity
+	size     client.Size
+	inBucket bool
 
 	prefixes prefixes
 	history  history
@@ -105,11 +106,13 @@ type planner struct {
 }
 
 func (p *planner) plan(ctx context.Context) error {
+	p.inBucket = p.file.InBucket()
 	if p.entity = p.target.Existing; p.entity != nil {
 		var err error
 		if p.size, err = p.entity.Size(ctx); err != nil {
 			return err
 		}
+		p.inBucket = p.size.InBucket
 	}
 	if p.file.Kind == v1alpha1.KindMemories {
 		return p.planMemories(ctx)

@@ -146,7 +146,7 @@ func (p *planner) dropRefused(ctx context.Context) error {
 func (p *planner) addChange(index int, old *item, held existing) error {
 	m := p.file.Memories[index]
 	c := edit.Change{Action: client.Create, Key: m.Key, Value: edit.Value(m.Value), At: m.At}
-	e := entry{index: index, offset: m.Offset, growth: storedBytes(m.Key, m.Value) + receiptBytes}
+	e := entry{index: index, offset: m.Offset, key: m.Key, growth: storedBytes(m.Key, m.Value) + receiptBytes}
 	if old == nil {
 		p.target.Added++
 	} else {

@@ -9,7 +9,6 @@ import (
 	"io"
 	"strings"
 
-	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
 )
@@ -38,21 +37,22 @@ func dataOf(lines string) (string, error) {
 	if fits(lines) {
 		return lines, nil
 	}
+	tooLarge := refusal.TooLarge("", "an entry of about %d bytes is more than a Page in etcd can hold; shorten it, or %s",
+		len(lines), journal.UseBucket)
+	if len(lines) > maxLinesBytes {
+		return "", tooLarge
+	}
 	data, err := compress(lines)
-	if err != nil {
-		return "", err
+	if err == nil && !fits(data) {
+		err = tooLarge
 	}
-	if len(lines) > maxLinesBytes || !fits(data) {
-		return "", refusal.New(v1alpha1.ReasonTooLarge, "",
-			"an entry of about %d bytes is more than a Page can hold; shorten it", len(lines))
-	}
-	return data, nil
+	return data, err
 }
 
 func fits(data string) bool {
 	const longestEscape = len(`\u003c`)
-	if len(data)*longestEscape < maxDataBytes {
-		return true
+	if len(data)*longestEscape < maxDataBytes || len(data) > maxDataBytes {
+		return len(data) <= maxDataBytes
 	}
 	encoded, err := json.Marshal(data)
 	return err == nil && len(encoded) <= maxDataBytes

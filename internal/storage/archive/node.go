@@ -38,6 +38,18 @@ type header struct {
 type child struct {
 	From string `json:"from"`
 	Page string `json:"page"`
+	// Only is the one key of a large leaf. Reads and folds of the keys around it then need not load the leaf.
+	Only string `json:"only,omitempty"`
+}
+
+// lacks reports whether the child is known to hold nothing but a key that fails a test.
+func (c child) lacks(wanted func(key string) bool) bool { return c.Only != "" && !wanted(c.Only) }
+
+// survives reports whether the stored value of a key is still current under some sorted updates and a cut.
+func survives(key string, updates []journal.Entry, cut []journal.Span) bool {
+	at := position(updates, key)
+	replaced := at < len(updates) && updates[at].Key == key
+	return !replaced && !slices.ContainsFunc(cut, func(span journal.Span) bool { return span.Holds(key) })
 }
 
 // Blob is the name and data of a Page.
@@ -52,7 +64,7 @@ func Parse(page Blob) (*Node, error) {
 	}
 	lines, err := linesOf(page.Data)
 	if err != nil {
-		return nil, corrupt(page.Name, fmt.Sprintf("cannot be decompressed (%v)", err))
+		return nil, Undecodable(page.Name, err)
 	}
 	first, rest, _ := strings.Cut(lines, "\n")
 	var n Node
@@ -83,6 +95,11 @@ func corrupt(page, problem string) error {
 
 // Missing is the error for a Page that is in use and does not exist.
 func Missing(page string) error { return corrupt(page, "is missing") }
+
+// Undecodable is the error for a Page that cannot be decompressed.
+func Undecodable(page string, cause error) error {
+	return corrupt(page, fmt.Sprintf("cannot be decompressed (%v)", cause))
+}
 
 // Weight is roughly the memory that the node holds.
 func (n *Node) Weight() int64 {

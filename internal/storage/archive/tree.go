@@ -14,6 +14,7 @@
 //   - A Page never changes. Its name has the digest of its data, so it also fixes every Page below it.
 //   - The entries of a Page are sorted by key, and lie in the range that its parent gives it.
 //   - Of two entries with one key, the one nearer the root is newer. A lookup stops at the first that it meets.
+//   - An entry that is too large for etcd has a leaf to itself, which no fold rewrites while the entry stays.
 //   - All leaves are at height 0, and each Page is one level above its children.
 //   - No Page holds the removal of a key. A fold takes it down to its leaf at once, and drops the older values on the
 //     way. It does the same with a new value that is marked Erase.
@@ -51,7 +52,7 @@ func (t Tree) load(ctx context.Context, parent *Node, name string) (*Node, error
 
 // Get looks up one key, reading one Page a level at most.
 func (t Tree) Get(ctx context.Context, key string) (journal.Entry, bool, error) {
-	if slices.ContainsFunc(t.Cut, func(span journal.Span) bool { return span.Holds(key) }) {
+	if !survives(key, nil, t.Cut) {
 		return journal.Entry{}, false, nil
 	}
 	n, err := t.load(ctx, nil, t.Root)
@@ -59,7 +60,7 @@ func (t Tree) Get(ctx context.Context, key string) (journal.Entry, bool, error) 
 		if at := position(n.entries, key); at < len(n.entries) && n.entries[at].Key == key {
 			return n.entries[at], true, nil
 		}
-		if n.Height == 0 {
+		if n.Height == 0 || n.Children[n.route(key)].lacks(func(only string) bool { return only == key }) {
 			break
 		}
 		n, err = t.load(ctx, n, n.Children[n.route(key)].Page)

@@ -28,16 +28,24 @@ var DefaultShape = Shape{LeafBytes: 64 << 10, RootBytes: 16 << 10, BufferBytes: 
 type Writer struct {
 	Subject v1alpha1.Subject
 	Shape   Shape
+	// Large allows leaves that only a bucket can hold.
+	Large bool
 	// Save is given each new Page, children before their parents.
 	Save func(Blob) error
 }
 
 func (w Writer) save(fold int64, n *Node) (child, error) {
-	data, err := dataOf(n.encode())
-	if err != nil {
+	var c child
+	lines := n.encode()
+	data, err := dataOf(lines)
+	switch {
+	case err == nil:
+		c.Page = naming.PageName(w.Subject, fold, data)
+	case w.Large && n.Height == 0 && len(n.entries) == 1:
+		data, c.Page, c.Only = lines, naming.LargePageName(w.Subject, fold, lines), n.entries[0].Key
+	default:
 		return child{}, err
 	}
-	c := child{Page: naming.PageName(w.Subject, fold, data)}
 	if n.Height > 0 {
 		c.From = n.Children[0].From
 	} else if len(n.entries) > 0 {
@@ -114,19 +122,43 @@ func (f folding) apply(
 func (f folding) flush(
 	ctx context.Context, parent *Node, c child, updates []journal.Entry, cut []journal.Span,
 ) ([]child, error) {
-	below, err := f.tree.load(ctx, parent, c.Page)
-	if err != nil {
-		return nil, err
+	var children []child
+	var err error
+	switch {
+	case c.Only == "":
+		var below *Node
+		if below, err = f.tree.load(ctx, parent, c.Page); err == nil {
+			children, err = f.rewrite(ctx, below, updates, cut)
+		}
+	case survives(c.Only, updates, cut):
+		children, err = f.surround(ctx, c, updates, cut)
+	default:
+		children, err = f.rewrite(ctx, &Node{}, updates, cut)
 	}
-	nodes, err := f.apply(ctx, below, updates, cut, f.Shape.BufferBytes)
-	if err != nil {
-		return nil, err
-	}
-	children, err := f.saveAll(nodes)
 	if len(children) > 0 {
 		children[0].From = c.From
 	}
 	return children, err
+}
+
+func (f folding) rewrite(ctx context.Context, n *Node, updates []journal.Entry, cut []journal.Span) ([]child, error) {
+	nodes, err := f.apply(ctx, n, updates, cut, f.Shape.BufferBytes)
+	if err != nil {
+		return nil, err
+	}
+	return f.saveAll(nodes)
+}
+
+// surround keeps a large leaf, and puts the updates of its range in new leaves on either side of it.
+func (f folding) surround(ctx context.Context, c child, updates []journal.Entry, cut []journal.Span) ([]child, error) {
+	at := position(updates, c.Only)
+	before, err := f.rewrite(ctx, &Node{}, updates[:at], cut)
+	if err != nil {
+		return nil, err
+	}
+	after, err := f.rewrite(ctx, &Node{}, updates[at:], cut)
+	c.From = c.Only
+	return slices.Concat(before, []child{c}, after), err
 }
 
 // toFlush picks the groups that go down a level. A group with an erasure always goes, because the erasure must

@@ -90,6 +90,13 @@ func (m *Meter) Book(object Object, cost budget.Usage) error {
 	return m.book(object, cost, budget.Writers)
 }
 
+// Check is Book for a cost that comes later and bit by bit, so it books nothing.
+func (m *Meter) Check(object Object, cost budget.Usage) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.admit(object, cost, budget.Writers)
+}
+
 // BookView is Book for the manager's write of a View of this size. With the size 0 it checks, and books nothing.
 func (m *Meter) BookView(namespace, name string, bytes int) error {
 	m.mu.Lock()

@@ -5,7 +5,8 @@
 // fails with any other error, and did nothing. An uncertain write is never sent again.
 //
 // Start at queue.go, which decides what goes in a patch. patch.go sends it and answers its callers,
-// and shortcut.go is how the manager spares its own writes the call of its webhook.
+// shortcut.go is how the manager spares its own writes the call of its webhook, and staging.go how it takes
+// a request that is too large for etcd.
 package writes
 
 import (
@@ -20,6 +21,7 @@ import (
 	"github.com/mnemo-operator/mnemo/internal/memorycore/memories"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/transcript"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/value"
 	"github.com/mnemo-operator/mnemo/internal/storage"
 )
 
@@ -55,16 +57,29 @@ func Prepare(kind v1alpha1.EntityKind, request v1alpha1.Request) (prepared Reque
 	if err != nil {
 		return prepared, err
 	}
-	prepared.Bytes = len(encoded)
-	return prepared, journal.CheckRequestBytes(prepared.Bytes)
+	if prepared.Bytes = len(encoded); prepared.Bytes > journal.MaxStagedBytes {
+		err = journal.CheckStagedBytes(len(value.Marshal(prepared.Request)))
+	}
+	return prepared, err
 }
+
+// IsLarge reports whether the request is too large for etcd, so that only the manager can submit it.
+func (r Request) IsLarge() bool { return r.Bytes > journal.MaxRequestBytes }
 
 // Submit implements Submitter. A refusal names a field of the request, as if that had been sent alone.
 func (q *Queue) Submit(ctx context.Context, ref storage.Ref, request Request) (journal.Outcome, error) {
-	a := q.await(ctx, ref, &waiter{
-		requests: []v1alpha1.Request{request.Request}, bytes: request.Bytes,
-		resourceVersion: request.ResourceVersion, alone: request.ResourceVersion != "",
-	})
+	var a answer
+	switch {
+	case !request.IsLarge():
+		a = q.await(ctx, ref, &waiter{
+			requests: []v1alpha1.Request{request.Request}, bytes: request.Bytes,
+			resourceVersion: request.ResourceVersion, alone: request.ResourceVersion != "",
+		})
+	case request.Manager != nil:
+		a = q.submitLarge(ctx, ref, request)
+	default:
+		a.err = journal.CheckRequestBytes(request.Bytes)
+	}
 	if a.err != nil || !a.outcome.Replayed {
 		return a.outcome, ownRefusal(a.err)
 	}
@@ -77,14 +92,21 @@ func (q *Queue) Submit(ctx context.Context, ref storage.Ref, request Request) (j
 }
 
 // Create makes a head whose first write is the request, so that a refusal leaves no empty entity behind.
-func (q *Queue) Create(ctx context.Context, ref storage.Ref, labels map[string]string, request Request,
+// Fresh has its labels and settings. A large request can only follow the head, since it is staged under its id.
+func (q *Queue) Create(ctx context.Context, ref storage.Ref, fresh v1alpha1.Head, request Request,
 ) (journal.Outcome, error) {
 	requests := []v1alpha1.Request{request.Request}
+	if request.IsLarge() {
+		requests = nil
+	}
 	head, err := Once(ctx, func(ctx context.Context) (v1alpha1.Head, error) {
-		return q.store.CreateWith(ctx, ref, labels, requests)
+		return q.store.CreateWith(ctx, ref, fresh, requests)
 	})
-	if err != nil {
+	switch {
+	case err != nil:
 		return journal.Outcome{}, ownRefusal(err)
+	case request.IsLarge():
+		return q.Submit(ctx, ref, request)
 	}
 	return journal.Outcomes(head, requests)[0], nil
 }

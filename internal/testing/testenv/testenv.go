@@ -28,6 +28,7 @@ import (
 	"github.com/mnemo-operator/mnemo/internal/localcluster"
 	"github.com/mnemo-operator/mnemo/internal/localcluster/controlplane"
 	"github.com/mnemo-operator/mnemo/internal/manager"
+	"github.com/mnemo-operator/mnemo/internal/testing/s3server"
 	"github.com/mnemo-operator/mnemo/pkg/mnemotest"
 )
 
@@ -39,6 +40,8 @@ type Options struct {
 	Stopped bool
 	// Bare installs nothing, and leaves Env.Manager nil.
 	Bare bool
+	// S3 starts an S3 server for the bucket, in place of a folder.
+	S3 bool
 }
 
 // An Option changes the defaults.
@@ -54,6 +57,8 @@ type Env struct {
 	Client client.WithWatch
 	// Kubeconfig is the path of an administrator's kubeconfig.
 	Kubeconfig string
+	// S3 is nil unless the Options asked for it.
+	S3 *s3server.Server
 
 	sandbox localcluster.Sandbox
 	dir     string
@@ -99,6 +104,12 @@ func (e *Env) start(ctx context.Context, changes []Option) (err error) {
 	for _, change := range changes {
 		change(&options)
 	}
+	if options.S3 {
+		if e.S3, err = s3server.Start(ctx, e.dir); err != nil {
+			return err
+		}
+		options.Manager.Bucket = e.S3.URL()
+	}
 	if e.ControlPlane, err = e.sandbox.Start(ctx, options.ControlPlane); err != nil {
 		return err
 	}
@@ -139,6 +150,7 @@ func (e *Env) openLog() (_ logr.Logger, err error) {
 func (e *Env) public() *mnemotest.Env { return (*mnemotest.Env)(&e.sandbox) }
 
 func (e *Env) stop() error {
+	e.S3.Kill()
 	err := e.public().Stop()
 	if e.log != nil {
 		err = errors.Join(err, e.log.Close())

@@ -51,3 +51,19 @@ tests:
     exp_samples:
     - {labels: '{alertname="MnemoNoLeader"}', value: 1}
     - {labels: '{alertname="MnemoDataAPIUnavailable"}', value: 1}
+- name: a full bucket, a move that waits for it, and an entity near its limit there
+  interval: 1m
+  input_series:
+  - {series: 'mnemo_entities{kind="Memories"}', values: 3x120}
+  - {series: 'mnemo_bucket_failures_total{cause="full"}', values: 0x110 1+1x9}
+  - {series: 'mnemo_bucket_failures_total{cause="slow"}', values: 0x117 4x2}
+  - {series: 'mnemo_entities_failing{kind="Memories",condition="Moved"}', values: 1x120}
+  - {series: 'mnemo_bucket_largest_entity_bytes{kind="Memories"}', values: 900x120}
+  - {series: 'mnemo_bucket_entity_limit_bytes{pod="a"}', values: 1000x120}
+  promql_expr_test:
+  - expr: count by (alertname, cause) (ALERTS{alertstate="firing"})
+    eval_time: 2h
+    exp_samples:
+    - {labels: '{alertname="MnemoBucketFailing",cause="full"}', value: 1}
+    - {labels: '{alertname="MnemoMoveStuck"}', value: 1}
+    - {labels: '{alertname="MnemoEntityNearlyFull"}', value: 1}

@@ -30,6 +30,8 @@ type Options struct {
 	ContentColumn string
 	// SkipInvalid lists bad entries in the Report, and reads the others.
 	SkipInvalid bool
+	// InBucket says that the entries go to a bucket, which takes large ones.
+	InBucket bool
 }
 
 // File is a checked file. It has either Memories or Conversations.

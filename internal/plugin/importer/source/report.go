@@ -98,9 +98,16 @@ func (f *File) WireBytes(offset int, entry any) (int, error) {
 		return 0, f.Errorf(offset, "%w", err)
 	}
 	size := len(encoded) + len(",")
-	if limit := journal.MaxRequestBytes - envelopeBytes; size > limit && !f.lenient {
-		return 0, f.Errorf(offset, "the entry is %d bytes as a request, and the limit is %d; "+
-			"shorten it, or store a reference to the text", size, limit)
+	limit, advice := journal.MaxRequestBytes-envelopeBytes, "or import into an entity whose spec.storage is Bucket"
+	if f.InBucket() {
+		limit, advice = journal.MaxValueBytes, "or store a reference to the text"
+	}
+	if size > limit && !f.lenient {
+		return 0, f.Errorf(offset, "the entry is %d bytes as a request, and the limit is %d; shorten it, %s",
+			size, limit, advice)
 	}
 	return size, nil
 }
+
+// InBucket reports whether the file was read for a bucket.
+func (f *File) InBucket() bool { return f.options.InBucket }

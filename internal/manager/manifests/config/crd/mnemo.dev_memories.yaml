@@ -40,6 +40,10 @@ spec:
       name: ID
       priority: 1
       type: string
+    - jsonPath: .state.bucket
+      name: Bucket
+      priority: 1
+      type: string
     name: v1alpha1
     schema:
       openAPIV3Schema:
@@ -243,6 +247,45 @@ spec:
                       - commits
                       - root
                       type: object
+                    giveUpStaged:
+                      description: giveUpStaged keeps the staged requests up to this
+                        number from committing, so that they can be swept.
+                      format: int64
+                      type: integer
+                    move:
+                      description: move swaps the archive's root for a copy in another
+                        place.
+                      properties:
+                        bucket:
+                          description: bucket is the new state.bucket.
+                          maxLength: 36
+                          type: string
+                        from:
+                          description: from is the root whose Pages were copied. The
+                            move is refused if the root has changed.
+                          maxLength: 253
+                          type: string
+                        root:
+                          description: root has the same content, under the number
+                            of the next fold.
+                          maxLength: 253
+                          type: string
+                        staged:
+                          description: staged is state.staged as it was when they
+                            were copied.
+                          format: int64
+                          type: integer
+                      required:
+                      - root
+                      type: object
+                    moving:
+                      description: moving sets state.moving.
+                      type: boolean
+                    staged:
+                      description: staged names the Page in the bucket that holds
+                        the rest of the request.
+                      maxLength: 253
+                      type: string
                     switchContract:
                       description: switchContract makes the pending contract, which
                         every item has passed, the contract.
@@ -272,7 +315,7 @@ spec:
                       type: object
                     uid:
                       description: |-
-                        uid is the metadata.uid of the head that fold, verified or switchContract was worked out for.
+                        uid is the metadata.uid of the head that a request for its upkeep, such as fold, was worked out for.
                         A head restored since then has the same id and may have the same root, but not the same content.
                       maxLength: 128
                       type: string
@@ -579,6 +622,14 @@ spec:
                 maxItems: 4096
                 type: array
                 x-kubernetes-list-type: atomic
+              storage:
+                description: |-
+                  storage is where the entity's Pages are kept, and changing it moves them. Without it, a new entity
+                  gets the manager's --default-storage, and any other stays where it is.
+                enum:
+                - Cluster
+                - Bucket
+                type: string
               ttlSecondsAfterLastWrite:
                 description: |-
                   ttlSecondsAfterLastWrite deletes the entity that long after its last commit, unless it has deletionProtection.
@@ -592,6 +643,11 @@ spec:
             description: state is the content. A submitted state is ignored, except
               to restore a backup.
             properties:
+              bucket:
+                description: bucket is the folder of the bucket that holds the Pages.
+                  It is empty while they are in the cluster.
+                maxLength: 36
+                type: string
               bytes:
                 description: bytes is the size of the entity's items, messages and
                   receipts as Pages hold them.
@@ -961,6 +1017,12 @@ spec:
                       description: sequence is the entity's sequence after it.
                       format: int64
                       type: integer
+                    staged:
+                      description: |-
+                        staged names the Page that holds the request, if that was too large for etcd.
+                        The commit's values, reasons and messages are then empty.
+                      maxLength: 253
+                      type: string
                     start:
                       description: start is the number of messages that the Transcript
                         had before the commit.
@@ -1005,6 +1067,10 @@ spec:
                   from. It is kept only while that is set.
                 format: date-time
                 type: string
+              moving:
+                description: moving is true from a change of spec.storage until the
+                  Pages are in that place and no other.
+                type: boolean
               name:
                 description: name is the name under which the entity's Pages and Records
                   are stored.
@@ -1066,6 +1132,17 @@ spec:
                   each request that changes a Transcript.
                 format: int64
                 type: integer
+              staged:
+                description: staged is the number of the last staged request that
+                  was committed or given up. Only the next can commit.
+                format: int64
+                type: integer
+              stay:
+                description: |-
+                  stay counts the times that the Pages have left the bucket, or a move there was called off.
+                  Each stay has keys of its own, so that a late delete of the last one's cannot reach the next one's.
+                format: int64
+                type: integer
               unrecorded:
                 description: unrecorded is the last sequence that was folded while
                   its Record could not be written.
@@ -1085,7 +1162,7 @@ spec:
               conditions:
                 description: |-
                   conditions are Ready, Folded, Recorded, Erased and, for Memories, ContractSatisfied;
-                  Reconciling and Stalled appear while they are true.
+                  Reconciling and Stalled appear while they are true, and Moved while it is false.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.

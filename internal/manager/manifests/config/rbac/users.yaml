@@ -94,6 +94,9 @@ rules:
   resources: [memories, transcripts, pages]
   verbs: [delete]
 - apiGroups: [data.mnemo.dev]
+  resources: [memories/pages, transcripts/pages]
+  verbs: [create, delete]
+- apiGroups: [data.mnemo.dev]
   resources: [memories/items, memories/receipts, memories/log, memories/head, memories/pages, memories/mcp,
     transcripts/messages, transcripts/receipts, transcripts/log, transcripts/head, transcripts/pages, views/capture]
   verbs: [get]
