@@ -69,12 +69,20 @@ test-sdk-types: ## Parse rendered requests with the providers' own SDKs, and lin
 test-openapi: control-plane ## Have schemathesis try the data API against docs/openapi.yaml (needs Python)
 	hack/schemathesis.sh
 
+# MinIO's server, for the targets that use a real S3 server. `make test` never does.
+MINIO ?= $(shell command -v minio)
+
+.PHONY: test-s3
+test-s3: control-plane ## Run the end-to-end tests with every entity on a real S3 server (needs minio)
+	MNEMO_TEST_MINIO='$(or $(MINIO),$(error put minio on the PATH, or give its path as MINIO))' \
+		go test -count=1 -parallel 4 -timeout 20m ./test/bucket ./test/e2e
+
 SEEDS      ?= 20
 FIRST_SEED ?= 1
 
 .PHONY: chaos
-chaos: control-plane ## Check what clients see while managers, kube-apiserver and etcd are killed; takes minutes
-	go test ./test/chaos -v -count=1 -timeout 0 -seeds $(SEEDS) -first-seed $(FIRST_SEED)
+chaos: control-plane ## Check what clients see while managers, kube-apiserver, etcd and the bucket are killed; takes minutes
+	MNEMO_TEST_MINIO='$(MINIO)' go test ./test/chaos -v -count=1 -timeout 0 -seeds $(SEEDS) -first-seed $(FIRST_SEED)
 
 .PHONY: fuzz-import
 fuzz-import: ## Fuzz the reading of files to import for a minute
@@ -113,7 +121,7 @@ test-race: control-plane ## Run the concurrent packages under the race detector 
 
 .PHONY: bench
 bench: build control-plane ## Measure Mnemo beside its baselines; BENCH=--help lists the flags
-	go run ./test/bench $(BENCH)
+	MNEMO_TEST_MINIO='$(MINIO)' go run ./test/bench $(BENCH)
 
 .PHONY: lint
 lint: ## Run go vet and golangci-lint on every module, tests included

@@ -26,6 +26,8 @@ type clientRole struct {
 	Seed, Number          int
 	Sabotage              sabotage
 	DataAPI               bool
+	// Large says that the Transcript takes large writes.
+	Large bool
 	// FrontProxy, if set, takes the calls of the data API to the replicas.
 	FrontProxy *frontProxy
 }
@@ -83,6 +85,7 @@ func (r clientRole) work(running context.Context, l *lane, number int) {
 	lastFixed, lastWrite := call{ID: "none"}, time.Second
 	for i := 0; running.Err() == nil; i++ {
 		c := drawCall(random, fmt.Sprintf("c%d-%d-%d", r.Number, number, i))
+		c.Large = r.Large && c.Verb == add && isTranscript(c.Entity) && random.IntN(30) == 0
 		patience := 10 * time.Second
 		if random.IntN(20) == 0 {
 			// A deadline near the time that a write takes leaves it to chance whether the write lands.

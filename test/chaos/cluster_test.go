@@ -18,6 +18,7 @@ import (
 
 	"github.com/mnemo-operator/mnemo/internal/localcluster"
 	"github.com/mnemo-operator/mnemo/internal/localcluster/controlplane"
+	"github.com/mnemo-operator/mnemo/internal/testing/s3server"
 	"github.com/mnemo-operator/mnemo/internal/testing/testenv"
 )
 
@@ -84,7 +85,9 @@ func check(t *testing.T, err error) {
 
 func startCluster(t *testing.T) *cluster {
 	c := &cluster{log: filepath.Join(t.ArtifactDir(), "managers.log")}
-	c.Env = testenv.Start(t, func(o *testenv.Options) { o.Stopped, o.ControlPlane.EtcdMembers = true, etcdMembers })
+	c.Env = testenv.Start(t, func(o *testenv.Options) {
+		o.Stopped, o.ControlPlane.EtcdMembers, o.S3 = true, etcdMembers, s3server.Wanted()
+	})
 	kubeconfig := filepath.Join(t.TempDir(), "kubeconfig")
 	check(t, controlplane.WriteKubeconfig(kubeconfig, c.Manager.Config, ""))
 	log, err := os.Create(c.log)
@@ -98,7 +101,9 @@ func startCluster(t *testing.T) *cluster {
 		address, err := controlplane.FreeAddress(t.Context())
 		check(t, err)
 		c.replicas = append(c.replicas, address)
-		supervisors.Go(func() { c.supervise(t, managerRole{kubeconfig, address, c.Manager.Options.CertDir}, log) })
+		supervisors.Go(func() {
+			c.supervise(t, managerRole{kubeconfig, address, c.Manager.Options.CertDir, c.Manager.Options.Bucket}, log)
+		})
 	}
 	service, err := new(net.ListenConfig).Listen(t.Context(), "tcp", c.Manager.Options.WebhookAddress)
 	check(t, err)

@@ -30,7 +30,7 @@ const dataAPIUser = "data-api-only"
 func (w *workload) clientRoles(t *testing.T, seed int, sabotage sabotage) []clientRole {
 	roles := make([]clientRole, 3)
 	for i := range roles {
-		roles[i] = clientRole{Kubeconfig: w.cluster.Kubeconfig, Namespace: w.namespace, Seed: seed, Number: i, Sabotage: sabotage}
+		roles[i] = clientRole{Kubeconfig: w.cluster.Kubeconfig, Namespace: w.namespace, Seed: seed, Number: i, Sabotage: sabotage, Large: w.large}
 	}
 	if sabotage != "" {
 		return roles

@@ -4,8 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"os"
 	"syscall"
 	"testing"
+	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -23,6 +25,8 @@ type disturbance struct {
 	// progress waits for the clients to get more answers.
 	progress func()
 }
+
+const bucketOutage = 3 * time.Second
 
 // Every seed has each fault once, and each fault returns with the cluster whole again.
 var faults = []struct {
@@ -50,6 +54,17 @@ var faults = []struct {
 		d.awaitLeader(d.t, leader)
 	}},
 	{"kube-apiserver is killed", func(d disturbance) { check(d.t, d.RestartAPIServer(d.t.Context())) }},
+	{"the S3 server is killed, or the bucket's folder goes", func(d disturbance) {
+		if d.S3 != nil {
+			d.S3.Kill()
+			time.Sleep(bucketOutage)
+			check(d.t, d.S3.Restart(d.t.Context()))
+			return
+		}
+		check(d.t, os.Rename(d.BucketDir(), d.BucketDir()+"-away"))
+		time.Sleep(bucketOutage)
+		check(d.t, os.Rename(d.BucketDir()+"-away", d.BucketDir()))
+	}},
 	{"a member of etcd is killed", func(d disturbance) {
 		member := d.random.IntN(etcdMembers)
 		d.KillEtcd(member)

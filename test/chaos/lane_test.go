@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"strconv"
+	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
 	"github.com/mnemo-operator/mnemo/pkg/client"
 )
 
@@ -146,6 +148,9 @@ func appendMessages(ctx context.Context, t *client.Transcript, c call, op client
 	messages := make([]client.Message, c.Count)
 	for i := range messages {
 		messages[i] = client.Message{Role: v1alpha1.RoleUser, Content: c.text(i)}
+	}
+	if c.Large {
+		messages[0].Metadata = v1alpha1.JSONText(strconv.Quote(c.text(0) + strings.Repeat(".", journal.MaxRequestBytes)))
 	}
 	if c.Fixed {
 		receipt, err := t.AppendFixed(ctx, op, messages, options...)

@@ -22,7 +22,7 @@ import (
 // A managerRole is one replica. It prints a line each time it renews the Lease. A line of
 // input such as "POST /pages" makes it kill itself as soon as such a request has succeeded.
 type managerRole struct {
-	Kubeconfig, Address, CertDir string
+	Kubeconfig, Address, CertDir, Bucket string
 }
 
 func (r managerRole) play() error {
@@ -58,5 +58,6 @@ func (r managerRole) play() error {
 	klog.SetLogger(logger)
 	options := manager.DefaultOptions()
 	options.WebhookAddress, options.CertDir, options.LeaderElection, options.PageGrace = r.Address, r.CertDir, true, time.Second
+	options.Bucket = r.Bucket
 	return manager.Run(ctrl.SetupSignalHandler(), config, options)
 }

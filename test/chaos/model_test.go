@@ -52,8 +52,10 @@ type call struct {
 	Verb   verb
 	Key    int
 	// Count is the size of an add's batch.
-	Count  int
-	Fixed  bool
+	Count int
+	Fixed bool
+	// Large gives the first message of an add so much metadata that the write is staged.
+	Large  bool
 	Expect *int64
 	// Seen is an earlier read: of the item that a write must still find, or of the message from which it erases.
 	Seen seen

@@ -2,7 +2,6 @@ package chaos
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"regexp"
 	"slices"
@@ -10,7 +9,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/rest"
-	ctrlclient "sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/storage"
@@ -28,8 +26,8 @@ func textOf(record v1alpha1.RecordSpec, place int) string {
 func (w *workload) checkStored(t *testing.T, result outcome) {
 	api := testenv.API(t, w.cluster.Config())
 	s := storage.New(api, 1<<20)
-	testenv.Eventually(t, func() error { return w.checkPages(t.Context(), s) })
-	testenv.Eventually(t, func() error { return w.checkErased(t.Context(), api, result.erased()) })
+	testenv.Eventually(t, func() error { return w.checkPages(t, s) })
+	testenv.Eventually(t, func() error { return w.checkErased(t, api, result.erased()) })
 	for entity, h := range w.own.handles {
 		if _, err := h.Verify(t.Context()); err != nil {
 			t.Errorf("verifying %s: %v", entities[entity], err)
@@ -37,8 +35,8 @@ func (w *workload) checkStored(t *testing.T, result outcome) {
 	}
 }
 
-func (w *workload) checkPages(ctx context.Context, s *storage.Store) error {
-	used, stored := sets.New[string](), sets.New[string]()
+func (w *workload) checkPages(t *testing.T, s *storage.Store) error {
+	ctx, used := t.Context(), sets.New[string]()
 	for entity, name := range entities {
 		ref := storage.Ref{Kind: v1alpha1.KindMemories, Namespace: w.namespace, Name: name}
 		if isTranscript(entity) {
@@ -48,20 +46,14 @@ func (w *workload) checkPages(ctx context.Context, s *storage.Store) error {
 		if err != nil {
 			return err
 		}
-		for page, err := range s.UncachedSnapshot(head).Archive().Pages(ctx) {
+		for page, err := range s.UncachedSnapshot(head).Pages(ctx) {
 			if err != nil {
 				return err
 			}
 			used.Insert(page)
 		}
 	}
-	var pages v1alpha1.PageList
-	if err := w.cluster.Client.List(ctx, &pages, ctrlclient.InNamespace(w.namespace)); err != nil {
-		return err
-	}
-	for _, page := range pages.Items {
-		stored.Insert(page.Name)
-	}
+	stored := sets.KeySet(w.cluster.Pages(t, w.namespace))
 	if !used.Equal(stored) {
 		return fmt.Errorf("Pages missing: %q; left over: %q", sets.List(used.Difference(stored)), sets.List(stored.Difference(used)))
 	}
@@ -98,15 +90,19 @@ func (o outcome) erased() sets.Set[string] {
 	return texts
 }
 
-func (w *workload) checkErased(ctx context.Context, api rest.Interface, erased sets.Set[string]) error {
-	for _, resource := range []string{"memories", "transcripts", "pages", "records"} {
-		objects, err := api.Get().Namespace(w.namespace).Resource(resource).DoRaw(ctx)
+func (w *workload) checkErased(t *testing.T, api rest.Interface, erased sets.Set[string]) error {
+	stored := w.cluster.Pages(t, w.namespace)
+	for _, resource := range []string{"memories", "transcripts", "records"} {
+		objects, err := api.Get().Namespace(w.namespace).Resource(resource).DoRaw(t.Context())
 		if err != nil {
 			return err
 		}
-		for _, text := range written.FindAll(objects, -1) {
-			if erased.Has(string(text)) {
-				return fmt.Errorf("%s still hold the erased %s", resource, text)
+		stored[resource] = string(objects)
+	}
+	for name, data := range stored {
+		for _, text := range written.FindAllString(data, -1) {
+			if erased.Has(text) {
+				return fmt.Errorf("the erased %s is still in %s", text, name)
 			}
 		}
 	}

@@ -23,6 +23,10 @@ type workload struct {
 	clients   []*child
 	// own makes the run's last calls.
 	own *lane
+	// large is true if the Transcript is in the bucket, and gets large writes.
+	large bool
+	// stopMoving ends the moves, and returns how many were begun.
+	stopMoving func() int
 
 	mu      sync.Mutex
 	history []operation
@@ -38,6 +42,9 @@ func startWorkload(t *testing.T, c *cluster, seed int, sabotage sabotage) *workl
 		w.own, err = openLane(t.Context(), connection, w.namespace, w.note)
 		return err
 	})
+	if sabotage == "" {
+		w.startMoving(t, seed)
+	}
 	var watchers sync.WaitGroup
 	t.Cleanup(watchers.Wait)
 	for entity, h := range w.own.handles {
@@ -118,11 +125,15 @@ func (w *workload) finish(t *testing.T) outcome {
 		<-process.exited
 		check(t, process.err)
 	}
+	if w.stopMoving != nil {
+		w.finishMoving(t)
+	}
 	// A last fold and a last delete make the leader clear away what its predecessors left, as its periodic inspection would.
 	for entity := range entities {
 		closing := []call{{Verb: add, Count: 16, Fixed: true}, {Verb: create, Fixed: true}, {Verb: remove, Fixed: true}, {Verb: scan}}
 		if isTranscript(entity) {
 			closing = slices.Delete(closing, 1, 3)
+			closing[0].Large = w.large
 		}
 		for _, c := range closing {
 			c.ID, c.Entity, c.Key = fmt.Sprintf("closing-%d-%s", entity, c.Verb), entity, closingKey
