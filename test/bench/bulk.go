@@ -18,7 +18,11 @@ func (b *bench) plugin(ctx context.Context, args ...string) *exec.Cmd {
 	return exec.CommandContext(ctx, filepath.Join(b.bin, "kubectl-mnemo"), args...)
 }
 
-func (b *bench) bulkImport(ctx context.Context) error {
+func (b *bench) bulkImport(ctx context.Context) error { return b.importItems(ctx, atLeast(8)) }
+
+func (b *bench) bulkRestore(ctx context.Context) error { return b.restoreItems(ctx, atLeast(30)) }
+
+func (b *bench) importItems(ctx context.Context, t target) error {
 	var lines []byte
 	for range b.items {
 		lines = fmt.Appendf(lines, `{"content":%q,"metadata":%s}`+"\n", b.text.content(), metadata)
@@ -28,15 +32,15 @@ func (b *bench) bulkImport(ctx context.Context) error {
 	if _, err := mnemo.EnsureMemories[facts](ctx, b.client, ref, spec); err != nil {
 		return err
 	}
-	return b.bulk(ctx, "import", ref, lines, atLeast(8))
+	return b.bulk(ctx, "import", ref, lines, t)
 }
 
-func (b *bench) bulkRestore(ctx context.Context) error {
+func (b *bench) restoreItems(ctx context.Context, t target) error {
 	export, _, err := b.text.memoriesExport(b.items, false)
 	if err != nil {
 		return err
 	}
-	return b.bulk(ctx, "restore", b.newRef("restored"), export.Bytes(), atLeast(30))
+	return b.bulk(ctx, "restore", b.newRef("restored"), export.Bytes(), t)
 }
 
 // bulk times one command of the plugin from start to exit, between two turns of the baseline.
@@ -50,7 +54,8 @@ func (b *bench) bulk(ctx context.Context, verb string, ref mnemo.Ref, input []by
 		return err
 	}
 	took, err := timed(ctx, func(ctx context.Context) error {
-		if output, err := b.plugin(ctx, verb, "memories/"+ref.Name, file).CombinedOutput(); err != nil {
+		command := b.plugin(ctx, verb, "memories/"+ref.Name, file, "--storage", string(b.storage))
+		if output, err := command.CombinedOutput(); err != nil {
 			return fmt.Errorf("kubectl mnemo %s: %w: %s", verb, err, bytes.TrimSpace(output))
 		}
 		return nil
@@ -65,7 +70,7 @@ func (b *bench) bulk(ctx context.Context, verb string, ref mnemo.Ref, input []by
 		return err
 	}
 	rate := float64(b.items) / took.Seconds()
-	measure := fmt.Sprintf("`kubectl mnemo %s` of %s items", verb, commas(b.items))
+	measure := fmt.Sprintf("`kubectl mnemo %s` of %s items into the %s", verb, commas(b.items), b.storage)
 	printLine(measure+": items a second against bare's writes",
 		fmt.Sprintf("%s, %.1f s", perSecond(rate), took.Seconds()), perSecond(bare.rate()), rate/bare.rate(), t)
 	return nil

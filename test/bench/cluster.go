@@ -14,10 +14,12 @@ import (
 	"k8s.io/client-go/util/connrotation"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/localcluster"
 	"github.com/mnemo-operator/mnemo/internal/localcluster/controlplane"
 	"github.com/mnemo-operator/mnemo/internal/manager"
 	"github.com/mnemo-operator/mnemo/internal/storage"
+	"github.com/mnemo-operator/mnemo/internal/testing/s3server"
 	mnemo "github.com/mnemo-operator/mnemo/pkg/client"
 )
 
@@ -33,12 +35,16 @@ type bench struct {
 	dir     string
 	plane   *controlplane.ControlPlane
 	manager *managerProcess
+	// s3 is nil if there is no such server to run.
+	s3 *s3server.Server
 
 	objects client.Client
 	api     rest.Interface
 	store   *storage.Store
 	// client works directly, and viaAPI through the data API.
 	client, viaAPI *mnemo.Client
+	// storage is where they, and the plugin, create entities.
+	storage v1alpha1.Storage
 
 	text    *text
 	serial  atomic.Int64
@@ -71,6 +77,12 @@ func (b *bench) start(ctx context.Context) (err error) {
 	if b.viaAPI, err = mnemo.New(config, mnemo.WithDataAPI()); err != nil {
 		return err
 	}
+	b.storage = v1alpha1.StorageCluster
+	if s3server.Wanted() {
+		if b.s3, err = s3server.Start(ctx, b.dir); err != nil {
+			return err
+		}
+	}
 	if err := b.installManager(ctx); err != nil {
 		return err
 	}
@@ -84,6 +96,7 @@ func (b *bench) close() error {
 	if b.manager != nil {
 		b.manager.stop()
 	}
+	b.s3.Kill()
 	return b.sandbox.Stop()
 }
 

@@ -95,8 +95,8 @@ func (t *text) value() mnemo.Value[facts] {
 	return mnemo.Value[facts]{Content: t.content(), Metadata: facts{Topic: "home"}}
 }
 
-func (t *text) message() mnemo.Message {
-	return mnemo.Message{Role: v1alpha1.RoleUser, Content: t.prose(itemBytes)}
+func (t *text) message(size int) mnemo.Message {
+	return mnemo.Message{Role: v1alpha1.RoleUser, Content: t.prose(size)}
 }
 
 // memoriesExport is the export of items that were created one at a time. With receipts, that was by fixed requests.
@@ -143,13 +143,14 @@ func writeReceipts(w *backup.Writer, ids []string) error {
 	return nil
 }
 
-func (t *text) transcriptExport(messages int) (*bytes.Buffer, error) {
+func (t *text) transcriptExport(messages, size int, settings v1alpha1.Settings) (*bytes.Buffer, error) {
 	export := new(bytes.Buffer)
 	header := backup.Header{Version: 2, Kind: v1alpha1.KindTranscript, ID: uuid.NewString(), Sequence: int64(messages)}
+	header.Settings = settings
 	w := backup.NewWriter(export, header)
 	now := time.Now().Truncate(time.Second)
 	for i := range int64(messages) {
-		if err := w.Message(transcript.Message{Index: i, Message: t.message(), Time: now}); err != nil {
+		if err := w.Message(transcript.Message{Index: i, Message: t.message(size), Time: now}); err != nil {
 			return nil, err
 		}
 	}

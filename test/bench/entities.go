@@ -75,7 +75,7 @@ func (b *bench) largeMemories(ctx context.Context) (*collection, error) {
 		return nil, err
 	}
 	log.Print("updating a tenth of them")
-	if err := c.updateTenth(ctx); err != nil {
+	if err := c.updateSome(ctx, b.items/10); err != nil {
 		return nil, err
 	}
 	log.Print("storing a tenth more receipts")
@@ -94,9 +94,9 @@ func (b *bench) fillHistory(ctx context.Context, c *collection) error {
 	return together(ctx, 16, min(historyLimit, b.rounds*b.block), c.update)
 }
 
-func (c *collection) updateTenth(ctx context.Context) error {
+func (c *collection) updateSome(ctx context.Context, count int) error {
 	ids := slices.Clone(c.ids)
-	changes := make([]change, len(ids)/10)
+	changes := make([]change, count)
 	for i := range changes {
 		at := i + c.text.pick(len(ids)-i)
 		ids[i], ids[at] = ids[at], ids[i]
@@ -139,7 +139,7 @@ func (c *collection) delete(ctx context.Context) error {
 }
 
 func (b *bench) restoreTranscript(ctx context.Context, messages int) (*mnemo.Transcript, error) {
-	export, err := b.text.transcriptExport(messages)
+	export, err := b.text.transcriptExport(messages, itemBytes, v1alpha1.Settings{})
 	if err != nil {
 		return nil, err
 	}
@@ -157,9 +157,11 @@ func (b *bench) longTranscript(ctx context.Context) (_ *mnemo.Transcript, err er
 	return b.long, err
 }
 
-func (b *bench) appendTo(t *mnemo.Transcript) call {
+func (b *bench) appendTo(t *mnemo.Transcript) call { return b.appendSized(t, itemBytes) }
+
+func (b *bench) appendSized(t *mnemo.Transcript, size int) call {
 	return func(ctx context.Context) error {
-		_, err := t.Append(ctx, []mnemo.Message{b.text.message()})
+		_, err := t.Append(ctx, []mnemo.Message{b.text.message(size)})
 		return err
 	}
 }

@@ -49,17 +49,17 @@ func (b *bench) etcdBytes(ctx context.Context) error {
 		return err
 	}
 	// Enough commits to include the rare folds that reach a leaf.
-	commits := 2 * b.rounds * b.block
+	commits, size := 2*b.rounds*b.block, " at "+commas(b.items)
 	for i, kind := range writeKinds {
-		if err := b.printCommitBytes(ctx, kind, commits, large.singleWrites()[i]); err != nil {
+		if err := b.printCommitBytes(ctx, kind+size, commits, 32, large.singleWrites()[i]); err != nil {
 			return err
 		}
 	}
-	if err := b.printCommitBytes(ctx, "Append", commits, b.appendTo(long)); err != nil {
+	if err := b.printCommitBytes(ctx, "Append"+size, commits, 32, b.appendTo(long)); err != nil {
 		return err
 	}
 	// Deletes in a row would share their folds, so each waits for its own.
-	return b.printCommitBytes(ctx, "Lone delete", b.rounds, func(ctx context.Context) error {
+	return b.printCommitBytes(ctx, "Lone delete"+size, b.rounds, 32, func(ctx context.Context) error {
 		if err := large.delete(ctx); err != nil {
 			return err
 		}
@@ -69,7 +69,7 @@ func (b *bench) etcdBytes(ctx context.Context) error {
 }
 
 // printCommitBytes counts all that a commit causes: the head, its Record, and its share of folds.
-func (b *bench) printCommitBytes(ctx context.Context, kind string, commits int, write call) error {
+func (b *bench) printCommitBytes(ctx context.Context, kind string, commits int, most float64, write call) error {
 	before, err := b.settle(ctx)
 	if err != nil {
 		return err
@@ -80,8 +80,8 @@ func (b *bench) printCommitBytes(ctx context.Context, kind string, commits int, 
 	after, err := b.settle(ctx)
 	if err == nil {
 		kib := float64(after.bytes-before.bytes) / float64(commits) / 1024
-		printLine(fmt.Sprintf("%s at %s: bytes written to etcd for each commit", kind, commas(b.items)),
-			fmt.Sprintf("mean of %d", commits), "", kib, target{unit: "KiB", most: 32})
+		printLine(kind+": bytes written to etcd for each commit",
+			fmt.Sprintf("mean of %d", commits), "", kib, target{unit: "KiB", most: most})
 	}
 	return err
 }
@@ -91,7 +91,7 @@ func (b *bench) pageBytes(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := plain.updateTenth(ctx); err != nil {
+	if err := plain.updateSome(ctx, b.items/10); err != nil {
 		return err
 	}
 	long, err := b.longTranscript(ctx)

@@ -26,7 +26,7 @@ type row struct {
 	run  func(*bench, context.Context) error
 }
 
-// rows run in this order. The last deletes what the others made.
+// rows run in this order. The last three delete what the others made.
 var rows = []row{
 	{"write", (*bench).write},
 	{"scale", (*bench).scale},
@@ -43,14 +43,20 @@ var rows = []row{
 	{"search", (*bench).search},
 	{"across", (*bench).searchAcross},
 	{"mcp", (*bench).mcp},
+	{"bucket-write", onS3((*bench).bucketWrite)},
+	{"bucket-scale", onS3((*bench).bucketScale)},
+	{"bucket-etcd", onS3((*bench).bucketEtcdBytes)},
+	{"bucket-bulk", onS3((*bench).bucketBulk)},
 	{"memory", (*bench).memory},
+	{"bucket-large", onS3((*bench).bucketLarge)},
+	{"bucket-many", onS3((*bench).bucketMany)},
 }
 
 // smallItems is the size of a small entity.
 const smallItems = 100
 
 type options struct {
-	// items is the size of a large entity.
+	// items is the size of a large entity. The rows of the bucket have ten times the items, or the entities.
 	items int
 	// entities is how many the rows across and memory make. Those of the second have a hundredth of items each.
 	entities int

@@ -36,6 +36,9 @@ func (b *bench) installManager(ctx context.Context) error {
 		"--kubeconfig", kubeconfig, "--cert-dir", installed.Options.CertDir,
 		"--webhook-address", installed.Options.WebhookAddress,
 	}}
+	if b.s3 != nil {
+		m.args = append(m.args, "--bucket", b.s3.URL())
+	}
 	if b.profiles != "" {
 		if m.profileAddress, err = controlplane.FreeAddress(ctx); err != nil {
 			return err

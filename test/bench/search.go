@@ -72,7 +72,7 @@ func (b *bench) searchAcross(ctx context.Context) error {
 	const messages = 50
 	labelled := b.client.WithLabels(map[string]string{"user": "bench"})
 	err := together(ctx, 8, b.entities, func(ctx context.Context) error {
-		export, err := b.text.transcriptExport(messages)
+		export, err := b.text.transcriptExport(messages, itemBytes, v1alpha1.Settings{})
 		if err == nil {
 			_, err = labelled.Restore(ctx, b.newRef("chat"), export)
 		}

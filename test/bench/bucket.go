@@ -1,0 +1,134 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log"
+	"time"
+
+	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
+	"github.com/mnemo-operator/mnemo/internal/storage"
+	"github.com/mnemo-operator/mnemo/internal/testing/s3server"
+	mnemo "github.com/mnemo-operator/mnemo/pkg/client"
+)
+
+// onS3 is a row whose entities are created in the bucket, and used through the data API.
+func onS3(run func(*bench, context.Context) error) func(*bench, context.Context) error {
+	return func(b *bench, ctx context.Context) error {
+		if b.s3 == nil {
+			printUnmeasured("A row of the bucket", "it needs minio on the PATH, or in "+s3server.Variable)
+			return nil
+		}
+		direct := b.client
+		defer func() { b.client, b.storage = direct, v1alpha1.StorageCluster }()
+		b.use(v1alpha1.StorageBucket)
+		return run(b, ctx)
+	}
+}
+
+func (b *bench) use(in v1alpha1.Storage) { b.client, b.storage = b.viaAPI.WithStorage(in), in }
+
+func (b *bench) bucketWrite(ctx context.Context) error {
+	inBucket, err := b.smallMemories(ctx)
+	if err != nil {
+		return err
+	}
+	b.use(v1alpha1.StorageCluster)
+	inCluster, err := b.smallMemories(ctx)
+	if err != nil {
+		return err
+	}
+	times, err := b.interleave(ctx, inBucket.update, inCluster.update)
+	if err == nil {
+		printTimes("Bucket: a write, against the same in the cluster", times[0], times[1], atMost(1.1))
+	}
+	return err
+}
+
+func (b *bench) bucketScale(ctx context.Context) error {
+	size := 10 * b.items
+	log.Printf("restoring %s items, and as many messages", commas(size))
+	huge, err := b.restoreMemories(ctx, b.newRef("huge"), size, false)
+	if err != nil {
+		return err
+	}
+	if err := cmp.Or(huge.updateSome(ctx, b.items/10), b.fillHistory(ctx, huge)); err != nil {
+		return err
+	}
+	small, err := b.smallMemories(ctx)
+	if err != nil {
+		return err
+	}
+	long, err := b.restoreTranscript(ctx, size)
+	if err != nil {
+		return err
+	}
+	short, err := b.restoreTranscript(ctx, smallItems)
+	if err != nil {
+		return err
+	}
+	// The manager answers, so that these do not depend on a client's cache.
+	get := func(kind v1alpha1.EntityKind, ref mnemo.Ref, route, parameter string, text func() string) call {
+		entity := storage.Ref{Kind: kind, Namespace: namespace, Name: ref.Name}
+		return func(ctx context.Context) error {
+			return entity.InDataAPI(b.api.Get(), route).Param(parameter, text()).Do(ctx).Error()
+		}
+	}
+	read := func(c *collection, id func() string) call {
+		return get(v1alpha1.KindMemories, c.Ref(), "items", "id", id)
+	}
+	tail := func(t *mnemo.Transcript) call {
+		return get(v1alpha1.KindTranscript, t.Ref(), "messages", "last", func() string { return "50" })
+	}
+	recentID := func() string { return huge.ids[size-1-b.text.pick(smallItems)] }
+	for _, pair := range []struct {
+		what         string
+		large, small call
+	}{
+		{"an update of scattered items", huge.update, small.update},
+		{"a read among the newest 100 items", read(huge, recentID), read(small, small.anyID)},
+		{"a read of scattered items", read(huge, huge.anyID), read(small, small.anyID)},
+		{"a create", huge.create, small.create},
+		{"the last 50 messages", tail(long), tail(short)},
+		{"an append", b.appendTo(long), b.appendTo(short)},
+	} {
+		times, err := b.interleave(ctx, pair.large, pair.small)
+		if err != nil {
+			return err
+		}
+		printTimes(fmt.Sprintf("Bucket: %s at %s, against 100", pair.what, commas(size)), times[0], times[1], atMost(1.3))
+	}
+	return nil
+}
+
+func (b *bench) bucketEtcdBytes(ctx context.Context) error {
+	t, err := b.restoreTranscript(ctx, smallItems)
+	if err != nil {
+		return err
+	}
+	if err := b.printCommitBytes(ctx, "Bucket: an append of 1 KB", b.rounds*b.block, 8, b.appendSized(t, 1000)); err != nil {
+		return err
+	}
+	return b.printCommitBytes(ctx, "Bucket: an append of 5 MB", b.rounds, 8, func(ctx context.Context) error {
+		return cmp.Or(b.appendSized(t, 5_000_000)(ctx), b.awaitFold(ctx, t))
+	})
+}
+
+// awaitFold is for a fold that takes long enough for etcd to go quiet meanwhile.
+func (b *bench) awaitFold(ctx context.Context, t *mnemo.Transcript) error {
+	ref := storage.Ref{Kind: v1alpha1.KindTranscript, Namespace: namespace, Name: t.Ref().Name}
+	return retry(ctx, 50*time.Millisecond, func(ctx context.Context) error {
+		head, err := b.store.Head(ctx, ref)
+		if err == nil && journal.NeedsFold(head.GetState(), 0) {
+			return errors.New("the journal is not folded")
+		}
+		return err
+	})
+}
+
+func (b *bench) bucketBulk(ctx context.Context) error {
+	return cmp.Or(b.importItems(ctx, atLeast(20)), b.restoreItems(ctx, atLeast(40)))
+}
