@@ -80,6 +80,10 @@ type RecordSpec struct {
 	// +kubebuilder:validation:MaxItems=8192
 	Changes []RecordedChange `json:"changes,omitempty"`
 
+	// packedChanges is changes as JSON text. It stands in for a long list of a write that was too large for etcd.
+	// +optional
+	PackedChanges string `json:"packedChanges,omitempty"`
+
 	// range is the appended messages, or the new segment's messages when it started.
 	// +optional
 	Range *Range `json:"range,omitempty"`

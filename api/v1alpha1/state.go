@@ -163,6 +163,10 @@ type Commit struct {
 	// +kubebuilder:validation:MaxItems=8192
 	Changes []CommittedChange `json:"changes,omitempty"`
 
+	// packedChanges is changes as JSON text. It stands in for a long list of a write that was too large for etcd.
+	// +optional
+	PackedChanges string `json:"packedChanges,omitempty"`
+
 	// start is the number of messages that the Transcript had before the commit.
 	// +optional
 	Start *int64 `json:"start,omitempty"`

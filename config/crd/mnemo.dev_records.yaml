@@ -186,6 +186,10 @@ spec:
                     type: string
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
+              packedChanges:
+                description: packedChanges is changes as JSON text. It stands in for
+                  a long list of a write that was too large for etcd.
+                type: string
               parent:
                 description: parent is the name of the Record above this one. It cannot
                   change.

@@ -922,6 +922,10 @@ spec:
                           type: string
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
+                    packedChanges:
+                      description: packedChanges is changes as JSON text. It stands
+                        in for a long list of a write that was too large for etcd.
+                      type: string
                     redactions:
                       description: redactions lists the messages that a redaction
                         really changed.

@@ -130,7 +130,7 @@ func (d deps) rewrite(ctx context.Context, record *v1alpha1.Record, created map[
 		return nil
 	}
 	delete(record.Annotations, manifest.Annotation) // a restore with kubectl apply leaves a copy of the text there
-	return client.IgnoreNotFound(d.client.Update(ctx, record))
+	return client.IgnoreNotFound(d.client.Update(ctx, records.Packed(*record)))
 }
 
 // creationsOf returns the creation sequence of each item of a Record that exists.

@@ -24,6 +24,7 @@ func (s *Store) WriteRecords(
 		if err != nil {
 			return err
 		}
+		record = records.Packed(*record)
 		record.TypeMeta = metav1.TypeMeta{APIVersion: v1alpha1.GroupVersion.String(), Kind: "Record"}
 		fresh, err := s.create(ctx, "records", record)
 		if err == nil && !fresh {

@@ -168,7 +168,7 @@ func (w *headWrite) setState(state *v1alpha1.State) error {
 	text := w.old.State
 	if state != w.head.GetState() {
 		var err error
-		if text, err = json.Marshal(state); err != nil {
+		if text, err = json.Marshal(journal.Packed(state)); err != nil {
 			return err
 		}
 	}

@@ -147,7 +147,8 @@ func (e *entity) send(ctx context.Context, p prepared) (outcome, error) {
 		if err := e.usable(); err != nil {
 			return outcome{}, err
 		}
-		if p.Bytes >= largeBytes && e.journalFull.Swap(false) {
+		// The manager holds a request that it must stage until there is room, and checks it meanwhile.
+		if p.Bytes >= largeBytes && e.journalFull.Swap(false) && !p.IsLarge() {
 			e.awaitFold(ctx)
 		}
 		out, err := e.client.writes.Submit(ctx, e.ref, p.Request)

@@ -16,6 +16,7 @@ import (
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/value"
 	"github.com/mnemo-operator/mnemo/internal/shape"
+	"github.com/mnemo-operator/mnemo/internal/testing/testenv"
 	"github.com/mnemo-operator/mnemo/pkg/client"
 )
 
@@ -232,6 +233,33 @@ func TestAnImportIsStagedInBulkAndRepeatsNothing(t *testing.T) {
 	s.says(s.plugin("", "verify", "memories/alice"), "6001")
 	if records := s.kubectl.Run("get", "records", "-o", "json"); strings.Contains(records, "note 17 ") {
 		t.Error("the text went through etcd")
+	}
+}
+
+func TestTheChangesOfABulkWriteAreStoredAsTextAndReadLikeOthers(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	m := s.memories("alice", "")
+	var changes []client.Change[any]
+	for i := range 300 {
+		changes = append(changes, putting(fmt.Sprintf(`"<%d>"`, i), noise(2<<10))...)
+	}
+	applied, err := m.Apply(t.Context(), changes)
+	s.must(err)
+	if last := applied.Changes[len(applied.Changes)-1]; len(applied.Changes) != 300 || last.Key != `"<299>"` {
+		t.Fatalf("got %d changes, and the last is %+v", len(applied.Changes), last)
+	}
+	s.remove(m, `"<7>"`)
+	testenv.Eventually(t, func() error {
+		stored := s.kubectl.Run("get", "records", "-o", "jsonpath={.items[*].spec.packedChanges}")
+		if omitted := strings.Count(stored, `"omitted":true`); omitted != 299 || !strings.Contains(stored, `"erased":true`) {
+			return fmt.Errorf("%d changes are omitted in %.200s", omitted, stored)
+		}
+		return nil
+	})
+	history, err := m.KeyHistory(t.Context(), `"<8>"`)
+	if s.must(err); len(history) != 1 || len(history[0].Spec.Changes) != 1 || !history[0].Spec.Changes[0].Omitted {
+		t.Errorf("the item's history is %+v", history)
 	}
 }
 

@@ -201,8 +201,15 @@ func (c *Contract) CheckStored(v value.Value) error {
 
 // firstBreach returns nil if v passes. If the budget stops a check, the error comes with a breach that names it.
 func (c *Contract) firstBreach(v value.Value, budget *expression.Budget) (*breach, error) {
+	if c.schema == nil && len(c.rules) == 0 {
+		return nil, nil
+	}
+	document, err := v.Document()
+	if err != nil {
+		return nil, err
+	}
 	if c.schema != nil {
-		failure, err := c.schema.Validate(value.Marshal(v), budget)
+		failure, err := c.schema.Validate(document, budget)
 		if err != nil {
 			return &breach{check: "schema"}, err
 		}
@@ -210,13 +217,7 @@ func (c *Contract) firstBreach(v value.Value, budget *expression.Budget) (*breac
 			return &breach{check: "schema: " + failure.Keyword, field: failure.Field, detail: failure.Detail}, nil
 		}
 	}
-	if len(c.rules) == 0 {
-		return nil, nil
-	}
-	self, err := expression.Self(v)
-	if err != nil {
-		return nil, err
-	}
+	self := expression.AsSelf(document)
 	for i, r := range c.rules {
 		holds, err := r.predicate.Holds(self, budget)
 		if holds {

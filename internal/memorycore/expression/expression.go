@@ -5,7 +5,6 @@
 package expression
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -144,18 +143,14 @@ func budgetOf(frame *interpreter.ExecutionFrame) *Budget {
 
 // Self is a value as an expression sees it. Integers that fit 64 bits compare exactly.
 func Self(v value.Value) (map[string]any, error) {
-	self := map[string]any{"content": v.Content}
-	if v.Metadata == nil {
-		return self, nil
-	}
-	var metadata any
-	dec := json.NewDecoder(bytes.NewReader(v.Metadata))
-	dec.UseNumber()
-	if err := dec.Decode(&metadata); err != nil {
-		return nil, err
-	}
-	self["metadata"] = withNumbers(metadata)
-	return self, nil
+	document, err := v.Document()
+	return AsSelf(document), err
+}
+
+// AsSelf makes the Document of a value its Self, in place.
+func AsSelf(document map[string]any) map[string]any {
+	withNumbers(document)
+	return document
 }
 
 func withNumbers(node any) any {

@@ -12,7 +12,7 @@ func (b Batch) With(bytes int, key string) Batch {
 // Fits reports whether the Batch is small enough. In a bucket it is staged, so the head holds only its ids and keys.
 func (b Batch) Fits(inBucket bool) bool {
 	if inBucket {
-		return b.entries <= MaxBatch && b.bytes <= 4<<20 && b.keyBytes <= 96<<10
+		return b.entries <= MaxBatch*3/4 && b.bytes <= 4<<20 && b.keyBytes <= 96<<10
 	}
 	return b.entries <= MaxBatch/2 && b.bytes <= MaxRequestBytes/2
 }

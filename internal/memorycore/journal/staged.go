@@ -7,6 +7,7 @@ import (
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/naming"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/value"
 )
 
 // A request that is too large for etcd is staged: the manager stores it in the bucket, as a Page, and sends the head
@@ -80,6 +81,21 @@ func stripped(commit v1alpha1.Commit) v1alpha1.Commit {
 		}
 	}
 	return commit
+}
+
+// PackedFrom is the number of changes from which those of a staged commit are stored as packedChanges.
+const PackedFrom = 100
+
+// Packed is a state as it is to be stored.
+func Packed(state *v1alpha1.State) *v1alpha1.State {
+	stored := *state
+	stored.Journal = slices.Clone(state.Journal)
+	for i, commit := range stored.Journal {
+		if commit.Staged != "" && len(commit.Changes) >= PackedFrom {
+			stored.Journal[i].Changes, stored.Journal[i].PackedChanges = nil, value.Marshal(commit.Changes)
+		}
+	}
+	return &stored
 }
 
 var errOtherRequest = errors.New("it is not the request of its commit")

@@ -81,7 +81,7 @@ func (c *Catalog) Follow(state *v1alpha1.State, written []v1alpha1.Commit) {
 	for _, commit := range written {
 		var items Items
 		for _, change := range commit.Changes {
-			if change.Value != nil {
+			if change.Action != v1alpha1.ActionDelete {
 				items |= itemsOf(change.MemoryID)
 			}
 		}

@@ -97,6 +97,15 @@ func forCommit(head v1alpha1.Head, commit v1alpha1.Commit, settings v1alpha1.Set
 	return record, nil
 }
 
+// Packed is a commit's Record as it is to be stored.
+func Packed(record v1alpha1.Record) *v1alpha1.Record {
+	isOmitted := func(c v1alpha1.RecordedChange) bool { return c.Omitted }
+	if spec := &record.Spec; len(spec.Changes) >= journal.PackedFrom && slices.ContainsFunc(spec.Changes, isOmitted) {
+		spec.Changes, spec.PackedChanges = nil, value.Marshal(spec.Changes)
+	}
+	return &record
+}
+
 // Project is a value as Records show it: its content, and only the metadata that history.metadataFields names.
 func Project(v value.Value, settings v1alpha1.Settings) value.Value {
 	if keepsWholeValues(settings) {

@@ -100,21 +100,18 @@ type Failure struct {
 	Field, Detail string
 }
 
-// Validate returns nil if the JSON text is valid, and an error if budget did not let it find out.
-func (s *Schema) Validate(text string, budget *expression.Budget) (*Failure, error) {
+// Validate returns nil if a document is valid, and an error if budget did not let it find out.
+// The document is decoded JSON, with each number as a json.Number.
+func (s *Schema) Validate(document any, budget *expression.Budget) (*Failure, error) {
 	select {
 	case s.lock <- struct{}{}:
 		defer func() { <-s.lock }()
 	case <-budget.Done():
 		return nil, expression.ErrAbandoned
 	}
-	document, err := jsonschema.UnmarshalJSON(strings.NewReader(text))
-	if err != nil {
-		return nil, err
-	}
 	defer budget.ReleaseTo(budget.Held())
 	s.budget = budget
-	err = budget.Run(func() error { return s.root.Validate(document) })
+	err := budget.Run(func() error { return s.root.Validate(document) })
 	if invalid, ok := errors.AsType[*jsonschema.ValidationError](err); ok {
 		return firstFailure(invalid), nil
 	}

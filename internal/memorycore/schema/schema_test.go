@@ -66,7 +66,7 @@ func TestGuardsChangeNoVerdict(t *testing.T) {
 		plain := compiler.MustCompile("mnemo:///plain")
 		for range 20 {
 			v := expand(t, rapid.IntRange(0, 2).Draw(t, "nesting"), valueForms, valueLeaves)
-			failure, err := guarded.Validate(v, newBudget())
+			failure, err := guarded.Validate(decode(t, v), newBudget())
 			if want := plain.Validate(decode(t, v)); err != nil || (failure == nil) != (want == nil) {
 				t.Fatalf("%s on %s gave %v, %v, and the library alone %v", text, v, failure, err, want)
 			}
@@ -74,7 +74,7 @@ func TestGuardsChangeNoVerdict(t *testing.T) {
 	})
 }
 
-func decode(t *rapid.T, text string) (document any) {
+func decode(t interface{ Fatal(...any) }, text string) (document any) {
 	decoder := json.NewDecoder(strings.NewReader(text))
 	decoder.UseNumber()
 	if err := decoder.Decode(&document); err != nil {
@@ -90,7 +90,7 @@ func TestConcurrentValidationsPayFromTheirOwnBudgets(t *testing.T) {
 	}
 	spent := func() expression.Cost {
 		budget := newBudget()
-		if failure, err := s.Validate(`[`+strings.Repeat(`"aaa",`, 2000)+`"a"]`, budget); failure != nil || err != nil {
+		if failure, err := s.Validate(decode(t, `[`+strings.Repeat(`"aaa",`, 2000)+`"a"]`), budget); failure != nil || err != nil {
 			t.Errorf("got %v, %v", failure, err)
 		}
 		return expression.Second - budget.Left()

@@ -11,6 +11,7 @@ import (
 	"math"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -38,10 +39,15 @@ type traits struct {
 	huge string
 }
 
+// Most texts are a few bytes of metadata, for which making a Decoder is more work than reading them.
+var decoders = sync.Pool{New: func() any { return new(jsontext.Decoder) }}
+
 // inspect checks that text is one JSON value within the limits, and finds its traits.
 func inspect(text []byte) (traits, error) {
 	var found traits
-	dec := jsontext.NewDecoder(bytes.NewBuffer(text))
+	dec := decoders.Get().(*jsontext.Decoder)
+	defer decoders.Put(dec)
+	dec.Reset(bytes.NewBuffer(text))
 	for {
 		token, err := dec.ReadToken()
 		if err != nil {

@@ -43,6 +43,18 @@ func (v Value) Equal(other Value) bool {
 	return v.Content == other.Content && bytes.Equal(v.Metadata, other.Metadata)
 }
 
+// Document is v as decoded JSON, with each number as a json.Number.
+func (v Value) Document() (map[string]any, error) {
+	if v.Metadata == nil {
+		return map[string]any{"content": v.Content}, nil
+	}
+	var metadata any
+	dec := json.NewDecoder(bytes.NewReader(v.Metadata))
+	dec.UseNumber()
+	err := dec.Decode(&metadata)
+	return map[string]any{"content": v.Content, "metadata": metadata}, err
+}
+
 // Encode returns the form in which v is stored and shown.
 func (v Value) Encode() v1alpha1.Value {
 	if v.fragile() == "" {

@@ -1,7 +1,7 @@
 package archive
 
 import (
-	"encoding/json"
+	jsonv2 "github.com/go-json-experiment/json"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
@@ -18,7 +18,7 @@ func Staged(subject v1alpha1.Subject, number int64, request v1alpha1.Request) Bl
 
 // Request is the inverse of Staged. Page is the node's name.
 func (n *Node) Request(page string) (request v1alpha1.Request, _ error) {
-	if len(n.entries) != 1 || json.Unmarshal([]byte(n.entries[0].Value), &request) != nil {
+	if len(n.entries) != 1 || jsonv2.Unmarshal([]byte(n.entries[0].Value), &request) != nil {
 		return request, corrupt(page, "holds no request")
 	}
 	return request, nil

@@ -121,7 +121,7 @@ func keyOf(at storage.Place, page string) string { return folderOf(at) + "/" + p
 
 // Neither can fail with these options. The window is smaller than the default, since each core has its own.
 var (
-	encoder, _ = zstd.NewWriter(nil, zstd.WithWindowSize(1<<20))
+	encoder, _ = zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithWindowSize(1<<20))
 	decoder, _ = zstd.NewReader(nil, zstd.WithDecoderMaxMemory(maxObjectBytes))
 )
 

@@ -17,7 +17,7 @@ import (
 
 const (
 	// A large write waits here for the fold of the one before, since its caller would have to send all of it again.
-	stagingPatience, stagingPause = 10 * time.Second, 25 * time.Millisecond
+	stagingPatience, stagingPause = 10 * time.Second, 20 * time.Millisecond
 	// stagingAttempts bounds the uploads of one request, which is refused if another replica's came first.
 	stagingAttempts = 3
 )
@@ -52,6 +52,11 @@ func (q *Queue) stage(ctx context.Context, ref storage.Ref, request Request) (st
 	var err error
 	_ = wait.PollUntilContextTimeout(ctx, stagingPause, stagingPatience, true, // The last obstacle says more.
 		func(context.Context) (bool, error) {
+			if head != nil {
+				if version, _ := q.store.RecentVersion(ctx, ref); version == head.GetResourceVersion() {
+					return false, nil
+				}
+			}
 			if head, err = q.store.Head(ctx, ref); err == nil {
 				number, err = journal.NextStaged(head, request.Bytes)
 				err = conditions.ExplainBusy(err, *head.GetStatus())
