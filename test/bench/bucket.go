@@ -51,57 +51,58 @@ func (b *bench) bucketWrite(ctx context.Context) error {
 func (b *bench) bucketScale(ctx context.Context) error {
 	size := 10 * b.items
 	log.Printf("restoring %s items, and as many messages", commas(size))
-	huge, err := b.restoreMemories(ctx, b.newRef("huge"), size, false)
-	if err != nil {
+	huge, errHuge := b.restoreMemories(ctx, b.newRef("huge"), size, false)
+	small, errSmall := b.restoreMemories(ctx, b.newRef("small"), smallItems, false)
+	long, errLong := b.restoreTranscript(ctx, size)
+	short, errShort := b.restoreTranscript(ctx, smallItems)
+	if err := cmp.Or(errHuge, errSmall, errLong, errShort); err != nil {
 		return err
 	}
-	if err := cmp.Or(huge.updateSome(ctx, b.items/10), b.fillHistory(ctx, huge)); err != nil {
-		return err
-	}
-	small, err := b.smallMemories(ctx)
-	if err != nil {
-		return err
-	}
-	long, err := b.restoreTranscript(ctx, size)
-	if err != nil {
-		return err
-	}
-	short, err := b.restoreTranscript(ctx, smallItems)
-	if err != nil {
-		return err
-	}
-	// The manager answers, so that these do not depend on a client's cache.
-	get := func(kind v1alpha1.EntityKind, ref mnemo.Ref, route, parameter string, text func() string) call {
-		entity := storage.Ref{Kind: kind, Namespace: namespace, Name: ref.Name}
-		return func(ctx context.Context) error {
-			return entity.InDataAPI(b.api.Get(), route).Param(parameter, text()).Do(ctx).Error()
-		}
-	}
-	read := func(c *collection, id func() string) call {
-		return get(v1alpha1.KindMemories, c.Ref(), "items", "id", id)
-	}
-	tail := func(t *mnemo.Transcript) call {
-		return get(v1alpha1.KindTranscript, t.Ref(), "messages", "last", func() string { return "50" })
-	}
-	recentID := func() string { return huge.ids[size-1-b.text.pick(smallItems)] }
-	for _, pair := range []struct {
+	type pair struct {
 		what         string
 		large, small call
-	}{
-		{"an update of scattered items", huge.update, small.update},
-		{"a read among the newest 100 items", read(huge, recentID), read(small, small.anyID)},
-		{"a read of scattered items", read(huge, huge.anyID), read(small, small.anyID)},
-		{"a create", huge.create, small.create},
-		{"the last 50 messages", tail(long), tail(short)},
-		{"an append", b.appendTo(long), b.appendTo(short)},
-	} {
-		times, err := b.interleave(ctx, pair.large, pair.small)
-		if err != nil {
-			return err
-		}
-		printTimes(fmt.Sprintf("Bucket: %s at %s, against 100", pair.what, commas(size)), times[0], times[1], atMost(1.3))
 	}
-	return nil
+	compare := func(measure func(context.Context, ...call) ([]samples, error), pairs ...pair) error {
+		for _, p := range pairs {
+			times, err := measure(ctx, p.large, p.small)
+			if err != nil {
+				return err
+			}
+			printTimes(fmt.Sprintf("Bucket: %s at %s, against 100", p.what, commas(size)), times[0], times[1], atMost(1.3))
+		}
+		return nil
+	}
+	// Reads come first, while all four journals are empty: the size of a head matters more to them than that of an archive.
+	recentID := func() string { return huge.ids[size-1-b.text.pick(smallItems)] }
+	err := compare(b.alternate,
+		pair{"a read among the newest 100 items", b.getItem(huge, recentID), b.getItem(small, small.anyID)},
+		pair{"a read of scattered items", b.getItem(huge, huge.anyID), b.getItem(small, small.anyID)},
+		pair{"the last 50 messages", b.getTail(long), b.getTail(short)})
+	if err != nil {
+		return err
+	}
+	if err := cmp.Or(huge.updateSome(ctx, b.items/10), b.fillHistory(ctx, huge), b.fillHistory(ctx, small)); err != nil {
+		return err
+	}
+	return compare(b.interleave,
+		pair{"an update of scattered items", huge.update, small.update},
+		pair{"a create", huge.create, small.create},
+		pair{"an append", b.appendTo(long), b.appendTo(short)})
+}
+
+// getItem and getTail ask the manager, so that they do not depend on a client's cache.
+func (b *bench) getItem(c *collection, id func() string) call {
+	ref := storage.Ref{Kind: v1alpha1.KindMemories, Namespace: namespace, Name: c.Ref().Name}
+	return func(ctx context.Context) error {
+		return ref.InDataAPI(b.api.Get(), "items").Param("id", id()).Do(ctx).Error()
+	}
+}
+
+func (b *bench) getTail(t *mnemo.Transcript) call {
+	ref := storage.Ref{Kind: v1alpha1.KindTranscript, Namespace: namespace, Name: t.Ref().Name}
+	return func(ctx context.Context) error {
+		return ref.InDataAPI(b.api.Get(), "messages").Param("last", "50").Do(ctx).Error()
+	}
 }
 
 func (b *bench) bucketEtcdBytes(ctx context.Context) error {

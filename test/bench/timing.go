@@ -74,3 +74,21 @@ func (b *bench) interleaveBlocks(ctx context.Context, block int, calls ...call) 
 	}
 	return all, nil
 }
+
+// alternate is interleave for reads. They leave no work behind, so they can take turns call by call.
+func (b *bench) alternate(ctx context.Context, calls ...call) ([]samples, error) {
+	if _, err := b.settle(ctx); err != nil {
+		return nil, err
+	}
+	all := make([]samples, len(calls))
+	for range b.rounds * b.block {
+		for i, c := range calls {
+			took, err := timed(ctx, c)
+			if err != nil {
+				return nil, err
+			}
+			all[i] = append(all[i], took)
+		}
+	}
+	return all, nil
+}
