@@ -80,7 +80,8 @@ func deletePage(c *call, q deletePageQuery) (Done, error) {
 
 // restoredPage checks that the caller may restore the entity, and that the path names a Page of the one with this id.
 func (c *call) restoredPage(id string) (at storage.Place, name string, _ error) {
-	if err := c.allow(v1alpha1.VerbRestore, v1alpha1.GroupVersion.Group, c.ref.Kind.Resource(), c.ref.Name); err != nil {
+	group := v1alpha1.GroupVersion.Group
+	if err := c.allow(v1alpha1.VerbRestore, group, c.ref.Kind.Resource(), c.ref.Name); err != nil {
 		return at, "", err
 	}
 	subject := v1alpha1.Subject{Kind: c.ref.Kind, Name: c.ref.Name, ID: id}

@@ -19,9 +19,9 @@ import (
 
 // Creation is the parameters with which a write makes an entity that is missing.
 type Creation struct {
-	Create  bool             `query:"create" description:"Create the entity if it is missing. That needs the verb create on it."`
-	Labels  string           `query:"labels" description:"The labels of an entity that is created, as in user=zoe,app=shop."`
-	Storage v1alpha1.Storage `query:"storage" description:"The spec.storage of an entity that is created."`
+	Create  bool             `query:"create" description:"Create a missing entity, which needs the verb create."`
+	Labels  string           `query:"labels" description:"The labels of a created entity, as in user=zoe,app=shop."`
+	Storage v1alpha1.Storage `query:"storage" description:"The spec.storage of a created entity."`
 }
 
 // check returns the labels.

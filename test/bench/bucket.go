@@ -68,11 +68,12 @@ func (b *bench) bucketScale(ctx context.Context) error {
 			if err != nil {
 				return err
 			}
-			printTimes(fmt.Sprintf("Bucket: %s at %s, against 100", p.what, commas(size)), times[0], times[1], atMost(1.3))
+			measured := fmt.Sprintf("Bucket: %s at %s, against 100", p.what, commas(size))
+			printTimes(measured, times[0], times[1], atMost(1.3))
 		}
 		return nil
 	}
-	// Reads come first, while all four journals are empty: the size of a head matters more to them than that of an archive.
+	// Reads come first, while all four journals are empty, so that only the archives differ in size.
 	recentID := func() string { return huge.ids[size-1-b.text.pick(smallItems)] }
 	err := compare(b.alternate,
 		pair{"a read among the newest 100 items", b.getItem(huge, recentID), b.getItem(small, small.anyID)},
@@ -81,7 +82,8 @@ func (b *bench) bucketScale(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := cmp.Or(huge.updateSome(ctx, b.items/10), b.fillHistory(ctx, huge), b.fillHistory(ctx, small)); err != nil {
+	err = cmp.Or(huge.updateSome(ctx, b.items/10), b.fillHistory(ctx, huge), b.fillHistory(ctx, small))
+	if err != nil {
 		return err
 	}
 	return compare(b.interleave,
@@ -110,7 +112,8 @@ func (b *bench) bucketEtcdBytes(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := b.printCommitBytes(ctx, "Bucket: an append of 1 KB", b.rounds*b.block, 8, b.appendSized(t, 1000)); err != nil {
+	err = b.printCommitBytes(ctx, "Bucket: an append of 1 KB", b.rounds*b.block, 8, b.appendSized(t, 1000))
+	if err != nil {
 		return err
 	}
 	return b.printCommitBytes(ctx, "Bucket: an append of 5 MB", b.rounds, 8, func(ctx context.Context) error {

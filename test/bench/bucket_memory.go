@@ -94,8 +94,9 @@ func (b *bench) bucketMany(ctx context.Context) error {
 
 // addConversations returns one of them.
 func (b *bench) addConversations(ctx context.Context, count int) (mnemo.Ref, error) {
+	noRecords := v1alpha1.Settings{History: &v1alpha1.History{Limit: new(int32(0))}}
 	add := func(ctx context.Context, ref mnemo.Ref) error {
-		export, err := b.text.transcriptExport(100, 1000, v1alpha1.Settings{History: &v1alpha1.History{Limit: new(int32(0))}})
+		export, err := b.text.transcriptExport(100, 1000, noRecords)
 		if err == nil {
 			_, err = b.client.Restore(ctx, ref, export)
 		}
@@ -105,7 +106,8 @@ func (b *bench) addConversations(ctx context.Context, count int) (mnemo.Ref, err
 	if err := add(ctx, first); err != nil {
 		return first, err
 	}
-	return first, together(ctx, 8, count-1, func(ctx context.Context) error { return add(ctx, b.newRef("conversation")) })
+	another := func(ctx context.Context) error { return add(ctx, b.newRef("conversation")) }
+	return first, together(ctx, 8, count-1, another)
 }
 
 func (b *bench) awaitRest(ctx context.Context) error {

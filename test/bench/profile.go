@@ -12,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
 )
 
@@ -46,12 +47,12 @@ func (b *bench) profiled(ctx context.Context, r row) error {
 	var sampling sync.WaitGroup
 	for _, p := range []profiler{manager, apiServer} {
 		sampling.Go(func() {
-			for slice := 0; running.Err() == nil; slice++ {
-				// A restart of the manager loses a slice, and the sampling waits for it to be back.
-				if p.save(ctx, "profile?seconds=2", fmt.Sprintf("%s.%s.%d.cpu", base, p.program, slice)) != nil {
-					time.Sleep(quiet)
-				}
-			}
+			slice := 0
+			wait.NonSlidingUntilWithContext(running, func(context.Context) {
+				// A restart of the manager loses a slice, which is no reason to end the row.
+				_ = p.save(ctx, "profile?seconds=2", fmt.Sprintf("%s.%s.%d.cpu", base, p.program, slice))
+				slice++
+			}, 2*time.Second)
 		})
 	}
 	err = r.run(b, ctx)

@@ -117,9 +117,10 @@ func TestALargeItemIsLikeAnyOther(t *testing.T) {
 	m, first, second := s.memories("alice", ""), "ok first "+noise(2<<20), "ok second \x7f "+noise(3<<20)
 	nextEvent, stop := iter.Pull2(m.Watch(ctx))
 	defer stop()
-	nextEvent()
+	_, err, _ := nextEvent()
+	s.must(err)
 
-	_, err := m.Apply(ctx, putting("k", "bad "+first))
+	_, err = m.Apply(ctx, putting("k", "bad "+first))
 	s.refused(err, client.ErrContractViolation, "changes[0]")
 	op, fixed := client.Operation{ContextID: "run", Position: "1"}, append(putting("k", first), putting("small", "ok")...)
 	fixed[1].Reason = "a private reason"

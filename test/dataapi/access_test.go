@@ -172,11 +172,12 @@ func TestARoleForOneEntityGivesThatRouteOnThatEntityAlone(t *testing.T) {
 			for _, need := range needs {
 				verb, resource, _ := strings.Cut(need, " ")
 				rule := route(verb, resource, "mine")
-				if resource == "configmaps" {
+				switch {
+				case resource == "configmaps":
 					rule.APIGroups = []string{""}
-				} else if verb == v1alpha1.VerbRestore {
+				case verb == v1alpha1.VerbRestore:
 					rule.APIGroups = []string{"mnemo.dev"}
-				} else if !strings.Contains(resource, "/") {
+				case !strings.Contains(resource, "/"):
 					rule.ResourceNames = nil
 				}
 				rules = append(rules, rule)

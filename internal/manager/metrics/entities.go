@@ -16,10 +16,11 @@ import (
 )
 
 var (
-	entityCount     = describe("mnemo_entities", "Number of entities.", "kind")
-	storedBytes     = describe("mnemo_stored_bytes", "Size of all entities' items, messages and receipts.", "kind")
-	largestEntity   = describe("mnemo_largest_entity_bytes", "Size of the largest entity in the cluster.", "kind")
-	bucketBytes     = describe("mnemo_bucket_stored_bytes", "The part of mnemo_stored_bytes that is in the bucket.", "kind")
+	entityCount   = describe("mnemo_entities", "Number of entities.", "kind")
+	storedBytes   = describe("mnemo_stored_bytes", "Size of all entities' items, messages and receipts.", "kind")
+	largestEntity = describe("mnemo_largest_entity_bytes", "Size of the largest entity in the cluster.", "kind")
+	bucketBytes   = describe("mnemo_bucket_stored_bytes",
+		"The part of mnemo_stored_bytes that is in the bucket.", "kind")
 	largestInBucket = describe("mnemo_bucket_largest_entity_bytes", "Size of the largest entity in the bucket.", "kind")
 	largestJournal  = describe("mnemo_largest_journal_bytes", "Size of the largest journal.", "kind")
 	foldLag         = describe("mnemo_fold_lag_seconds",

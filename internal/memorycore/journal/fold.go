@@ -107,7 +107,8 @@ func checkNextRoot(subject v1alpha1.Subject, state *v1alpha1.State, from, root s
 	case err != nil:
 		return err
 	case from != state.Root || !naming.IsPageOf(subject, root):
-		return refusal.New(v1alpha1.ReasonBasisConflict, "from", "the root is now %q; fold again from there", state.Root)
+		return refusal.New(v1alpha1.ReasonBasisConflict, "from",
+			"the root is now %q; fold again from there", state.Root)
 	case naming.FoldNumber(root) != naming.FoldNumber(state.Root)+1:
 		return refusal.Invalid("", "is not the next fold of a journal of %d commits", len(state.Journal))
 	}

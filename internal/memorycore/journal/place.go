@@ -100,7 +100,8 @@ func (p Places) CheckMove(state *v1alpha1.State, to v1alpha1.Storage) error {
 	case len(StagedPages(state)) > 0:
 		return errAwaitsFold
 	case state.Moving: // This move would rely on Pages that are being deleted.
-		return refusal.New(v1alpha1.ReasonBusy, "spec.storage", "the last move is still clearing the cluster; try again")
+		return refusal.New(v1alpha1.ReasonBusy, "spec.storage",
+			"the last move is still clearing the cluster; try again")
 	}
 	return nil
 }

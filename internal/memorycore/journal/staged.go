@@ -26,7 +26,8 @@ func NextStaged(head v1alpha1.Head, size int) (int64, error) {
 	state, settings := head.GetState(), head.GetSettings()
 	switch err := CheckUsable(state); {
 	case head.GetDeletionTimestamp() != nil:
-		return 0, refusal.New(v1alpha1.ReasonTargetNotFound, "", "%s %q is being deleted", head.EntityKind(), state.Name)
+		return 0, refusal.New(v1alpha1.ReasonTargetNotFound, "",
+			"%s %q is being deleted", head.EntityKind(), state.Name)
 	case err != nil:
 		return 0, err
 	case !StaysInBucket(settings, state) && settings.Storage == v1alpha1.StorageBucket:

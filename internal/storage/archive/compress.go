@@ -37,8 +37,8 @@ func dataOf(lines string) (string, error) {
 	if fits(lines) {
 		return lines, nil
 	}
-	tooLarge := refusal.TooLarge("", "an entry of about %d bytes is more than a Page in etcd can hold; shorten it, or %s",
-		len(lines), journal.UseBucket)
+	tooLarge := refusal.TooLarge("",
+		"an entry of about %d bytes is more than a Page in etcd can hold; shorten it, or %s", len(lines), journal.UseBucket)
 	if len(lines) > maxLinesBytes {
 		return "", tooLarge
 	}

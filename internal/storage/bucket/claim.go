@@ -88,8 +88,8 @@ func (b *Bucket) renew(ctx context.Context) error {
 			return nil // A count that rose without a look at the folder could catch up with the original's.
 		}
 		if reached > count {
-			log.FromContext(ctx).Info("This cluster is an older copy of the one that has used its folder of the bucket. "+
-				"It takes a new folder, and leaves the old one alone", "old", folder)
+			log.FromContext(ctx).Info("This cluster is an older copy of the one that has used its folder "+
+				"of the bucket. It takes a new folder, and leaves the old one alone", "old", folder)
 			folder, count = uuid.NewString(), 0
 		}
 		if unread == nil {

@@ -125,7 +125,9 @@ func newHealth(answered func(string, time.Duration, Cause)) *health {
 func isAnswer(err error) bool { return err == nil || errors.Is(err, errNoKey) }
 
 // do makes one request. Any failure of the bucket comes back as a Busy refusal that names the cause.
-func (h *health) do(ctx context.Context, name string, patience time.Duration, request func(context.Context) error) error {
+func (h *health) do(
+	ctx context.Context, name string, patience time.Duration, request func(context.Context) error,
+) error {
 	op := h.operations[name]
 	_, err := op.breaker.Execute(func() (struct{}, error) { return struct{}{}, h.try(ctx, name, patience, request) })
 	switch {
@@ -134,7 +136,8 @@ func (h *health) do(ctx context.Context, name string, patience time.Duration, re
 	case errors.Is(err, errAbandoned):
 		return ctx.Err()
 	}
-	return unavailable(fmt.Sprintf("the bucket %s; nothing is lost, so try again", explanations[op.cause.Load().(Cause)]))
+	explanation := explanations[op.cause.Load().(Cause)]
+	return unavailable(fmt.Sprintf("the bucket %s; nothing is lost, so try again", explanation))
 }
 
 func (h *health) try(ctx context.Context, name string, limit time.Duration, request func(context.Context) error) error {

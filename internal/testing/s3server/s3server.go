@@ -46,7 +46,8 @@ func Start(ctx context.Context, dir string) (*Server, error) {
 	if s.client, err = minio.New(address, options); err != nil {
 		return nil, err
 	}
-	err = errors.Join(os.Setenv("AWS_ACCESS_KEY_ID", user), os.Setenv("AWS_SECRET_ACCESS_KEY", password), s.Restart(ctx))
+	err = errors.Join(os.Setenv("AWS_ACCESS_KEY_ID", user), os.Setenv("AWS_SECRET_ACCESS_KEY", password),
+		s.Restart(ctx))
 	if err == nil {
 		err = s.client.MakeBucket(ctx, bucket, minio.MakeBucketOptions{})
 	}
