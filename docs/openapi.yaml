@@ -138,21 +138,19 @@ paths:
           maxLength: 253
           pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
           type: string
-      - description: Create the entity if it is missing. That needs the verb create
-          on it.
+      - description: Create a missing entity, which needs the verb create.
         in: query
         name: create
         schema:
-          description: Create the entity if it is missing. That needs the verb create
-            on it.
+          description: Create a missing entity, which needs the verb create.
           type: boolean
-      - description: The labels of an entity that is created, as in user=zoe,app=shop.
+      - description: The labels of a created entity, as in user=zoe,app=shop.
         in: query
         name: labels
         schema:
-          description: The labels of an entity that is created, as in user=zoe,app=shop.
+          description: The labels of a created entity, as in user=zoe,app=shop.
           type: string
-      - description: The spec.storage of an entity that is created.
+      - description: The spec.storage of a created entity.
         in: query
         name: storage
         schema:
@@ -584,21 +582,19 @@ paths:
           maxLength: 253
           pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
           type: string
-      - description: Create the entity if it is missing. That needs the verb create
-          on it.
+      - description: Create a missing entity, which needs the verb create.
         in: query
         name: create
         schema:
-          description: Create the entity if it is missing. That needs the verb create
-            on it.
+          description: Create a missing entity, which needs the verb create.
           type: boolean
-      - description: The labels of an entity that is created, as in user=zoe,app=shop.
+      - description: The labels of a created entity, as in user=zoe,app=shop.
         in: query
         name: labels
         schema:
-          description: The labels of an entity that is created, as in user=zoe,app=shop.
+          description: The labels of a created entity, as in user=zoe,app=shop.
           type: string
-      - description: The spec.storage of an entity that is created.
+      - description: The spec.storage of a created entity.
         in: query
         name: storage
         schema:
@@ -1618,21 +1614,19 @@ paths:
           maxLength: 253
           pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
           type: string
-      - description: Create the entity if it is missing. That needs the verb create
-          on it.
+      - description: Create a missing entity, which needs the verb create.
         in: query
         name: create
         schema:
-          description: Create the entity if it is missing. That needs the verb create
-            on it.
+          description: Create a missing entity, which needs the verb create.
           type: boolean
-      - description: The labels of an entity that is created, as in user=zoe,app=shop.
+      - description: The labels of a created entity, as in user=zoe,app=shop.
         in: query
         name: labels
         schema:
-          description: The labels of an entity that is created, as in user=zoe,app=shop.
+          description: The labels of a created entity, as in user=zoe,app=shop.
           type: string
-      - description: The spec.storage of an entity that is created.
+      - description: The spec.storage of a created entity.
         in: query
         name: storage
         schema:
@@ -2139,21 +2133,19 @@ paths:
           maxLength: 253
           pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
           type: string
-      - description: Create the entity if it is missing. That needs the verb create
-          on it.
+      - description: Create a missing entity, which needs the verb create.
         in: query
         name: create
         schema:
-          description: Create the entity if it is missing. That needs the verb create
-            on it.
+          description: Create a missing entity, which needs the verb create.
           type: boolean
-      - description: The labels of an entity that is created, as in user=zoe,app=shop.
+      - description: The labels of a created entity, as in user=zoe,app=shop.
         in: query
         name: labels
         schema:
-          description: The labels of an entity that is created, as in user=zoe,app=shop.
+          description: The labels of a created entity, as in user=zoe,app=shop.
           type: string
-      - description: The spec.storage of an entity that is created.
+      - description: The spec.storage of a created entity.
         in: query
         name: storage
         schema:
