@@ -38,7 +38,8 @@ func dataOf(lines string) (string, error) {
 		return lines, nil
 	}
 	tooLarge := refusal.TooLarge("",
-		"an entry of about %d bytes is more than a Page in etcd can hold; shorten it, or %s", len(lines), journal.UseBucket)
+		"an entry of about %d bytes is more than a Page in etcd can hold; shorten it, or %s",
+		len(lines), journal.UseBucket)
 	if len(lines) > maxLinesBytes {
 		return "", tooLarge
 	}
