@@ -93,7 +93,7 @@ func New(config *rest.Config, options ...Option) (*Client, error) {
 	}
 	return &Client{
 		api: api, store: store, capturer: query.New(store, s.cacheBytes), dataAPI: s.dataAPI,
-		writes: dataAPIWriter{api: api, direct: writes.NewQueue(store), onlyLarge: !s.dataAPI},
+		writes: dataAPIWriter{api: api, store: store, direct: writes.NewQueue(store), onlyLarge: !s.dataAPI},
 	}, nil
 }
 

@@ -18,6 +18,7 @@ import (
 // dataAPIWriter submits requests to the manager's queue, and to the Client's own if the data API does not serve them.
 type dataAPIWriter struct {
 	api    rest.Interface
+	store  *storage.Store
 	direct writes.Submitter
 	// onlyLarge leaves to the Client's own queue whatever that can send.
 	onlyLarge bool
@@ -43,10 +44,23 @@ func (w dataAPIWriter) Submit(ctx context.Context, ref storage.Ref, request writ
 		return outcome, err
 	case !request.IsLarge():
 		return w.direct.Submit(ctx, ref, request)
-	case apierrors.IsForbidden(err), apierrors.IsNotFound(err):
-		return outcome, refusal.Add(journal.CheckRequestBytes(request.Bytes), ". That API said: "+err.Error())
 	}
-	return outcome, refusal.New(v1alpha1.ReasonBusy, "", "a large write needs the data API, which said: %v", err)
+	return outcome, w.refuseLarge(ctx, ref, request, err)
+}
+
+// refuseLarge answers a large request that the data API did not serve. It is too large only for an entity in the
+// cluster: an API server that has just started knows neither that API nor anyone's roles, and that passes.
+func (w dataAPIWriter) refuseLarge(ctx context.Context, ref storage.Ref, request writes.Request, unserved error) error {
+	head, err := w.store.Head(ctx, ref)
+	switch {
+	case err != nil:
+		return err
+	case journal.StorageOf(head.GetState()) == v1alpha1.StorageCluster:
+		return journal.CheckRequestBytes(request.Bytes)
+	case apierrors.IsForbidden(unserved):
+		return fmt.Errorf("a large write needs the data API: %w", unserved)
+	}
+	return refusal.New(v1alpha1.ReasonBusy, "", "a large write needs the data API, which said: %v", unserved)
 }
 
 func routeOf(kind v1alpha1.EntityKind, request v1alpha1.Request) string {

@@ -1,6 +1,7 @@
 package bucket_test
 
 import (
+	"context"
 	"bytes"
 	"encoding/json"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 	"time"
 
 	rbacv1 "k8s.io/api/rbac/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
@@ -304,4 +306,28 @@ func TestTheBucketIsReachedByTheRightsOnEachEntity(t *testing.T) {
 	s.says(err, "is not what the Page's name stands for")
 	_, err = m.Verify(t.Context())
 	s.must(err)
+}
+
+func TestALargeWriteIsTooLargeOnlyForAnEntityInTheCluster(t *testing.T) {
+	t.Parallel()
+	s, large := newSite(t), putting("k", noise(1<<20))
+	ended, end := context.WithCancel(t.Context())
+	end()
+	_, err := s.memories("far", v1alpha1.StorageBucket).Apply(ended, large)
+	s.refused(err, context.Canceled, "not executed")
+
+	s.memories("near", v1alpha1.StorageCluster)
+	onlyHeads := rbacv1.PolicyRule{APIGroups: []string{"mnemo.dev"}, Resources: []string{"memories"}, Verbs: []string{"get", "patch"}}
+	c, err := client.New(env.User(t, s.namespace, "no-data-api", onlyHeads))
+	s.must(err)
+	write := func(name string) error {
+		m, err := client.OpenMemories[any](t.Context(), c, s.ref(name))
+		s.must(err)
+		_, err = m.Apply(t.Context(), large)
+		return err
+	}
+	s.refused(write("near"), client.ErrTooLarge, "spec.storage")
+	if err := write("far"); !apierrors.IsForbidden(err) {
+		t.Errorf("got %v, want the data API's refusal", err)
+	}
 }

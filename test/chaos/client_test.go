@@ -66,12 +66,14 @@ func (r clientRole) play() error {
 	}
 	running, stop := context.WithCancel(context.Background())
 	defer stop()
-	var lanes sync.WaitGroup
-	for i := range lanesPerClient {
-		l, err := openLane(running, c, r.Namespace, note)
-		if err != nil {
+	var opened [lanesPerClient]*lane
+	for i := range opened {
+		if opened[i], err = openLane(running, c, r.Namespace, note); err != nil {
 			return err
 		}
+	}
+	var lanes sync.WaitGroup
+	for i, l := range opened {
 		lanes.Go(func() { r.work(running, l, i) })
 	}
 	_, err = io.Copy(io.Discard, os.Stdin)

@@ -60,7 +60,10 @@ func startWorkload(t *testing.T, c *cluster, seed int, sabotage sabotage) *workl
 		})
 	}
 	for _, each := range w.clientRoles(t, seed, sabotage) {
+		// No fault may come before a client's first call, since a client that cannot open its entities gives up.
+		starting, started := context.WithCancel(t.Context())
 		process, err := spawn(t.Context(), role{Client: &each}, os.Stderr, func(_ *child, line []byte) {
+			started()
 			var o operation
 			if err := json.Unmarshal(line, &o); err != nil {
 				o.Answer.Status, o.Error = broken, fmt.Sprintf("a client printed %q", line)
@@ -69,6 +72,11 @@ func startWorkload(t *testing.T, c *cluster, seed int, sabotage sabotage) *workl
 		})
 		check(t, err)
 		w.clients = append(w.clients, process)
+		select {
+		case <-starting.Done():
+		case <-process.exited:
+			t.Fatalf("a client ended before its first call: %v", process.err)
+		}
 	}
 	return w
 }

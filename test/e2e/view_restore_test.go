@@ -74,7 +74,7 @@ func TestADumpedOnceViewKeepsItsCaptureLessWhatWasDeleted(t *testing.T) {
 func TestARestoredOnceViewWaitsForSourcesThatArriveLater(t *testing.T) {
 	w := newViewWorld(t)
 	manifest := viewOf("once", `mode: Once, sources: [`+allFacts+`, `+allPrompt+`]`)
-	w.applyAll(aliceWith("items: [{key: a, content: A}, {key: b, content: B}]"), personaWith("system: told, tone: dry"), manifest)
+	w.applyAll(aliceWith("storage: Cluster, items: [{key: a, content: A}, {key: b, content: B}]"), personaWith("system: told, tone: dry"), manifest)
 	w.awaitView("once", "Captured")
 	env.Fold(t, v1alpha1.KindMemories, w.namespace, "alice")
 	head, pages := w.Run("get", "memories", "-o=json"), w.Run("get", "pages", "-o=json")

@@ -75,6 +75,8 @@ func (q *Queue) Submit(ctx context.Context, ref storage.Ref, request Request) (j
 			requests: []v1alpha1.Request{request.Request}, bytes: request.Bytes,
 			resourceVersion: request.ResourceVersion, alone: request.ResourceVersion != "",
 		})
+	case ctx.Err() != nil:
+		a.err = notExecuted(ctx.Err())
 	case request.Manager != nil:
 		a = q.submitLarge(ctx, ref, request)
 	default:
