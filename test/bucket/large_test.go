@@ -1,8 +1,8 @@
 package bucket_test
 
 import (
-	"context"
 	"bytes"
+	"context"
 	"encoding/json"
 	"fmt"
 	"iter"
