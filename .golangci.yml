@@ -73,11 +73,14 @@ linters:
           - github.com/blevesearch/
           - github.com/go-json-experiment/json
           - github.com/google/cel-go
+          - github.com/goodsign/monday$
           - github.com/google/uuid$
           - github.com/mnemo-operator/mnemo/api/
           - github.com/mnemo-operator/mnemo/internal/memorycore/
+          - github.com/prometheus/common/model$
           - github.com/santhosh-tekuri/jsonschema/
           - github.com/tiktoken-go/tokenizer
+          - github.com/tphakala/simd/i8$
           - golang.org/x/text/
           - k8s.io/apimachinery/pkg/api/equality$
           - k8s.io/apimachinery/pkg/api/meta$

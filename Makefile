@@ -123,6 +123,12 @@ test-race: control-plane ## Run the concurrent packages under the race detector 
 bench: build control-plane ## Measure Mnemo beside its baselines; BENCH=--help lists the flags
 	MNEMO_TEST_MINIO='$(MINIO)' go run ./test/bench $(BENCH)
 
+LOCOMO ?= $(if $(MNEMO_TEST_DATA),$(MNEMO_TEST_DATA)/locomo/locomo5.json)
+
+.PHONY: recall
+recall: control-plane ## Measure search on the file LOCOMO; RECALL takes the manager's --embedder flags
+	go run ./test/recall --data '$(LOCOMO)' $(RECALL)
+
 .PHONY: lint
 lint: ## Run go vet and golangci-lint on every module, tests included
 	go vet ./...

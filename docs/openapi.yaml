@@ -2490,6 +2490,10 @@ components:
         tokens:
           format: int64
           type: integer
+        wordsOnly:
+          items:
+            $ref: '#/components/schemas/WordsOnly'
+          type: array
       required:
       - basis
       - entries
@@ -2627,6 +2631,9 @@ components:
           type: string
         key:
           type: string
+        meaningScore:
+          format: double
+          type: number
         message:
           description: Any JSON, which is kept exactly.
         metadata:
@@ -2640,6 +2647,9 @@ components:
           type: number
         source:
           type: string
+        wordScore:
+          format: double
+          type: number
       required:
       - key
       - content
@@ -2707,6 +2717,10 @@ components:
         hits:
           items:
             $ref: '#/components/schemas/Entry'
+          type: array
+        wordsOnly:
+          items:
+            $ref: '#/components/schemas/WordsOnly'
           type: array
       required:
       - basis
@@ -2884,6 +2898,9 @@ components:
           type: string
         key:
           type: string
+        meaningScore:
+          format: double
+          type: number
         message:
           description: Any JSON, which is kept exactly.
         metadata:
@@ -2899,6 +2916,9 @@ components:
           type: number
         source:
           type: string
+        wordScore:
+          format: double
+          type: number
       required:
       - name
       - basis
@@ -2910,6 +2930,10 @@ components:
         hits:
           items:
             $ref: '#/components/schemas/NamedHit'
+          type: array
+        wordsOnly:
+          items:
+            $ref: '#/components/schemas/WordsOnly'
           type: array
       required:
       - hits
@@ -3147,6 +3171,8 @@ components:
       type: string
     Search:
       properties:
+        halfLife:
+          type: string
         limit:
           format: int32
           type: integer
@@ -3159,6 +3185,8 @@ components:
       type: object
     SearchAcross:
       properties:
+        halfLife:
+          type: string
         kind:
           $ref: '#/components/schemas/EntityKind'
         limit:
@@ -3206,6 +3234,8 @@ components:
       type: object
     SelectSearch:
       properties:
+        halfLife:
+          type: string
         limit:
           format: int32
           type: integer
@@ -3385,6 +3415,22 @@ components:
           type: array
       required:
       - sources
+      type: object
+    WordsOnly:
+      properties:
+        count:
+          format: int64
+          type: integer
+        message:
+          type: string
+        reason:
+          type: string
+        source:
+          type: string
+      required:
+      - source
+      - reason
+      - message
       type: object
   securitySchemes:
     token:

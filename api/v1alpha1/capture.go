@@ -29,6 +29,12 @@ type Capture struct {
 	// +optional
 	Dropped int64 `json:"dropped,omitempty"`
 
+	// wordsOnly lists the sources whose search should have gone by meaning too, and did not, or not for every text.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=32
+	WordsOnly []WordsOnly `json:"wordsOnly,omitempty"`
+
 	// awaited names the sources of a restored Once View that have not been restored yet.
 	// Their entries may turn out to have been deleted.
 	// +optional
@@ -153,6 +159,16 @@ type Entry struct {
 	// +optional
 	// +kubebuilder:validation:MaxLength=32
 	Score string `json:"score,omitempty"`
+
+	// wordScore is the part of score that words gave, if the search also went by meaning.
+	// +optional
+	// +kubebuilder:validation:MaxLength=32
+	WordScore string `json:"wordScore,omitempty"`
+
+	// meaningScore is the rest.
+	// +optional
+	// +kubebuilder:validation:MaxLength=32
+	MeaningScore string `json:"meaningScore,omitempty"`
 
 	// erased is true if the entry was deleted, redacted or retracted after a Once View captured it.
 	// It then has no value.

@@ -63,6 +63,10 @@ type Settings struct {
 	// gets the manager's --default-storage, and any other stays where it is.
 	// +optional
 	Storage Storage `json:"storage,omitempty"`
+
+	// search says how the entity is searched.
+	// +optional
+	Search *SearchSettings `json:"search,omitempty"`
 }
 
 // Storage is a place for Pages.
@@ -104,7 +108,7 @@ type History struct {
 
 // HeadStatus reports on a head's upkeep. It has no observedGeneration, which every commit would outdate.
 type HeadStatus struct {
-	// conditions are Ready, Folded, Recorded, Erased and, for Memories, ContractSatisfied;
+	// conditions are Ready, Folded, Recorded, Erased, for Memories ContractSatisfied, and with search.semantic Embedded;
 	// Reconciling and Stalled appear while they are true, and Moved while it is false.
 	// +optional
 	// +listType=map

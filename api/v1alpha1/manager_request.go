@@ -28,6 +28,10 @@ type ManagerRequest struct {
 	// +optional
 	Move *Move `json:"move,omitempty"`
 
+	// vectors stores or removes vectors.
+	// +optional
+	Vectors *VectorSwap `json:"vectors,omitempty"`
+
 	// moving sets state.moving.
 	// +optional
 	Moving *bool `json:"moving,omitempty"`

@@ -51,6 +51,9 @@ const (
 	ConditionErased = "Erased"
 	// ConditionMoved is false while an entity's Pages are on their way to another place. Otherwise it is absent.
 	ConditionMoved = "Moved"
+	// ConditionEmbedded is false while texts of an entity with spec.search.semantic lack their vectors.
+	// It stays true during the moment that the vectors of an ordinary write take.
+	ConditionEmbedded = "Embedded"
 )
 
 // Reason says why a request was refused. A refusal carries it as the reason of its first cause.

@@ -95,6 +95,10 @@ type State struct {
 	// +optional
 	LastWriteAt *metav1.Time `json:"lastWriteAt,omitempty"`
 
+	// vectors is set while the archive may hold vectors.
+	// +optional
+	Vectors *Vectors `json:"vectors,omitempty"`
+
 	// erasedByFold is the number of the last fold that took in a delete, a redaction or a retraction.
 	// Pages that were unused after that fold may hold deleted text, and are removed at once.
 	// +optional

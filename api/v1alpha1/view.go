@@ -209,7 +209,7 @@ type SelectRange struct {
 	Count int64 `json:"count"`
 }
 
-// SelectSearch ranks entries by the words they share with a query.
+// SelectSearch ranks entries by the words they share with a query and, if their entity asks for it, by meaning.
 //
 // +kubebuilder:pruning:PreserveUnknownFields
 type SelectSearch struct {
@@ -223,6 +223,11 @@ type SelectSearch struct {
 	// +kubebuilder:validation:Minimum=1
 	// +kubebuilder:validation:Maximum=1000
 	Limit int32 `json:"limit,omitempty"`
+
+	// halfLife takes the place of the entity's spec.search.halfLife. With 0, age does not count.
+	// +optional
+	// +kubebuilder:validation:MaxLength=32
+	HalfLife string `json:"halfLife,omitempty"`
 }
 
 // Member names one entry of a source.

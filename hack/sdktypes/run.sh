@@ -9,8 +9,9 @@ python3 -m venv "$work/venv"
 PATH=$work/venv/bin:$PATH
 pip install --quiet --disable-pip-version-check --requirement hack/sdktypes/requirements.txt
 
-ruff check --no-cache --line-length 120 hack/sdktypes
+ruff check --no-cache --line-length 120 hack/sdktypes test/recall
 mypy --strict --cache-dir "$work/mypy" hack/sdktypes
+mypy --strict --cache-dir "$work/mypy" --ignore-missing-imports test/recall # mem0 has no types
 
 MNEMO_TEST_REQUESTS=$work/requests.jsonl go test -count=1 -p 1 -timeout 0 \
   ./internal/memorycore/render ./internal/memorycore/view ./internal/plugin/importer/source

@@ -7,6 +7,7 @@
 //	cleanup         cleanup.go        sweeps unused Pages, erases deleted text from Records and prunes them
 //	verifier        verify.go         opens a restored head once all of it has arrived
 //	mover           move.go           takes Pages from the cluster to the bucket, or back
+//	embedding       embed.go          gives texts their vectors, if the entity asks for search by meaning
 //	finalizer       finalize.go       deletes the Pages and Records of a deleted head
 //	readmission     readmit.go        has the webhook look at a head that it never saw
 //	upgrade         upgrade.go        for Memories only, checks every item against a new contract
@@ -30,6 +31,7 @@
 //
 //  1. The journal and the Pages in use. journal_fold.go folds at once: folding.apply (../storage/archive/write.go)
 //     writes new Pages without the item, and ApplyFold (../memorycore/journal/fold.go) drops the folded commits.
+//     The item's vector goes in the same fold: Snapshot.recent (../storage/snapshot.go) adds its removal.
 //  2. The Pages that are unused from then on. pageSweeper.sweep (cleanup_sweep_pages.go) deletes them, with no grace.
 //  3. The Records of the item's commits. recordEraser.erase (cleanup_erase_records.go) rewrites them without the text.
 //  4. Stored Views. Their next capture drops it. Without one in 5 seconds, viewEraser.check (view_erase.go) steps in.
@@ -48,8 +50,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/budget"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
 	"github.com/mnemo-operator/mnemo/internal/query"
+	"github.com/mnemo-operator/mnemo/internal/query/embedder"
 	fair "github.com/mnemo-operator/mnemo/internal/query/queue"
 	"github.com/mnemo-operator/mnemo/internal/storage"
 	"github.com/mnemo-operator/mnemo/internal/storage/bucket"
@@ -70,6 +74,10 @@ type Options struct {
 	Places    journal.Places
 	// Bucket is nil if the manager has none.
 	Bucket *bucket.Bucket
+	// Embedder is nil if the manager has none.
+	Embedder *embedder.Embedder
+	// CheckVectors refuses to store vectors of some cost if the namespace's share of etcd has no room for them.
+	CheckVectors func(namespace string, cost budget.Usage) error
 	// Namespaces confines the controllers. Empty means every namespace.
 	Namespaces []string
 	// PageGrace is how long a Page stays readable after it has fallen out of use.

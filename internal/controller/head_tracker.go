@@ -42,7 +42,7 @@ type headTracker struct {
 	*allHeads
 	kind v1alpha1.EntityKind
 
-	wakeJournal, wakeCleanup wakeFunc
+	wakeJournal, wakeCleanup, wakeEmbedding wakeFunc
 
 	mu       sync.Mutex
 	entities map[client.ObjectKey]*entity
@@ -52,7 +52,7 @@ type headTracker struct {
 type entity struct {
 	uid types.UID
 
-	// Only the journal reconciler uses these, except that the mover tells the folder of a new root, under creating.
+	// Only the journal reconciler uses these, except that whoever swaps the root tells the folder, under creating.
 	quietTimer upkeep.QuietTimer
 	recorder   recorder
 	folder     folder
@@ -63,6 +63,8 @@ type entity struct {
 	recordEraser recordEraser
 	// Only the mover's reconciler uses this.
 	mover mover
+	// Only the embedding reconciler uses this.
+	embedding embedding
 	// Only the upgrade reconciler uses this.
 	scan contractScan
 	// Only the item-expiry reconciler uses this: the sequence that its last commit reached.
@@ -111,7 +113,10 @@ func setupHeads(mgr ctrl.Manager, d deps) error {
 		}
 		all.trackers = append(all.trackers, t)
 	}
-	return errors.Join(
+	if d.Embedder != nil {
+		err = mgr.Add(d.periodically(dimensionsCheck, dimensionsCheck, all.followDimensions()))
+	}
+	return errors.Join(err,
 		mgr.Add(d.periodically(childWatchLife, childWatchLife, children.stopUnused)),
 		mgr.Add(d.periodically(firstCensus, censusPeriod, census{all, mgr.GetLogger().WithName("census")}.run)),
 		mgr.Add(terminationWatch{all, mgr.GetLogger().WithName("termination"), watcher}),
@@ -126,18 +131,24 @@ func (t *headTracker) setup(mgr ctrl.Manager) error {
 		p.isSlow = t.waitsForBucket
 		return t.newController(mgr, t.kind.Resource()+"-"+job, p)
 	}
-	watch := func(job string, p pool, wanted func(v1alpha1.Head) bool, run passFunc) error {
+	filtered := func(c wakeable, wanted func(v1alpha1.Head) bool, run passFunc) error {
 		filter := predicate.NewPredicateFuncs(func(o client.Object) bool { return wanted(o.(v1alpha1.Head)) })
-		return named(job, p).For(head).WithEventFilter(filter).Complete(gated(t.largeReads, t.reconciler(wanted, run)))
+		return c.For(head).WithEventFilter(filter).Complete(gated(t.largeReads, t.reconciler(wanted, run)))
+	}
+	watch := func(job string, p pool, wanted func(v1alpha1.Head) bool, run passFunc) error {
+		return filtered(named(job, p), wanted, run)
 	}
 	journaling := named("journal", pool{workers: 16, longestBackoff: 5 * time.Minute, isUrgent: t.needsFold})
 	cleanup := named("cleanup", pool{workers: 8, longestBackoff: 30 * time.Second, isUrgent: t.isErasing})
-	t.wakeJournal, t.wakeCleanup, t.entities = journaling.wake, cleanup.wake, map[client.ObjectKey]*entity{}
+	embedding := named("embedding", pool{workers: 8})
+	t.wakeJournal, t.wakeCleanup, t.wakeEmbedding = journaling.wake, cleanup.wake, embedding.wake
+	t.entities = map[client.ObjectKey]*entity{}
 	// The cleanup runs only when it is woken, but a controller must have a source.
 	noEvents := source.Func(func(context.Context, queue) error { return nil })
 	err := errors.Join(
 		journaling.Watches(head, t.pacing).Complete(gated(t.largeFolds, t.reconciler(isLive, reconcileJournal))),
 		cleanup.WatchesRawSource(noEvents).Complete(gated(t.largeReads, t.reconciler(isUsable, reconcileCleanup))),
+		filtered(embedding, hasEmbeddingWork, embedTexts),
 		watch("verifier", pool{workers: 4}, isRestoring, verifyRestore),
 		watch("mover", pool{workers: 4}, t.needsMove, moveEntity),
 		watch("finalizer", pool{workers: 8, longestBackoff: 30 * time.Second}, isFinalizing, finalize),

@@ -41,7 +41,13 @@ func (f *folder) foldNeeded(ctx context.Context, p *pass, unrecorded int64) erro
 // fold folds the whole journal. Unrecorded is the last sequence that may lack its Record, or 0 if none does.
 func (f *folder) fold(ctx context.Context, p *pass, unrecorded int64) error {
 	state, logger := p.head.GetState(), log.FromContext(ctx)
-	if len(state.Journal) == 0 || naming.FoldNumber(state.Root) < f.folded {
+	switch {
+	case naming.FoldNumber(state.Root) < f.folded:
+		return nil
+	case len(state.Journal) == 0 && journal.AwaitsVectors(state) && p.foldWanted.Swap(false):
+		// The cleanup waits for the next root, and must not have to wait for an embedder that is down.
+		return ignoreOutdated(p.swapVectors(ctx, p.Store.Snapshot(p.head), nil, nil, state.Vectors))
+	case len(state.Journal) == 0:
 		return nil
 	}
 	var folded v1alpha1.Head

@@ -25,6 +25,8 @@ const (
 	captureTimeout = time.Minute
 	// viewRetry is how soon a View is tried again after a failure whose end no event announces.
 	viewRetry = 2 * time.Second
+	// embedderRetry is the same for a View that has its entries, though by words alone.
+	embedderRetry = 10 * time.Second
 )
 
 var (
@@ -127,6 +129,9 @@ func (r viewCapturer) refresh(ctx context.Context, v *v1alpha1.View) (ctrl.Resul
 	log.FromContext(ctx).V(1).Info("Captured a View", "entries", captured.Count, "bytes", size, "refusal", reason)
 	if view.IsKept(v) && !view.HasFingerprint(v) {
 		return ctrl.Result{RequeueAfter: viewRetry}, nil
+	}
+	if !view.IsKept(v) && view.LacksEmbedder(captured) {
+		return ctrl.Result{RequeueAfter: utilwait.Jitter(embedderRetry, 1)}, nil
 	}
 	return ctrl.Result{}, nil
 }

@@ -61,15 +61,17 @@ var (
 		before, after := e.ObjectOld, e.ObjectNew
 		return before.GetUID() != after.GetUID() || before.GetGeneration() != after.GetGeneration()
 	}}
-	contentChanged = headChangedBy(func(old, next *v1alpha1.State) bool { return old.Sequence != next.Sequence })
-	contentDeleted = headChangedBy(view.MayHaveDeleted)
+	contentChanged = headChangedBy(view.MayHaveChanged)
+	contentDeleted = headChangedBy(func(before, after v1alpha1.Head) bool {
+		return view.MayHaveDeleted(before.GetState(), after.GetState())
+	})
 )
 
 // headChangedBy passes a head that comes or goes, and the commits that matter.
-func headChangedBy(matters func(before, after *v1alpha1.State) bool) predicate.Predicate {
+func headChangedBy(matters func(before, after v1alpha1.Head) bool) predicate.Predicate {
 	return predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
-		before, after := e.ObjectOld.(v1alpha1.Head).GetState(), e.ObjectNew.(v1alpha1.Head).GetState()
-		return e.ObjectOld.GetUID() != e.ObjectNew.GetUID() || e.ObjectNew.GetDeletionTimestamp() != nil ||
-			before.Restoring != after.Restoring || matters(before, after)
+		before, after := e.ObjectOld.(v1alpha1.Head), e.ObjectNew.(v1alpha1.Head)
+		return before.GetUID() != after.GetUID() || after.GetDeletionTimestamp() != nil ||
+			before.GetState().Restoring != after.GetState().Restoring || matters(before, after)
 	}}
 }

@@ -31,7 +31,7 @@ func search(c *call, _ none, body shape.Search) (shape.Hits, error) {
 	if err := c.awaitTurn(); err != nil {
 		return shape.Hits{}, err
 	}
-	query := client.Query{Text: body.Query, Limit: body.Limit, Where: body.Where}
+	query := client.Query{Text: body.Query, Limit: body.Limit, Where: body.Where, HalfLife: body.HalfLife}
 	return display.HitsOf(c.client().Search(c.ctx, c.ref.Kind, c.entity(), query))
 }
 
@@ -49,7 +49,8 @@ func searchAcross(c *call, _ none, body shape.SearchAcross) (shape.NamedHits, er
 	list := func(ctx context.Context, hold func(int64) error) ([]v1alpha1.Head, error) {
 		return c.searchableHeads(ctx, body.Kind, selector, hold)
 	}
-	across := view.Across{Search: v1alpha1.SelectSearch{Query: body.Query, Limit: body.Limit}, Where: body.Where}
+	rule := v1alpha1.SelectSearch{Query: body.Query, Limit: body.Limit, HalfLife: body.HalfLife}
+	across := view.Across{Search: rule, Where: body.Where}
 	found, err := c.Capturer.SearchAcross(c.ctx, c.ref.Namespace, list, across, view.Options{MaxBytes: hosted.MaxBytes})
 	if err == nil {
 		err = c.place.Hold(hosted.Copies * view.Size(found))

@@ -16,6 +16,7 @@ import (
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/budget"
+	"github.com/mnemo-operator/mnemo/internal/query/embedder"
 	"github.com/mnemo-operator/mnemo/internal/storage/bucket"
 )
 
@@ -27,6 +28,8 @@ type Options struct {
 	Bucket string
 	// DefaultStorage is for new entities whose spec names none.
 	DefaultStorage v1alpha1.Storage
+	// Embedder is for the entities with spec.search.semantic.
+	Embedder embedder.Options
 	// Etcd is what all namespaces together may make etcd hold.
 	Etcd budget.Limits
 	// PageGrace is how long a Page that a fold replaced stays readable.
@@ -67,6 +70,7 @@ func DefaultOptions() Options {
 		MaxEntityBytes:       256 << 20,
 		MaxBucketEntityBytes: 64 << 30,
 		DefaultStorage:       v1alpha1.StorageCluster,
+		Embedder:             embedder.DefaultOptions(),
 		// With large values etcd's file grows to one and a half times what it holds, and its default quota is 2 GiB.
 		// kube-apiserver compacts every 5 minutes, up to the revision that it saw the time before.
 		Etcd:            budget.Limits{Stored: 640 << 20, Replaced: 512 << 20, Window: 10 * time.Minute},
@@ -87,6 +91,7 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 		"`URL` of object storage for Pages: s3://BUCKET/PREFIX?endpoint=https://HOST&region=REGION, or file:///PATH")
 	flags.StringVar((*string)(&o.DefaultStorage), "default-storage", string(o.DefaultStorage),
 		"Cluster or Bucket, for new entities without a spec.storage")
+	AddEmbedderFlags(flags, &o.Embedder)
 	flags.Var((*byteSize)(&o.Etcd.Stored), "etcd-stored-bytes",
 		"size that all of Mnemo's objects in etcd may have together")
 	flags.Var((*byteSize)(&o.Etcd.Replaced), "etcd-window-bytes",
@@ -96,7 +101,8 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	flags.DurationVar(&o.PageGrace, "page-grace", o.PageGrace,
 		"how long a replaced Page stays readable; keep it above your longest export")
 	flags.Var((*byteSize)(&o.CacheBytes), "cache-bytes",
-		"size of the Page cache and, each separately, of the search indexes and the creation orders")
+		"size of the Page cache and, each separately, of the creation orders and the search indexes, "+
+			"which get twice this with an embedder")
 	flags.StringSliceVar(&o.Namespaces, "namespaces", o.Namespaces, "serve only these namespaces (default all)")
 	flags.StringVar(&o.WebhookAddress, "webhook-address", o.WebhookAddress,
 		"host:port to serve admission and the aggregated API on")
@@ -113,6 +119,22 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 		"run the controllers in only one replica at a time")
 	flags.StringVar(&o.SystemNamespace, "system-namespace", o.SystemNamespace,
 		"namespace that the manager is installed in")
+}
+
+// AddEmbedderFlags is the part of AddFlags for the embedder.
+func AddEmbedderFlags(flags *pflag.FlagSet, o *embedder.Options) {
+	flags.StringVar(&o.URL, "embedder-url", o.URL,
+		"base `URL` of an OpenAI-compatible embeddings API, such as http://localhost:11434/v1 (default none)")
+	flags.StringVar(&o.Model, "embedder-model", o.Model, "`name` of the embedding model; a new one embeds all again")
+	flags.StringVar(&o.KeyFile, "embedder-key-file", o.KeyFile, "`file` that holds the embedder's API key")
+	flags.StringVar(&o.QueryPrefix, "embedder-query-prefix", o.QueryPrefix,
+		"`text` to put before each query, such as 'query: ' for E5")
+	flags.StringVar(&o.TextPrefix, "embedder-text-prefix", o.TextPrefix,
+		"`text` to put before each item and message, such as 'passage: ' for E5")
+	flags.Float64Var(&o.MinSimilarity, "embedder-min-similarity", o.MinSimilarity,
+		"`cosine` below which a text is no hit by its meaning; it depends on the model")
+	flags.DurationVar(&o.QueryTimeout, "embedder-query-timeout", o.QueryTimeout,
+		"how long a search waits for the embedder before it goes by words alone")
 }
 
 // Validate reports every unusable option, by the name of its flag.
@@ -148,7 +170,7 @@ func (o *Options) Validate() error {
 	if _, _, err := o.webhookHostPort(); err != nil {
 		problems = append(problems, err)
 	}
-	return errors.Join(append(problems, o.validateStorage())...)
+	return errors.Join(append(problems, o.validateStorage(), o.Embedder.Validate())...)
 }
 
 func (o *Options) validateStorage() error {

@@ -18,6 +18,7 @@ import (
 	"github.com/mnemo-operator/mnemo/internal/manager/metrics"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
 	"github.com/mnemo-operator/mnemo/internal/query"
+	"github.com/mnemo-operator/mnemo/internal/query/embedder"
 	"github.com/mnemo-operator/mnemo/internal/storage"
 	"github.com/mnemo-operator/mnemo/internal/storage/bucket"
 	"github.com/mnemo-operator/mnemo/internal/storage/contractcache"
@@ -59,7 +60,8 @@ func wire(ctx context.Context, mgr ctrl.Manager, o Options) (hasListed func() bo
 	}
 	served := newNamespaces(mgr.GetClient(), o.Namespaces)
 	contracts := contractcache.New(mgr.GetClient(), mgr.GetAPIReader())
-	capturer := query.NewShared(pages, o.CacheBytes)
+	model := embedder.New(o.Embedder, metrics.EmbedderAnswered)
+	capturer := query.NewShared(pages, o.CacheBytes, model)
 	admission := webhook.Setup(mgr, webhook.Options{
 		Store: pages, Contracts: contracts, Capturer: capturer, Meter: meter, Namespaces: served,
 		Manager: self.Status.UserInfo.Username, Places: places,
@@ -74,7 +76,7 @@ func wire(ctx context.Context, mgr ctrl.Manager, o Options) (hasListed func() bo
 		}),
 		controller.Setup(mgr, controller.Options{
 			Store: pages, Writes: queue, Contracts: contracts, Capturer: capturer, Namespaces: o.Namespaces,
-			Places: places, Bucket: objects,
+			Places: places, Bucket: objects, Embedder: model, CheckVectors: meter.CheckVectors,
 			PageGrace: o.PageGrace, Clock: o.Clock, BookView: meter.BookView, Recorded: metrics.Recorded,
 		}),
 	)

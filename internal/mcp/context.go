@@ -21,6 +21,8 @@ type contextOutput struct {
 	Text    string `json:"text"`
 	Tokens  int64  `json:"tokens"`
 	Dropped int64  `json:"dropped" jsonschema:"The number of memories and messages that did not fit."`
+	// WordsOnly is as in the result of recall.
+	WordsOnly []client.WordsOnly `json:"wordsOnly,omitempty"`
 }
 
 // context captures a View that is never stored.
@@ -52,7 +54,7 @@ func (s *server) context(ctx context.Context, in contextInput) (contextOutput, e
 	if err == nil && in.Query != "" && capture.Tokens < spec.Budget.Tokens {
 		err = s.addNewest(ctx, &capture, *spec.Budget)
 	}
-	return contextOutput{capture.Text(), capture.Tokens, capture.Dropped}, err
+	return contextOutput{capture.Text(), capture.Tokens, capture.Dropped, capture.WordsOnly}, err
 }
 
 // addNewest spends what a search has left of the budget on the newest memories, and puts them after its hits.

@@ -27,11 +27,13 @@ func bounded(field string, given, fallback, most int) (int, error) {
 	return cmp.Or(given, fallback), nil
 }
 
+//nolint:lll // A struct tag cannot be split.
 type recallInput struct {
-	Query  string `json:"query" jsonschema:"Plain words, with no operators."`
-	Limit  int32  `json:"limit,omitempty" jsonschema:"The greatest number of hits: 10 by default."`
-	Where  string `json:"where,omitempty" jsonschema:"A CEL filter, such as self.metadata.topic == 'food'."`
-	Source string `json:"source,omitempty" jsonschema:"memories (the default), or transcript to search what was said."`
+	Query    string `json:"query" jsonschema:"Plain words, with no operators."`
+	Limit    int32  `json:"limit,omitempty" jsonschema:"The greatest number of hits: 10 by default."`
+	Where    string `json:"where,omitempty" jsonschema:"A CEL filter, such as self.metadata.topic == 'food'."`
+	Source   string `json:"source,omitempty" jsonschema:"memories (the default), or transcript to search what was said."`
+	HalfLife string `json:"halfLife,omitempty" jsonschema:"Favour recent hits: a score halves for each such span, like 30d."`
 }
 
 func (s *server) recall(ctx context.Context, in recallInput) (shape.Hits, error) {
@@ -46,7 +48,7 @@ func (s *server) recall(ctx context.Context, in recallInput) (shape.Hits, error)
 		return shape.Hits{}, refusal.Invalid("source",
 			"must be memories, or transcript if this server was started with one")
 	}
-	query := client.Query{Text: in.Query, Limit: in.Limit, Where: in.Where}
+	query := client.Query{Text: in.Query, Limit: in.Limit, Where: in.Where, HalfLife: in.HalfLife}
 	return display.HitsOf(s.client.Search(ctx, kind, s.ref(name), query))
 }
 

@@ -74,8 +74,8 @@ func (s *server) tools() *sdk.Server {
 	s.offered = sdk.NewServer(about, &sdk.ServerOptions{Instructions: instructions, Capabilities: fixedTools})
 	s.rights = map[string][]Right{}
 	add(s, "recall", reads, s.recall, []Right{searchItems},
-		"Search for the memories that best match some words, best first. "+
-			"It matches words and their stems, not meanings.")
+		"Search for the memories that best match a query, best first. It matches words, their stems and dates, "+
+			"and meanings too if the collection is set up for that.")
 	add(s, "read", reads, s.read, []Right{readItems}, "Read one memory, with the etag that revise needs.")
 	add(s, "list", reads, s.list, []Right{readItems},
 		"List memories, oldest first, a page at a time. While the result has a nextCursor, there are more.")

@@ -30,6 +30,8 @@ KIND/NAME: all entities of that kind that match are searched as one, and each hi
 	var query client.Query
 	cmd.Flags().Int32Var(&query.Limit, "limit", 10, "The greatest number of hits, up to 1000")
 	cmd.Flags().StringVar(&query.Where, "where", "", "A `CEL` expression over self that narrows what is searched")
+	cmd.Flags().StringVar(&query.HalfLife, "half-life", "",
+		"Halve a score for each `span` of age, such as 30d, in place of the entity's spec.search.halfLife")
 	selector := selectorFlag(cmd, "Search all entities of the kind that match this label `selector`")
 	out := p.output(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -61,6 +63,7 @@ func (p *plugin) searchOne(ctx context.Context, out *output, entity string, quer
 	if err != nil {
 		return err
 	}
+	p.noteWordsOnly(found.WordsOnly)
 	return out.print(found, p.hitTable("SCORE KEY CONTENT", len(found.Hits), func(i int) []string {
 		hit := found.Hits[i]
 		return []string{scoreOf(hit), hit.Key, withRole(hit)}
@@ -77,10 +80,17 @@ func (p *plugin) searchAll(
 	if err != nil {
 		return err
 	}
+	p.noteWordsOnly(found.WordsOnly)
 	return out.print(found, p.hitTable("SCORE NAME KEY CONTENT", len(found.Hits), func(i int) []string {
 		hit := found.Hits[i]
 		return []string{scoreOf(hit.Entry), hit.Name, hit.Key, withRole(hit.Entry)}
 	}))
+}
+
+func (p *plugin) noteWordsOnly(notes []client.WordsOnly) {
+	for _, note := range notes {
+		p.note("%s: %s.", note.Source, note.Message)
+	}
 }
 
 func (p *plugin) hitTable(header string, count int, row func(i int) []string) func(*screen) {

@@ -46,6 +46,7 @@ In a provider's format it is converted and repaired, and each repair is listed o
 		if err != nil {
 			return err
 		}
+		p.noteWordsOnly(capture.WordsOnly)
 		if out.forProvider() {
 			return p.printRequest(out, capture, options)
 		}

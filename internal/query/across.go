@@ -1,6 +1,7 @@
 package query
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"iter"
@@ -9,7 +10,6 @@ import (
 	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/search"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/view"
-	"github.com/mnemo-operator/mnemo/internal/query/index"
 )
 
 // A HeadLister returns current heads of one kind, in the order of their names. It tells hold of the memory that
@@ -31,7 +31,7 @@ func (c *Capturer) SearchAcross(
 			if err != nil {
 				return err
 			}
-			sources, err := c.matchAll(ctx, heads, search.ParseQuery(across.Search.Query))
+			sources, err := c.rankAll(ctx, namespace, heads, across.Search)
 			if err == nil {
 				found, err = across.Capture(sources, options)
 			}
@@ -41,12 +41,12 @@ func (c *Capturer) SearchAcross(
 	})
 }
 
-// matchAll looks a query up in each entity. No text can be scored before that, since all share one corpus.
-func (c *Capturer) matchAll(
-	ctx context.Context, heads []v1alpha1.Head, terms search.Terms,
+// rankAll scores the texts of all the entities at once, since they share one corpus.
+func (c *Capturer) rankAll(
+	ctx context.Context, namespace string, heads []v1alpha1.Head, rule v1alpha1.SelectSearch,
 ) ([]view.NamedSource, error) {
 	var sources []view.NamedSource
-	corpus := new(search.Corpus)
+	var entities []searched
 	for _, head := range heads {
 		if head.GetDeletionTimestamp() != nil {
 			continue
@@ -54,35 +54,46 @@ func (c *Capturer) matchAll(
 		if err := journal.CheckUsable(head.GetState()); err != nil {
 			return nil, err
 		}
-		e, before := c.entityOf(ctx, head), c.turn.Held()
-		hold := func(bytes int64) error { return c.turn.Hold(before + bytes - c.turn.Held()) }
-		matches, err := c.indexes.Match(ctx, e.snapshot, terms, hold)
-		if err == nil {
-			err = hold(matches.Bytes() + 2*int64(journal.Size(head.GetState().Journal)))
+		e := c.entityOf(ctx, head)
+		s, err := e.searchedAmongMany(rule.HalfLife)
+		if err != nil {
+			return nil, err
 		}
+		sources = append(sources, view.NamedSource{Name: head.GetName(), Source: e.source()})
+		entities = append(entities, s)
+	}
+	all, err := c.rank(ctx, namespace, rule.Query, entities...)
+	for i, r := range all {
+		sources[i].Source = rankedSource{sources[i].Source, r}
+	}
+	return sources, err
+}
+
+// searchedAmongMany counts the entity's matches against the turn, since the others may push its index out of the cache.
+func (e entity) searchedAmongMany(halfLife string) (searched, error) {
+	head, hold := e.snapshot.Head, holder(e.capturer.turn)
+	s, err := e.searched(halfLife, hold)
+	match := s.Match
+	s.Match = func(lookup search.Lookup) (search.Matches, error) {
+		matches, err := match(lookup)
 		if err == nil {
-			err = e.pace()
+			err = cmp.Or(hold(matches.Bytes()+2*int64(journal.Size(head.GetState().Journal))), e.pace())
 		}
 		if err != nil {
-			return nil, fmt.Errorf("%s %q: %w", head.EntityKind(), head.GetName(), err)
+			return matches, fmt.Errorf("%s %q: %w", head.EntityKind(), head.GetName(), err)
 		}
-		corpus.Add(matches.Corpus)
-		matched := matchedSource{e.source(), matches, corpus}
-		sources = append(sources, view.NamedSource{Name: head.GetName(), Source: matched})
+		return matches, nil
 	}
-	return sources, nil
+	return s, err
 }
 
-// matchedSource is a source whose Search is of the query that it was matched with, in all of it.
-type matchedSource struct {
+// rankedSource is a source whose Search is of the query that it was ranked for, in all of it.
+type rankedSource struct {
 	view.Source
-	matches index.Matches
-	corpus  *search.Corpus
+	ranked ranked
 }
 
-func (m matchedSource) Search(query view.Query) iter.Seq2[view.Hit, error] {
+func (s rankedSource) Search(query view.Query) iter.Seq2[view.Hit, error] {
 	keep := func(id string, _ int64) (bool, error) { return query.Keep(id) }
-	return hitsOf(nil, func(holdFunc) iter.Seq2[search.Hit, error] {
-		return m.matches.Top(*m.corpus, query.Limit, keep)
-	})
+	return hitsOf(nil, query, keep, func(holdFunc) (ranked, error) { return s.ranked, nil })
 }

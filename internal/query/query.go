@@ -1,7 +1,8 @@
 // Package query does the reading for Views and search. It opens a View's sources and reads them at one basis,
 // for the controller, the webhook and the Go client. The rules of what a View selects are in memorycore/view.
 //
-// Subpackage index keeps the search indexes, and queue shares the manager fairly among namespaces.
+// Subpackage index keeps the search indexes, embedder gets vectors, and queue shares the manager fairly among
+// namespaces.
 package query
 
 import (
@@ -19,6 +20,7 @@ import (
 	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/view"
+	"github.com/mnemo-operator/mnemo/internal/query/embedder"
 	"github.com/mnemo-operator/mnemo/internal/query/index"
 	"github.com/mnemo-operator/mnemo/internal/query/queue"
 	"github.com/mnemo-operator/mnemo/internal/storage"
@@ -42,11 +44,17 @@ type Capturer struct {
 	indexes   *index.Cache
 	orders    orderCache
 	externals map[string]External
+	// embedder is nil outside a manager that has one.
+	embedder *embedder.Embedder
+	// declinesSemantic is that of DecliningSemantic.
+	declinesSemantic bool
 
 	// captures and checks are nil unless the Capturer is shared.
 	captures, checks *queue.Queue
 	// turn is set in the copy of a shared Capturer that serves one capture.
 	turn *queue.Turn
+	// waited is how long that capture has waited for the embedder.
+	waited time.Duration
 }
 
 // New returns a Capturer that keeps about indexBytes of search indexes, and at most as much of creation orders.
@@ -56,9 +64,12 @@ func New(s *storage.Store, indexBytes int64) *Capturer {
 
 // NewShared is New for the manager, which serves many tenants. Capture waits in a queue in which namespaces take
 // turns, and shares memory and processors with the other captures. Check and CheckAdded are part of a write, so
-// they have a queue of their own. readOne and Erase wait for nothing.
-func NewShared(s *storage.Store, indexBytes int64) *Capturer {
+// they have a queue of their own. readOne and Erase wait for nothing. The embedder may be nil.
+func NewShared(s *storage.Store, indexBytes int64, e *embedder.Embedder) *Capturer {
 	c := New(s, indexBytes)
+	if c.embedder = e; e != nil {
+		c.indexes = index.New(2 * indexBytes) // The vector of a text takes more room than its words.
+	}
 	c.captures = queue.New("captures", queue.Limits{
 		Running: runningCaptures, Waiting: waitingCaptures, Patience: Patience,
 		Bytes:      max(minSharedBytes, 3*indexBytes),

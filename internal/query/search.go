@@ -4,9 +4,9 @@ import (
 	"iter"
 	"math"
 
+	"github.com/mnemo-operator/mnemo/internal/memorycore/jsontree"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/search"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/view"
-	"github.com/mnemo-operator/mnemo/internal/query/index"
 	"github.com/mnemo-operator/mnemo/internal/query/queue"
 )
 
@@ -28,41 +28,53 @@ func (m *memoriesSource) Search(query view.Query) iter.Seq2[view.Hit, error] {
 
 // search looks among the texts whose positions in the index are from first to last.
 func (e entity) search(query view.Query, first, last int64) iter.Seq2[view.Hit, error] {
-	return hitsOf(e.capturer.turn, func(hold holdFunc) iter.Seq2[search.Hit, error] {
-		return e.capturer.indexes.Search(e.ctx, e.snapshot, index.Query{
-			Text: query.Text, Limit: query.Limit, Keep: between(first, last, query), Hold: hold,
-		})
+	return hitsOf(e.capturer.turn, query, between(first, last, query), func(hold holdFunc) (ranked, error) {
+		s, err := e.searched(query.HalfLife, hold)
+		if err != nil {
+			return ranked{}, err
+		}
+		all, err := e.capturer.rank(e.ctx, e.snapshot.Head.GetNamespace(), query.Text, s)
+		if err != nil {
+			return ranked{}, err
+		}
+		return all[0], nil
 	})
 }
 
 // Search reads the whole source, which has no commits that an index could follow.
 func (l *listSource) Search(query view.Query) iter.Seq2[view.Hit, error] {
-	return hitsOf(l.turn, func(hold holdFunc) iter.Seq2[search.Hit, error] {
-		matches, err := l.scan(query.Text, hold)
+	return hitsOf(l.turn, query, between(query.From, query.To-1, query), func(hold holdFunc) (ranked, error) {
+		match := func(lookup search.Lookup) (search.Matches, error) { return l.scan(lookup, hold) }
+		all, err := search.Rank(search.Query{Text: query.Text}, search.Collection{Match: match, Read: l.content})
 		if err != nil {
-			return failing[search.Hit](err)
+			return ranked{}, err
 		}
-		return matches.Rank(query.Text).Top(query.Limit, between(query.From, query.To-1, query))
+		return ranked{Ranking: all[0]}, nil
 	})
 }
 
-func (l *listSource) scan(query string, hold holdFunc) (*search.Index, error) {
+func (l *listSource) content(key string) (string, error) {
+	item, err := l.Get(key)
+	return jsontree.Unescape(item.Value.Content), err
+}
+
+func (l *listSource) scan(lookup search.Lookup, hold holdFunc) (search.Matches, error) {
 	keys, err := l.keys()
 	if err != nil {
-		return nil, err
+		return search.Matches{}, err
 	}
-	matches := search.New(search.Options{Only: search.ParseQuery(query)})
+	index := search.New(search.Options{Only: &lookup})
 	for position, key := range keys {
-		item, err := l.Get(key)
-		if err != nil {
-			return nil, err
+		content, err := l.content(key)
+		if err == nil {
+			index.Put(search.Text{Key: key, Position: int64(position), Content: content})
+			err = hold(index.Bytes())
 		}
-		matches.Put(key, int64(position), item.Value.Content)
-		if err := hold(matches.Bytes()); err != nil {
-			return nil, err
+		if err != nil {
+			return search.Matches{}, err
 		}
 	}
-	return matches, nil
+	return index.Match(lookup), nil
 }
 
 func between(first, last int64, query view.Query) search.Filter {
@@ -74,16 +86,35 @@ func between(first, last int64, query view.Query) search.Filter {
 	}
 }
 
-// holdFunc is told how many bytes a search holds in all, each time that grows. Its error ends the search.
+// holdFunc is told how many bytes a pass of a search holds in all, each time that grows. Its error ends the search.
 type holdFunc = func(bytes int64) error
 
+// holder counts the most that it is told against a turn.
+func holder(turn *queue.Turn) holdFunc {
+	var held int64
+	return func(bytes int64) error {
+		more := max(bytes-held, 0)
+		held += more
+		return turn.Hold(more)
+	}
+}
+
 // hitsOf runs a search, and counts its memory against the turn until it ends.
-func hitsOf(turn *queue.Turn, run func(holdFunc) iter.Seq2[search.Hit, error]) iter.Seq2[view.Hit, error] {
+func hitsOf(
+	turn *queue.Turn, query view.Query, keep search.Filter, rank func(holdFunc) (ranked, error),
+) iter.Seq2[view.Hit, error] {
 	return func(yield func(view.Hit, error) bool) {
-		before := turn.Held()
-		defer turn.ReleaseTo(before)
-		for hit, err := range run(func(bytes int64) error { return turn.Hold(before + bytes - turn.Held()) }) {
-			if !yield(view.Hit{ID: hit.Key, Score: hit.Score}, err) {
+		defer turn.ReleaseTo(turn.Held())
+		r, err := rank(holder(turn))
+		if err != nil {
+			yield(view.Hit{}, err)
+			return
+		}
+		if r.wordsOnly != nil {
+			query.Note(*r.wordsOnly)
+		}
+		for hit, err := range r.Top(query.Limit, keep) {
+			if !yield(view.Hit{ID: hit.Key, Score: hit.Score, Words: hit.Words, Meaning: hit.Meaning}, err) {
 				return
 			}
 		}

@@ -28,7 +28,7 @@ func everyKind(view.Kind) bool { return true }
 func TestANamespaceFullOfCapturesHoldsUpNoOtherAndNoErasure(t *testing.T) {
 	t.Parallel()
 	loud, quiet := newSite(t, 2, "x"), newSite(t, 2, "x")
-	c := query.NewShared(loud.store, 1<<20).With("stuck", stuck{})
+	c := query.NewShared(loud.store, 1<<20, nil).With("stuck", stuck{})
 	kept := loud.selecting("all: true")
 	kept.Status.Capture = must(c.Capture(t.Context(), kept, view.Options{}))
 	must(loud.memories.Apply(t.Context(), []mnemo.Change[any]{{Action: mnemo.Delete, Key: "0"}}))
@@ -80,7 +80,7 @@ func TestTheCheckOfAWriteReadsABoundedPartOfItsMembers(t *testing.T) {
 	for i := range 4096 {
 		v.Spec.Members = append(v.Spec.Members, v1alpha1.Member{Source: "s", Key: fmt.Sprint(i)})
 	}
-	c := query.NewShared(nil, 1).With("large", source)
+	c := query.NewShared(nil, 1, nil).With("large", source)
 	unchecked, err := c.CheckAdded(t.Context(), v1alpha1.ViewSpec{}, v, everyKind)
 	if err != nil || len(unchecked) != 1 || source.reads > 20 {
 		t.Errorf("got %v and %v after %d reads", unchecked, err, source.reads)
@@ -98,7 +98,7 @@ func TestASearchWithinARangeIsTheSameWithAndWithoutRoomForItsIndex(t *testing.T)
 		`where: "int(self.key) % 3 == 0", last: 2`: "3 6",
 	} {
 		for _, room := range []int64{1, 1 << 20} {
-			got := must(query.NewShared(s.store, room).Capture(t.Context(), s.selecting("search: {query: valve}, "+rule), view.Options{}))
+			got := must(query.NewShared(s.store, room, nil).Capture(t.Context(), s.selecting("search: {query: valve}, "+rule), view.Options{}))
 			if strings.Join(keys(got), " ") != want {
 				t.Errorf("%s, with %d bytes: got %q, want %q", rule, room, keys(got), want)
 			}

@@ -60,6 +60,9 @@ type Entry struct {
 	Key   string  `json:"key"`
 	ID    string  `json:"id,omitempty"`
 	Score float64 `json:"score,omitempty"`
+	// WordScore and MeaningScore are the parts of Score, in a search that went by both.
+	WordScore    float64 `json:"wordScore,omitempty"`
+	MeaningScore float64 `json:"meaningScore,omitempty"`
 	Said
 	Metadata json.RawMessage `json:"metadata,omitempty"`
 	Traits
@@ -73,6 +76,8 @@ type Entry struct {
 type Hits struct {
 	Basis Basis   `json:"basis"`
 	Hits  []Entry `json:"hits"`
+	// WordsOnly is set if the search should have gone by meaning too, and did not, or not for every text.
+	WordsOnly []v1alpha1.WordsOnly `json:"wordsOnly,omitempty"`
 }
 
 // Items is a collection, or a part of one.
@@ -93,7 +98,8 @@ type Messages struct {
 
 // NamedHits is the result of a search in many entities.
 type NamedHits struct {
-	Hits []NamedHit `json:"hits"`
+	Hits      []NamedHit           `json:"hits"`
+	WordsOnly []v1alpha1.WordsOnly `json:"wordsOnly,omitempty"`
 }
 
 // NamedHit is a hit with the name and the basis of its entity.
@@ -105,8 +111,9 @@ type NamedHit struct {
 
 // Capture is the entries of a View.
 type Capture struct {
-	Basis   v1alpha1.ViewBasis `json:"basis"`
-	Entries []Entry            `json:"entries"`
-	Tokens  int64              `json:"tokens"`
-	Dropped int64              `json:"dropped"`
+	Basis     v1alpha1.ViewBasis   `json:"basis"`
+	Entries   []Entry              `json:"entries"`
+	Tokens    int64                `json:"tokens"`
+	Dropped   int64                `json:"dropped"`
+	WordsOnly []v1alpha1.WordsOnly `json:"wordsOnly,omitempty"`
 }

@@ -120,6 +120,8 @@ type Search struct {
 	Query string `json:"query"`
 	Limit int32  `json:"limit,omitempty"`
 	Where string `json:"where,omitempty"`
+	// HalfLife, such as 30d, takes the place of the entity's spec.search.halfLife.
+	HalfLife string `json:"halfLife,omitempty"`
 }
 
 // SearchAcross is a search in the entities of a kind that match a label selector. An empty selector matches all.

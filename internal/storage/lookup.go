@@ -11,20 +11,31 @@ import (
 	"github.com/mnemo-operator/mnemo/internal/memorycore/memories"
 )
 
-// Item looks up one item of a Memories.
-func (s *Snapshot) Item(ctx context.Context, id string) (memories.Item, bool, error) {
+// recentUpdate looks up what the journal has done to a key.
+func (s *Snapshot) recentUpdate(ctx context.Context, key string) (journal.Entry, bool, error) {
 	recent, err := s.recent(ctx)
-	if err != nil {
-		return memories.Item{}, false, err
-	}
-	var entry journal.Entry
-	key := memories.ItemPrefix + id
 	byKey := func(e journal.Entry, key string) int { return cmp.Compare(e.Key, key) }
 	if at, found := slices.BinarySearchFunc(recent, key, byKey); found {
-		entry = recent[at]
-	} else {
+		return recent[at], true, nil
+	}
+	return journal.Entry{}, false, err
+}
+
+// entry looks up a key. It gives no Value if there is none.
+func (s *Snapshot) entry(ctx context.Context, key string) (journal.Entry, error) {
+	if slices.ContainsFunc(s.tree.Cut, func(span journal.Span) bool { return span.Holds(key) }) {
+		return journal.Entry{}, nil
+	}
+	entry, found, err := s.recentUpdate(ctx, key)
+	if !found && err == nil {
 		entry, _, err = s.tree.Get(ctx, key)
 	}
+	return entry, err
+}
+
+// Item looks up one item of a Memories.
+func (s *Snapshot) Item(ctx context.Context, id string) (memories.Item, bool, error) {
+	entry, err := s.entry(ctx, memories.ItemPrefix+id)
 	if entry.Value == "" {
 		return memories.Item{}, false, err
 	}

@@ -53,7 +53,7 @@ func (s *Snapshot) Retracting(ctx context.Context) (count, bytes int64, _ error)
 	uncut := s.tree
 	uncut.Cut = nil
 	size := func(entry journal.Entry) (int64, error) { return entry.Size(), nil }
-	for _, span := range s.tree.Cut {
+	for _, span := range transcript.Retractions(s.State.Journal) {
 		for size, err := range scan(ctx, s, uncut.Scan, span.From, span.To, size) {
 			if err != nil {
 				return 0, 0, err

@@ -14,6 +14,7 @@ import (
 	"github.com/mnemo-operator/mnemo/internal/memorycore/naming"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/transcript"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/vector"
 	"github.com/mnemo-operator/mnemo/internal/storage/archive"
 )
 
@@ -40,6 +41,9 @@ func (s *Store) snapshot(head v1alpha1.Head, fetch fetcher) *Snapshot {
 	state := head.GetState()
 	tree := s.tree(head, fetch)
 	tree.Cut = transcript.Retractions(state.Journal)
+	if state.Vectors != nil {
+		tree.Cut = append(tree.Cut, vector.Spans(tree.Cut)...)
+	}
 	return &Snapshot{Head: head, State: state, store: s, tree: tree, updates: new(atomic.Pointer[[]journal.Entry])}
 }
 
@@ -55,6 +59,9 @@ func (s *Snapshot) recent(ctx context.Context) ([]journal.Entry, error) {
 	updates, err := entries(commits)
 	if err != nil {
 		return nil, err
+	}
+	if s.State.Vectors != nil { // A vector is content, so it goes with its text.
+		updates = append(updates, vector.Erasures(updates)...)
 	}
 	updates = journal.Latest(updates)
 	s.updates.Store(&updates)
@@ -164,6 +171,8 @@ func (s *Snapshot) Expiries(ctx context.Context) iter.Seq2[memories.Expiry, erro
 const afterAll = "~"
 
 type parser[T any] = func(journal.Entry) (T, error)
+
+func unparsed(entry journal.Entry) (journal.Entry, error) { return entry, nil }
 
 // Scan parses and yields, in key order, the entries of a Snapshot whose keys have a prefix.
 func Scan[T any](ctx context.Context, s *Snapshot, prefix string, parse parser[T]) iter.Seq2[T, error] {

@@ -11,18 +11,18 @@ import (
 	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/memories"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/vector"
 )
 
-// Walk gives the sink everything that the entity holds, in one pass over its Pages.
+// Walk gives the sink everything that the entity holds but its vectors, in one pass over its Pages.
 func (s *Snapshot) Walk(ctx context.Context, sink backup.Sink) error {
 	header := backup.HeaderOf(s.Head)
 	return s.each(ctx, func(entry journal.Entry) error { return backup.Feed(sink, header, entry) })
 }
 
 func (s *Snapshot) each(ctx context.Context, take func(journal.Entry) error) error {
-	unparsed := func(e journal.Entry) (journal.Entry, error) { return e, nil }
 	for entry, err := range scan(ctx, s, s.tree.ReadingAhead().Scan, "", afterAll, unparsed) {
-		if err == nil {
+		if isVector := s.State.Vectors != nil && vector.All.Holds(entry.Key); err == nil && !isVector {
 			err = take(entry)
 		}
 		if err != nil {

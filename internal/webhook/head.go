@@ -16,6 +16,7 @@ import (
 	"github.com/mnemo-operator/mnemo/internal/memorycore/manifest"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/records"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/search"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/value"
 )
 
@@ -133,6 +134,9 @@ func (w *headWrite) check() (err error) {
 		return err
 	}
 	if err := records.CheckSettings(w.head.GetSettings()); err != nil {
+		return refusal.Under("spec", err)
+	}
+	if _, err := search.ParseSettings(w.head.GetSettings()); err != nil {
 		return refusal.Under("spec", err)
 	}
 	if w.reapplied() {

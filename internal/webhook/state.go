@@ -166,6 +166,8 @@ func upkeep(head v1alpha1.Head, request v1alpha1.ManagerRequest) (*v1alpha1.Stat
 		return journal.ApplyFold(naming.Subject(head), state, *request.Fold)
 	case request.Move != nil:
 		return journal.ApplyMove(head, *request.Move)
+	case request.Vectors != nil:
+		return journal.ApplyVectorSwap(head, *request.Vectors)
 	case request.Moving != nil:
 		return journal.WithMoving(head.GetSettings(), state, *request.Moving), nil
 	case request.GiveUpStaged > 0:

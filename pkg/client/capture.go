@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strconv"
 	"time"
 
@@ -22,6 +23,9 @@ type Member = v1alpha1.Member
 // A ViewBasis is the state of a View and all its sources that a read saw. It is a plain value that can be stored.
 type ViewBasis = v1alpha1.ViewBasis
 
+// A WordsOnly says that some or all of a source with spec.search.semantic was searched by its words alone, and why.
+type WordsOnly = v1alpha1.WordsOnly
+
 // A Capture is the values of a View's entries at one basis.
 type Capture struct {
 	Basis ViewBasis `json:"basis"`
@@ -31,6 +35,8 @@ type Capture struct {
 	Tokens int64 `json:"tokens,omitempty"`
 	// Dropped is the number of selected entries that the budget left out.
 	Dropped int64 `json:"dropped,omitempty"`
+	// WordsOnly is empty if every search that should have gone by meaning did so, for every text.
+	WordsOnly []WordsOnly `json:"wordsOnly,omitempty"`
 }
 
 // An Entry is one memory, message or other value of a [Capture].
@@ -53,6 +59,9 @@ type Entry struct {
 	Role Role `json:"role,omitempty"`
 	// Score is above zero for a search hit. It compares only with the scores of the same search.
 	Score float64 `json:"score,omitempty"`
+	// WordScore and MeaningScore are the parts of Score, in a search that went by both.
+	WordScore    float64 `json:"wordScore,omitempty"`
+	MeaningScore float64 `json:"meaningScore,omitempty"`
 	// Clipped marks an entry that the budget's MaxEntryTokens has cut down.
 	Clipped bool `json:"clipped,omitempty"`
 	// Erased marks an entry that was deleted, redacted or retracted after a Once View captured it.
@@ -74,11 +83,23 @@ func (c *Client) capture(ctx context.Context, v *v1alpha1.View, options view.Opt
 	if err := c.checkCapture(v); err != nil {
 		return Capture{}, err
 	}
-	here := func() (Capture, error) { return c.captureHere(ctx, v, options) }
-	if options.Expected != nil || needsOwnSources(v.Spec) {
-		return here()
+	here := func(c *Client) (Capture, error) { return c.captureHere(ctx, v, options) }
+	switch {
+	case needsOwnSources(v.Spec):
+		return here(c)
+	case options.Expected == nil:
+		return c.preferManager(func() (Capture, error) { return c.captureInManager(ctx, v) }, here)
 	}
-	return c.preferManager(func() (Capture, error) { return c.captureInManager(ctx, v) }, here)
+	return c.preferHere(func() (Capture, error) {
+		captured, err := c.captureInManager(ctx, v)
+		if err == nil {
+			err = public(view.CheckBasis(*options.Expected, captured.Basis))
+		}
+		if err != nil {
+			return Capture{}, err
+		}
+		return captured, nil
+	}, here)
 }
 
 func (c *Client) checkCapture(v *v1alpha1.View) error {
@@ -115,7 +136,7 @@ func DecodeCapture(captured v1alpha1.Capture) (Capture, error) {
 			"the View has no capture; its Ready condition says why")
 	}
 	decoded := Capture{Basis: *captured.Basis.DeepCopy(), Tokens: captured.Tokens, Dropped: captured.Dropped}
-	decoded.Entries = make([]Entry, len(captured.Entries))
+	decoded.Entries, decoded.WordsOnly = make([]Entry, len(captured.Entries)), slices.Clone(captured.WordsOnly)
 	for i, entry := range captured.Entries {
 		var err error
 		if decoded.Entries[i], err = decodeEntry(entry, decoded.Basis); err != nil {
@@ -141,8 +162,13 @@ func decodeEntry(stored v1alpha1.Entry, basis ViewBasis) (Entry, error) {
 			entry.Metadata = json.RawMessage(m.Metadata)
 		}
 	}
-	if err == nil && stored.Score != "" {
-		entry.Score, err = strconv.ParseFloat(stored.Score, 64)
+	parse := func(text string) (score float64) {
+		if err == nil && text != "" {
+			score, err = strconv.ParseFloat(text, 64)
+		}
+		return score
 	}
+	entry.Score = parse(stored.Score)
+	entry.WordScore, entry.MeaningScore = parse(stored.WordScore), parse(stored.MeaningScore)
 	return entry, err
 }

@@ -10,16 +10,38 @@ import (
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/value"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/view"
+	"github.com/mnemo-operator/mnemo/internal/query"
 	"github.com/mnemo-operator/mnemo/internal/shape"
 	"github.com/mnemo-operator/mnemo/internal/storage"
 )
 
-// preferManager has the manager make a capture, if the Client works through the data API. If the manager does not serve
-// it, is busy or finds it too large, the Client makes it itself. The errors of both functions are public.
-func (c *Client) preferManager(inManager, here func() (Capture, error)) (Capture, error) {
-	if !c.dataAPI {
-		return here()
+// A localCapture makes a capture in this process, with the given Client's capturer.
+type localCapture = func(*Client) (Capture, error)
+
+// preferManager has the manager make a capture, if the Client works through the data API or the capture needs the
+// embedder. The errors of both functions are public.
+func (c *Client) preferManager(inManager func() (Capture, error), here localCapture) (Capture, error) {
+	if c.dataAPI {
+		return c.tryManager(inManager, here)
 	}
+	return c.preferHere(inManager, here)
+}
+
+// preferHere turns to the manager only for a search by meaning.
+func (c *Client) preferHere(inManager func() (Capture, error), here localCapture) (Capture, error) {
+	if c.host != nil {
+		return here(c)
+	}
+	declining := *c
+	declining.capturer = c.capturer.DecliningSemantic()
+	if captured, err := here(&declining); !errors.Is(err, query.ErrSemantic) {
+		return captured, err
+	}
+	return c.tryManager(inManager, here)
+}
+
+// tryManager makes the capture here if the manager does not serve it, is busy or finds it too large.
+func (c *Client) tryManager(inManager func() (Capture, error), here localCapture) (Capture, error) {
 	captured, err := inManager()
 	unserved := storage.IsUnserved(err) || errors.Is(err, ErrForbidden)
 	_, refused := errors.AsType[*RefusedError](err)
@@ -27,7 +49,7 @@ func (c *Client) preferManager(inManager, here func() (Capture, error)) (Capture
 		refused && !unserved && !errors.Is(err, ErrBusy) && !errors.Is(err, ErrTooLarge) {
 		return captured, err
 	}
-	captured, own := here()
+	captured, own := here(c)
 	if errors.Is(own, ErrForbidden) && !unserved {
 		return Capture{}, err // The manager's answer says more than that the user may not do without it.
 	}
@@ -61,15 +83,15 @@ func (c *Client) captureInManager(ctx context.Context, v *v1alpha1.View) (Captur
 	if answer.Basis.ViewUID != string(v.UID) {
 		return Capture{}, refuse(v1alpha1.ReasonBasisConflict, "", "another View has taken the name %q", v.Name)
 	}
-	captured := captureOf(answer.Basis, answer.Entries)
+	captured := captureOf(answer.Basis, answer.Entries, answer.WordsOnly)
 	if v.Spec.Budget != nil {
 		captured.Tokens, captured.Dropped = answer.Tokens, answer.Dropped
 	}
 	return captured, nil
 }
 
-func (c *Client) searchInManager(ctx context.Context, ref storage.Ref, id string, query Query) (Capture, error) {
-	answer, err := ask[shape.Hits](ctx, ref.InDataAPI(c.api.Post(), "search").Body(jsonBody(query.shape())))
+func (c *Client) searchInManager(ctx context.Context, ref storage.Ref, id string, q Query) (Capture, error) {
+	answer, err := ask[shape.Hits](ctx, ref.InDataAPI(c.api.Post(), "search").Body(jsonBody(q.shape())))
 	if err != nil {
 		return Capture{}, err
 	}
@@ -80,7 +102,7 @@ func (c *Client) searchInManager(ctx context.Context, ref storage.Ref, id string
 		answer.Hits[i].Source = ref.Name
 	}
 	source := view.WholeSource(ref.Name, answer.Basis.ID, answer.Basis.Sequence)
-	return captureOf(ViewBasis{Sources: []v1alpha1.SourceBasis{source}}, answer.Hits), nil
+	return captureOf(ViewBasis{Sources: []v1alpha1.SourceBasis{source}}, answer.Hits, answer.WordsOnly), nil
 }
 
 func (c *Client) searchAllInManager(ctx context.Context, namespace string, search shape.SearchAcross) (Capture, error) {
@@ -96,20 +118,21 @@ func (c *Client) searchAllInManager(ctx context.Context, namespace string, searc
 		}
 		entries[i], entries[i].Source = hit.Entry, hit.Name
 	}
-	return captureOf(basis, entries), nil
+	return captureOf(basis, entries, answer.WordsOnly), nil
 }
 
 func (q Query) shape() shape.Search {
-	return shape.Search{Query: q.Text, Limit: q.Limit, Where: q.Where}
+	return shape.Search{Query: q.Text, Limit: q.Limit, Where: q.Where, HalfLife: q.HalfLife}
 }
 
 // captureOf is DecodeCapture for the entries of the data API.
-func captureOf(basis ViewBasis, entries []shape.Entry) Capture {
-	captured := Capture{Basis: basis, Entries: make([]Entry, len(entries))}
+func captureOf(basis ViewBasis, entries []shape.Entry, wordsOnly []WordsOnly) Capture {
+	captured := Capture{Basis: basis, Entries: make([]Entry, len(entries)), WordsOnly: wordsOnly}
 	for i, e := range entries {
 		entry := Entry{
 			Member: Member{Source: e.Source, Key: e.Key}, MemoryID: e.ID, Content: e.Content, Role: Role(e.Role),
 			At: e.At, ExpiresAt: e.ExpiresAt, ETag: e.ETag, Score: e.Score, Clipped: e.Clipped, Erased: e.Erased,
+			WordScore: e.WordScore, MeaningScore: e.MeaningScore,
 		}
 		if len(e.Metadata) > 0 {
 			entry.Metadata, _ = value.Canonical(e.Metadata) // It was stored, so it is valid.

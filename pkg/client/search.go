@@ -21,14 +21,20 @@ type Query struct {
 	Limit int32
 	// Where is a CEL expression that narrows what is searched, as in a View's select.
 	Where string
+	// HalfLife, such as "30d", takes the place of the entity's spec.search.halfLife. With "0", age does not count.
+	HalfLife string
 }
 
 func (q Query) rule() view.Across {
-	return view.Across{Search: v1alpha1.SelectSearch{Query: q.Text, Limit: q.Limit}, Where: q.Where}
+	search := v1alpha1.SelectSearch{Query: q.Text, Limit: q.Limit, HalfLife: q.HalfLife}
+	return view.Across{Search: search, Where: q.Where}
 }
 
 // Search returns the items of a Memories or the messages of a Transcript that best match a query, best first.
 // Unlike a View's search, it gives the hits alone, without the rest of their tool groups.
+//
+// Only the manager has an embedder, so an entity with spec.search.semantic is searched there, with or without
+// [WithDataAPI]. If the manager does not serve this user, the search goes by words and says so in WordsOnly.
 func (c *Client) Search(ctx context.Context, kind v1alpha1.EntityKind, ref Ref, query Query) (Capture, error) {
 	if err := checkKind(kind); err != nil {
 		return Capture{}, err
@@ -45,7 +51,7 @@ func (c *Client) Search(ctx context.Context, kind v1alpha1.EntityKind, ref Ref, 
 		return Capture{}, ofArgument(err)
 	}
 	inManager := func() (Capture, error) { return c.searchInManager(ctx, ref.ofKind(kind), ref.ID, query) }
-	return c.preferManager(inManager, func() (Capture, error) {
+	return c.preferManager(inManager, func(c *Client) (Capture, error) {
 		found, err := c.captureHere(ctx, v, view.Options{HitsOnly: true})
 		if errors.Is(err, ErrTargetNotFound) {
 			return Capture{}, public(errGone(ref.ofKind(kind)))
@@ -77,7 +83,7 @@ func (c *Client) SearchAll(
 		})
 		return heads, err
 	}
-	return c.preferManager(inManager, func() (Capture, error) {
+	return c.preferManager(inManager, func(c *Client) (Capture, error) {
 		found, err := c.capturer.SearchAcross(ctx, namespace, list, query.rule(), view.Options{})
 		if err != nil {
 			return Capture{}, public(err)

@@ -42,6 +42,7 @@ var rows = []row{
 	{"capture", (*bench).capture},
 	{"search", (*bench).search},
 	{"across", (*bench).searchAcross},
+	{"hybrid", (*bench).hybrid},
 	{"mcp", (*bench).mcp},
 	{"bucket-write", onS3((*bench).bucketWrite)},
 	{"bucket-scale", onS3((*bench).bucketScale)},

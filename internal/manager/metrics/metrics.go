@@ -40,6 +40,13 @@ var (
 	bucketFailures = registered.NewCounterVec(prometheus.CounterOpts{
 		Name: "mnemo_bucket_failures_total", Help: "Requests to the bucket that failed.",
 	}, []string{"cause"})
+	embedderRequests = registered.NewHistogramVec(prometheus.HistogramOpts{
+		Name: "mnemo_embedder_request_duration_seconds", Help: "Time that one request to the embedder took.",
+		Buckets: prometheus.ExponentialBuckets(0.005, 3, 9),
+	}, []string{"purpose"})
+	embedderFailures = registered.NewCounterVec(prometheus.CounterOpts{
+		Name: "mnemo_embedder_failures_total", Help: "Requests to the embedder that failed.",
+	}, []string{"purpose"})
 	recordLag = registered.NewHistogram(prometheus.HistogramOpts{
 		Name: "mnemo_record_lag_seconds", Help: "Time from a commit to the creation of its Record.",
 		Buckets: prometheus.ExponentialBuckets(0.005, 3, 10),
@@ -51,6 +58,14 @@ func Admitted(resource string, took time.Duration, reason v1alpha1.Reason) {
 	admissions.WithLabelValues(resource).Observe(took.Seconds())
 	if reason != "" {
 		refusals.WithLabelValues(resource, string(reason)).Inc()
+	}
+}
+
+// EmbedderAnswered notes one request to the embedder.
+func EmbedderAnswered(purpose string, took time.Duration, failed bool) {
+	embedderRequests.WithLabelValues(purpose).Observe(took.Seconds())
+	if failed {
+		embedderFailures.WithLabelValues(purpose).Inc()
 	}
 }
 

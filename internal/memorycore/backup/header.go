@@ -15,6 +15,7 @@ import (
 	"github.com/mnemo-operator/mnemo/internal/memorycore/naming"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/records"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/search"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/transcript"
 )
 
@@ -136,7 +137,7 @@ func (r *Reader) decodeMember(name string, text jsontext.Value) error {
 		return decodeObject(name, text, &h.Annotations, "an object of strings")
 	case name == "settings":
 		return decodeObject(name, text, &h.Settings,
-			"an object with at most history, storage, ttlSecondsAfterLastWrite and deletionProtection, as in a spec")
+			"an object with at most history, search, storage, ttlSecondsAfterLastWrite and deletionProtection")
 	case name == "pendingContract":
 		return decodeObject(name, text, &h.PendingContract, "an object like contract")
 	case name == "version":
@@ -208,6 +209,9 @@ func (h Header) checkWithConfiguration() error {
 	}
 	if err := journal.CheckStorage("settings.storage", h.Settings.Storage); err != nil {
 		return err
+	}
+	if _, err := search.ParseSettings(h.Settings); err != nil {
+		return refusal.Under("settings", err)
 	}
 	return refusal.Under("settings", records.CheckSettings(h.Settings))
 }

@@ -6,6 +6,7 @@
 package budget
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -56,7 +57,7 @@ type Standing struct{ Total, Own Usage }
 // 750, when 250 are free. A second one stops at 187, when 63 are free, and a small one still has room after both.
 type Share int64
 
-// The shares of writers, and of stored Views, which give way first.
+// The shares of writers, and of stored Views and vectors, which give way first.
 const (
 	Writers Share = 3
 	Views   Share = 2
@@ -108,6 +109,18 @@ var ErrUnsettled = refusal.New(v1alpha1.ReasonBusy, "", "writes that are under w
 // Committed is the content that a write adds to a journal, which is stored again in a Record and replaced by a fold.
 func UsageOfWrite(before, after, committed int64) Usage {
 	return Usage{Stored: max(after-before, 0) + committed, Replaced: before + committed}
+}
+
+// UsageOfVectors is about what storing some vectors adds: they themselves, in base64, unless they go to the bucket,
+// and the head and the Pages that a new root replaces. If their length is not known yet, it is taken as a common one.
+func UsageOfVectors(state *v1alpha1.State, count, dimensions int) Usage {
+	const commonDimensions, perVector, perRoot = 768, 128, 32 << 10
+	usage := Usage{Replaced: int64(journal.Size(state.Journal))}
+	if state.Bucket == "" {
+		usage.Stored = int64(count * (cmp.Or(dimensions, commonDimensions)*4/3 + perVector))
+		usage.Replaced += perRoot
+	}
+	return usage
 }
 
 // The stored Views of a namespace may replace a quarter of the limit in a window, evenly, so that they slow

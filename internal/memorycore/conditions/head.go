@@ -34,7 +34,7 @@ var namespaceTerminating = Problem{
 
 // Findings is what the reconcilers of a head have run into. The head's status is made from it.
 type Findings struct {
-	Restoring, Damage, Folding, Recording, Erasing, Moving Problem
+	Restoring, Damage, Folding, Recording, Erasing, Moving, Embedding Problem
 	// Terminating is true once the namespace is being deleted.
 	Terminating bool
 	// Tidy is the settled mark of the head for which the cleanup last had nothing left to do.
@@ -57,7 +57,13 @@ func Reported(head v1alpha1.Head) Findings {
 	if head.GetState().Restoring {
 		return Findings{Restoring: cmp.Or(corrupt, reported(v1alpha1.ConditionReady, ReasonRestoring))}
 	}
+	var embedding Problem
+	if c := meta.FindStatusCondition(head.GetStatus().Conditions, v1alpha1.ConditionEmbedded); c != nil &&
+		c.Status == metav1.ConditionFalse {
+		embedding = Problem{c.Reason, c.Message}
+	}
 	return Findings{
+		Embedding:   embedding,
 		Damage:      corrupt,
 		Erasing:     reported(v1alpha1.ConditionErased, reasonErasureFailing),
 		Terminating: reported(v1alpha1.ConditionFolded, namespaceTerminating.Reason).Exists(),
@@ -110,6 +116,7 @@ func OfHead(state *v1alpha1.State, f Findings) []metav1.Condition {
 		moving := cmp.Or(f.Moving, Problem{"Moving", "The Pages are being moved; reads and writes go on"})
 		conditions = append(conditions, unless(moving, metav1.Condition{Type: v1alpha1.ConditionMoved}))
 	}
+	conditions = append(conditions, embedded(state, f)...)
 	switch {
 	case unready.Reason == reasonCorrupt, unready == namespaceTerminating:
 		return append(conditions, isTrue(v1alpha1.ConditionStalled, unready.Reason, unready.Message))

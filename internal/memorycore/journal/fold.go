@@ -119,8 +119,9 @@ func checkNextRoot(subject v1alpha1.Subject, state *v1alpha1.State, from, root s
 // The state must have been read after the Page was seen.
 //
 // A fold starts from the current root and needs a commit, so only the very next fold can be under way, and only
-// while the journal is not empty or the entity moves. Any other Page of a later fold is from a backup that read it
-// after its head.
+// while the journal is not empty, the entity moves or it awaits vectors. Any other Page of a later fold is from a
+// backup that read it after its head.
 func MayComeIntoUse(state *v1alpha1.State, page string) bool {
-	return naming.FoldNumber(page) == naming.FoldNumber(state.Root)+1 && (len(state.Journal) > 0 || state.Moving)
+	mayFold := len(state.Journal) > 0 || state.Moving || AwaitsVectors(state)
+	return mayFold && naming.FoldNumber(page) == naming.FoldNumber(state.Root)+1
 }

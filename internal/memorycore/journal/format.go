@@ -16,7 +16,7 @@ const (
 	// FirstFormat has items, messages, segments and receipts.
 	FirstFormat = 1
 	// LatestFormat adds expiry, at, the metadata of messages, redactions, retractions, gemini messages,
-	// whole values in Records, and Pages in a bucket.
+	// whole values in Records, Pages in a bucket, and the settings and vectors of search.
 	LatestFormat = 2
 )
 
@@ -40,7 +40,7 @@ func CheckStateFormat(state *v1alpha1.State) error {
 // FormatOfSettings is the format that an entity with these settings needs.
 func FormatOfSettings(s v1alpha1.Settings) int32 {
 	history := cmp.Or(s.History, &v1alpha1.History{})
-	return formatIf(s.TTLSecondsAfterLastWrite != nil || history.TTLSeconds != nil ||
+	return formatIf(s.TTLSecondsAfterLastWrite != nil || history.TTLSeconds != nil || s.Search != nil ||
 		s.Storage == v1alpha1.StorageBucket || slices.Contains(history.MetadataFields, WholeValues))
 }
 

@@ -1,27 +1,30 @@
-// Package search ranks texts against a query with BM25.
-//
-// An answer depends only on the texts that an Index holds, never on the order in which they came and went.
 package search
 
 import (
 	"encoding/binary"
 	"iter"
+	"math"
 	"slices"
+	"strings"
 )
 
 // Options say what an Index is for.
 type Options struct {
-	// Conversation makes each text gain from the texts around it. Each key must then be its position in decimal.
+	// Conversation makes each text gain from the texts around it. A hit's key is then its position in decimal.
 	Conversation bool
-	// Only, if set, is the one query that will be asked. The Index then keeps just what that needs,
-	// and gives the same answer. No key may be put twice or removed.
-	Only Terms
+	Language     Language
+	// Embeddings says that the Index is given those too.
+	Embeddings bool
+	// Only, if set, is the one Lookup that will be made. The Index then keeps just what that needs, and gives the same
+	// answer. No key may be removed or put twice, and a text's embedding must come right before it.
+	Only *Lookup
+	// Spell, if set, gives the key of a hit for the shorter one that its text was put with. Both must sort alike.
+	Spell func(key string) string
 }
 
 // Index is an inverted index of texts. Match may run beside another Match, but not beside a change.
 type Index struct {
-	conversation bool
-	only         []string
+	options Options
 	// places is kept only for a conversation.
 	places places
 
@@ -32,6 +35,8 @@ type Index struct {
 	// A document's number is its place in these two. Matches share the slice documents, so its elements never change.
 	documents []document
 	lengths   []int32
+	// meanings is used only with Embeddings.
+	meanings meanings
 
 	// live counts the texts that are held, and removed those that the postings still mention.
 	live, removed tally
@@ -42,6 +47,16 @@ type Index struct {
 type document struct {
 	key      string
 	position int64
+	// when is the time that its age counts from, in seconds since 1970.
+	when uint32
+	// asks marks a question.
+	asks bool
+}
+
+func documentOf(t Text) document {
+	// What is yet to happen is only as recent as its write, or one appointment would make all else look old.
+	when := min(max(min(t.At.Unix(), t.Written.Unix()), 0), math.MaxUint32)
+	return document{t.Key, t.Position, uint32(when), strings.ContainsAny(t.Content, "?？؟")}
 }
 
 type tally struct{ texts, terms int64 }
@@ -52,17 +67,14 @@ const gone = -1
 // What a term, a document and its entry in numbers take besides their text, with the slack of maps and slices.
 const (
 	termBytes     = 88
-	documentBytes = 36
+	documentBytes = 44
 	numberBytes   = 40
 	runBytes      = 48
 )
 
 // New returns an empty Index.
 func New(options Options) *Index {
-	return &Index{
-		conversation: options.Conversation, only: options.Only,
-		terms: map[string]*postings{}, numbers: map[string]uint32{},
-	}
+	return &Index{options: options, terms: map[string]*postings{}, numbers: map[string]uint32{}}
 }
 
 // Len is the number of texts.
@@ -70,31 +82,39 @@ func (x *Index) Len() int64 { return x.live.texts }
 
 // Bytes is about how much memory the Index holds.
 func (x *Index) Bytes() int64 {
-	return x.bytes + int64(termBytes*len(x.terms)+documentBytes*len(x.documents)+numberBytes*len(x.numbers)+
-		runBytes*len(x.places)+packedTermBytes*len(x.packed.entries))
+	return x.bytes + x.meanings.size() + int64(termBytes*len(x.terms)+documentBytes*len(x.documents)+
+		numberBytes*len(x.numbers)+runBytes*len(x.places)+packedTermBytes*len(x.packed.entries))
 }
 
-// Put adds a text, or replaces the one with this key. Of two equal hits, the lower position ranks first.
-func (x *Index) Put(key string, position int64, text string) {
-	x.Remove(key)
+// Put adds a text, or replaces the one with its key.
+func (x *Index) Put(t Text) {
+	x.Remove(t.Key)
 	x.unpack()
-	found := terms(text)
+	found := x.options.Language.terms(t.Content)
 	length := len(found)
 	x.live.texts++
 	x.live.terms += int64(length)
-	if x.conversation {
-		x.places = x.places.with(position)
+	if x.options.Conversation {
+		x.places = x.places.with(t.Position)
 	}
-	if x.only != nil {
+	if year, within := dateOf(t.At).terms(); year != "" {
+		found = append(append(found, year), within...)
+	}
+	only := x.options.Only
+	if only != nil {
 		found = slices.DeleteFunc(found, func(term string) bool {
-			_, asked := slices.BinarySearch(x.only, term)
+			_, asked := slices.BinarySearch(only.terms, term)
 			return !asked
 		})
-		if len(found) == 0 {
-			return
-		}
 	}
-	number := x.addDocument(document{key, position}, int32(length))
+	needed := only == nil || len(found) > 0
+	if x.options.Embeddings {
+		needed = x.meanings.add(t, only, needed)
+	}
+	if !needed {
+		return
+	}
+	number := x.addDocument(documentOf(t), int32(length))
 	for len(found) > 0 {
 		count := 1
 		for count < len(found) && found[count] == found[0] {
@@ -108,7 +128,7 @@ func (x *Index) Put(key string, position int64, text string) {
 func (x *Index) addDocument(d document, length int32) uint32 {
 	number := uint32(len(x.documents))
 	x.documents, x.lengths = append(x.documents, d), append(x.lengths, length)
-	if x.only == nil {
+	if x.options.Only == nil {
 		x.numbers[d.key] = number
 	}
 	x.bytes += int64(len(d.key))
@@ -137,7 +157,7 @@ func (x *Index) Remove(key string) {
 	x.live = tally{x.live.texts - 1, x.live.terms - length}
 	x.removed = tally{x.removed.texts + 1, x.removed.terms + length}
 	x.lengths[number] = gone
-	if x.conversation {
+	if x.options.Conversation {
 		x.places = x.places.without(x.documents[number].position)
 	}
 	delete(x.numbers, key)
@@ -150,8 +170,8 @@ func (x *Index) Remove(key string) {
 func (x *Index) compact() {
 	x.unpack()
 	old := *x
-	*x = *New(Options{Conversation: old.conversation})
-	x.live, x.places = old.live, old.places
+	*x = *New(old.options)
+	x.live, x.places, x.meanings = old.live, old.places, old.meanings.compacted(old.lengths)
 	renumbered := make([]uint32, len(old.documents))
 	for number, length := range old.lengths {
 		if length != gone {

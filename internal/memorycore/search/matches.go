@@ -3,6 +3,9 @@ package search
 import (
 	"math"
 	"slices"
+	"strconv"
+
+	"github.com/mnemo-operator/mnemo/internal/memorycore/vector"
 )
 
 // BM25's parameters, at the values that are usual for short passages.
@@ -11,62 +14,82 @@ const (
 	lengthWeight = 0.4 // b
 )
 
-// neighbourShares are the parts of its score that a message passes to those one and two places away.
-// An answer often has none of the words of the question before it.
-var neighbourShares = [...]float32{0.4, 0.2}
+// Lookup is what one pass of a search asks of an Index.
+type Lookup struct {
+	// terms are sorted.
+	terms []string
+	// space, if set, asks for the sum of the vectors in it, and probe for the closeness of each text.
+	space vector.Space
+	probe *probe
+}
 
-// Terms are the words of a query as an Index knows them.
-type Terms []string
-
-// ParseQuery returns the Terms of a query, which is plain text.
-func ParseQuery(query string) Terms { return slices.Compact(terms(query)) }
-
-// Matches is what an Index holds about one query. It stays valid while the Index changes.
+// Matches is what an Index holds about one Lookup. It stays valid while the Index changes.
 type Matches struct {
-	// Corpus describes the texts of that Index.
-	Corpus Corpus
-	// postings has an element for each term of the query.
-	postings  []postings
+	// corpus describes the texts of that Index.
+	corpus    corpus
+	postings  map[string]postings
 	documents []document
 	lengths   []int32
+	spell     func(key string) string
 	// places is set for a conversation that has messages.
 	places places
+	// closeness goes by document number. It is nil without a probe.
+	closeness  []float32
+	unembedded int64
 }
 
-// Corpus is what a score depends on besides its own text: how long texts are, and how rare each term is.
-// Scores that were made with the same Corpus compare, whichever Index their texts are in.
-type Corpus struct {
+// corpus is what a score depends on besides its own text: how long texts are, how rare each term is, and what they
+// mean on the whole. Scores that were made with the same corpus compare, whichever Index their texts are in.
+type corpus struct {
 	tally
-	// holders counts, for each term of the query, the texts that have it.
-	holders []int64
+	// holders counts, for each term of a Lookup, the texts that have it.
+	holders map[string]int64
+	vectors vector.Sum
 }
 
-// Add takes in other texts, which were matched with the same query.
-func (c *Corpus) Add(other Corpus) {
-	c.texts, c.terms = c.texts+other.texts, c.terms+other.terms
-	if c.holders == nil {
-		c.holders = make([]int64, len(other.holders))
+func corpusOf(all []Matches) corpus {
+	c := corpus{holders: map[string]int64{}}
+	for _, m := range all {
+		c.texts, c.terms = c.texts+m.corpus.texts, c.terms+m.corpus.terms
+		c.vectors.Include(m.corpus.vectors)
+		for term, count := range m.corpus.holders {
+			c.holders[term] += count
+		}
 	}
-	for i, count := range other.holders {
-		c.holders[i] += count
-	}
+	return c
 }
 
-// Match looks up the terms of a query.
-func (x *Index) Match(query Terms) Matches {
-	m := Matches{documents: x.documents, lengths: slices.Clone(x.lengths), places: x.places.numbered()}
-	m.Corpus.tally = x.live
-	for _, term := range query {
-		p := x.postingsOf(term)
-		m.postings, m.Corpus.holders = append(m.postings, p), append(m.Corpus.holders, x.holders(p))
+// rarity is BM25's inverse document frequency.
+func (c corpus) rarity(term string) float32 {
+	holders := float64(c.holders[term])
+	return float32(math.Log1p((float64(c.texts) - holders + 0.5) / (holders + 0.5)))
+}
+
+func (c corpus) meanLength() float32 { return float32(max(c.terms, 1)) / float32(max(c.texts, 1)) }
+
+// frequency is the other factor of BM25, for a term that a text of some length has count times.
+func frequency(count, length, meanLength float32) float32 {
+	return (saturation + 1) * count / (count + saturation*(1-lengthWeight+lengthWeight*length/meanLength))
+}
+
+// Match makes a Lookup.
+func (x *Index) Match(lookup Lookup) Matches {
+	m := Matches{
+		corpus: corpus{tally: x.live, holders: map[string]int64{}}, postings: map[string]postings{},
+		documents: x.documents, lengths: slices.Clone(x.lengths), spell: x.options.Spell, places: x.places.numbered(),
+	}
+	for _, term := range lookup.terms {
+		if p := x.postingsOf(term); p.count > 0 {
+			m.postings[term], m.corpus.holders[term] = p, x.holders(p)
+		}
+	}
+	if sum := x.meanings.sums[lookup.space]; sum != nil {
+		m.corpus.vectors.Include(*sum)
+	}
+	if lookup.probe != nil {
+		m.closeness, m.unembedded = x.meanings.measure(lookup.probe, x.lengths)
 	}
 	return m
-}
-
-// Rank scores every text against a query, which is plain text. The Ranking stays valid while the Index changes.
-func (x *Index) Rank(query string) Ranking {
-	m := x.Match(ParseQuery(query))
-	return m.Rank(m.Corpus)
 }
 
 // holders counts the texts that have a term.
@@ -82,9 +105,9 @@ func (x *Index) holders(p postings) int64 {
 	return holders
 }
 
-// Bytes is about how much memory the Matches keep in use, if their Index is gone.
+// Bytes is about how much memory the Matches and their Ranking keep in use, if their Index is gone.
 func (m Matches) Bytes() int64 {
-	const perTerm, perDocument = 40, 80
+	const perTerm, perDocument = 120, 96
 	size := perTerm*len(m.postings) + perDocument*len(m.documents)
 	for _, p := range m.postings {
 		size += len(p.data)
@@ -92,44 +115,33 @@ func (m Matches) Bytes() int64 {
 	return int64(size)
 }
 
-// Rank scores the texts as a part of a corpus, which must include their own.
-func (m Matches) Rank(corpus Corpus) Ranking {
-	scores := make([]float32, len(m.documents))
-	perTerm := float32(saturation * lengthWeight * float64(corpus.texts) / float64(max(corpus.terms, 1)))
-	for i, p := range m.postings {
-		holders := float64(corpus.holders[i])
-		weight := float32((saturation + 1) * math.Log1p((float64(corpus.texts)-holders+0.5)/(holders+0.5)))
+// key is that of a document as a hit has it.
+func (m Matches) key(d document) string {
+	switch {
+	case len(m.places) > 0:
+		return strconv.FormatInt(d.position, 10)
+	case m.spell != nil:
+		return m.spell(d.key)
+	}
+	return d.key
+}
+
+// score gives each document its BM25, as a part of a corpus that must include its own.
+func (m Matches) score(terms []term, c corpus) scores {
+	s := scores{Matches: m, words: make([]float32, len(m.documents)), found: make([]bool, len(m.documents))}
+	meanLength := c.meanLength()
+	for _, t := range terms {
+		p, held := m.postings[t.text]
+		if !held {
+			continue
+		}
+		weight := t.weight * c.rarity(t.text)
 		for number, count := range p.all() {
 			if length := m.lengths[number]; length != gone {
-				n := float32(count)
-				scores[number] += weight * n / (n + saturation*(1-lengthWeight) + perTerm*float32(length))
+				s.words[number] += weight * frequency(float32(count), float32(length), meanLength)
+				s.found[number] = s.found[number] || t.finds
 			}
 		}
 	}
-	if len(m.places) == 0 {
-		return Ranking{scores: scores, documents: m.documents}
-	}
-	r := Ranking{own: make([]float32, m.Corpus.texts), scores: make([]float32, m.Corpus.texts), places: m.places}
-	for number, score := range scores {
-		if score > 0 {
-			r.own[r.places.placeOf(m.documents[number].position)] = score
-		}
-	}
-	for at := range r.scores {
-		r.scores[at] = withNeighbours(r.own, at)
-	}
-	return r
-}
-
-func withNeighbours(own []float32, at int) float32 {
-	score := own[at]
-	for i, share := range neighbourShares {
-		if before := at - i - 1; before >= 0 {
-			score += share * own[before]
-		}
-		if after := at + i + 1; after < len(own) {
-			score += share * own[after]
-		}
-	}
-	return score
+	return s
 }

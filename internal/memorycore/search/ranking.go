@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"iter"
 	"slices"
-	"strconv"
 	"strings"
 )
 
@@ -14,25 +13,30 @@ type Hit struct {
 	Position int64
 	// Score is above zero. It compares only with the scores of the same search.
 	Score float64
+	// Words and Meaning are its two parts, in a search that went by both.
+	Words, Meaning float64
 }
 
 // Filter says whether a text is searched. One that is not is no hit, and passes nothing to its neighbours.
 // It is asked once at most for each text, best first, and only until the answer is certain.
 type Filter func(key string, position int64) (bool, error)
 
-// Ranking is the scores of all texts for one query.
+// Ranking is the scores of the texts of a Collection. It stays valid while their Index changes.
 type Ranking struct {
+	matches Matches
 	// scores goes by document number, or in a conversation by place.
-	scores    []float32
-	documents []document
-	// own is set in a conversation: each message's score without its neighbours'.
-	own    []float32
-	places places
+	scores []float32
+	// meaning goes the same way, and is what meaning gave each text itself. It is nil in a search by words alone.
+	meaning      []float32
+	conversation *conversation
 }
 
+// Unembedded counts the texts that a search by meaning could match only by their words.
+func (r Ranking) Unembedded() int64 { return r.matches.unembedded }
+
 type candidate struct {
-	at    int
-	score float32
+	at             int
+	score, meaning float32
 }
 
 // verdict is what a Filter has said about a text.
@@ -57,8 +61,7 @@ func (r Ranking) Top(limit int, keep Filter) iter.Seq2[Hit, error] {
 		// yieldAbove yields the hits that rank before c, and reports whether more are wanted.
 		yieldAbove := func(c candidate) bool {
 			for ; len(best) > 0 && r.compare(best[0], c) < 0; best, left = best[1:], left-1 {
-				d := r.document(best[0].at)
-				if !yield(Hit{Key: d.key, Position: d.position, Score: float64(best[0].score)}, nil) {
+				if !yield(r.hit(best[0]), nil) {
 					return false
 				}
 			}
@@ -71,7 +74,7 @@ func (r Ranking) Top(limit int, keep Filter) iter.Seq2[Hit, error] {
 				return
 			}
 			var err error
-			if c.score, err = r.filtered(c.at, keep, verdicts); err != nil {
+			if c, err = r.filtered(c, keep, verdicts); err != nil {
 				yield(Hit{}, err)
 				return
 			}
@@ -84,22 +87,28 @@ func (r Ranking) Top(limit int, keep Filter) iter.Seq2[Hit, error] {
 	}
 }
 
-func (r Ranking) document(at int) document {
-	if r.own != nil {
-		position := r.places.positionAt(at)
-		return document{strconv.FormatInt(position, 10), position}
+func (r Ranking) hit(c candidate) Hit {
+	var d document
+	if r.conversation != nil {
+		d.position = r.matches.places.positionAt(c.at)
+	} else {
+		d = r.matches.documents[c.at]
 	}
-	return r.documents[at]
+	hit := Hit{Key: r.matches.key(d), Position: d.position, Score: float64(c.score)}
+	if r.meaning != nil {
+		hit.Words, hit.Meaning = float64(max(c.score-c.meaning, 0)), float64(c.meaning)
+	}
+	return hit
 }
 
 func (r Ranking) compare(a, b candidate) int {
 	switch {
 	case a.score != b.score:
 		return cmp.Compare(b.score, a.score)
-	case r.own != nil:
+	case r.conversation != nil:
 		return cmp.Compare(a.at, b.at)
 	}
-	x, y := &r.documents[a.at], &r.documents[b.at]
+	x, y := &r.matches.documents[a.at], &r.matches.documents[b.at]
 	if x.position != y.position {
 		return cmp.Compare(x.position, y.position)
 	}
@@ -133,7 +142,7 @@ func (r Ranking) next(last *candidate, size int) []candidate {
 		if score == 0 || score < worst.score {
 			continue
 		}
-		c := candidate{at, score}
+		c := candidate{at: at, score: score}
 		if last != nil && r.compare(c, *last) <= 0 || r.compare(c, worst) > 0 {
 			continue
 		}
@@ -146,40 +155,30 @@ func (r Ranking) next(last *candidate, size int) []candidate {
 	return batch[:min(len(batch), size)]
 }
 
-// filtered is a text's score among those that the filter keeps.
-func (r Ranking) filtered(at int, keep Filter, verdicts []verdict) (float32, error) {
-	if keep == nil {
-		return r.scores[at], nil
-	}
-	ask := func(at int) (bool, error) {
-		if verdicts[at] != unasked {
-			return verdicts[at] == kept, nil
+// filtered gives a candidate its score among the texts that the filter keeps, and the part of it that meaning gave.
+func (r Ranking) filtered(c candidate, keep Filter, verdicts []verdict) (_ candidate, err error) {
+	isKept := func(at int) bool {
+		if keep != nil && verdicts[at] == unasked && err == nil {
+			var passes bool
+			hit := r.hit(candidate{at: at})
+			if passes, err = keep(hit.Key, hit.Position); passes {
+				verdicts[at] = kept
+			} else {
+				verdicts[at] = leftOut
+			}
 		}
-		d := r.document(at)
-		passes, err := keep(d.key, d.position)
-		verdicts[at] = leftOut
-		if passes {
-			verdicts[at] = kept
+		return keep == nil || verdicts[at] == kept
+	}
+	switch {
+	case !isKept(c.at):
+		c.score = 0
+	case r.conversation != nil:
+		shares := r.conversation.sharesOf(c.at, isKept)
+		if c.score = shares.of(r.conversation.own); r.meaning != nil {
+			c.meaning = shares.of(r.meaning)
 		}
-		return passes, err
+	case r.meaning != nil:
+		c.meaning = r.meaning[c.at]
 	}
-	if passes, err := ask(at); err != nil || !passes {
-		return 0, err
-	}
-	if r.own == nil {
-		return r.scores[at], nil
-	}
-	from := max(at-len(neighbourShares), 0)
-	around := slices.Clone(r.own[from:min(at+len(neighbourShares)+1, len(r.own))])
-	for i, score := range around {
-		if score == 0 {
-			continue
-		}
-		if passes, err := ask(from + i); err != nil {
-			return 0, err
-		} else if !passes {
-			around[i] = 0
-		}
-	}
-	return withNeighbours(around, at-from), nil
+	return c, err
 }

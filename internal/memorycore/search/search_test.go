@@ -11,22 +11,94 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"pgregory.net/rapid"
+
+	"github.com/mnemo-operator/mnemo/internal/memorycore/vector"
 )
 
-func indexOf(options Options, texts ...string) *Index {
-	x := New(options)
+// shelf is an Index with the texts and embeddings that it was given.
+type shelf struct {
+	*Index
+	halfLife   time.Duration
+	texts      map[string]Text
+	embeddings map[string]*vector.Embedding
+}
+
+func newShelf(options Options) *shelf {
+	return &shelf{Index: New(options), texts: map[string]Text{}, embeddings: map[string]*vector.Embedding{}}
+}
+
+func (s *shelf) add(t Text) {
+	s.texts[t.Key] = t
+	s.Put(t)
+}
+
+func (s *shelf) put(key string, position int64, content string) {
+	s.add(Text{Key: key, Position: position, Content: content})
+}
+
+func (s *shelf) remove(key string) {
+	delete(s.texts, key)
+	s.Remove(key)
+}
+
+func (s *shelf) collection() Collection {
+	return Collection{
+		Language: s.options.Language, HalfLife: s.halfLife,
+		Match: func(lookup Lookup) (Matches, error) { return s.Match(lookup), nil },
+		Read:  func(key string) (string, error) { return s.texts[key].Content, nil },
+	}
+}
+
+// scanned is the same texts in a new Index for each Lookup.
+func (s *shelf) scanned() Collection {
+	c := s.collection()
+	c.Match = func(lookup Lookup) (Matches, error) {
+		options := s.options
+		options.Only = &lookup
+		x := New(options)
+		for key, t := range s.texts {
+			if e := s.embeddings[key]; e != nil {
+				x.PutEmbedding(key, e)
+			}
+			x.Put(t)
+		}
+		return x.Match(lookup), nil
+	}
+	return c
+}
+
+func rankIn(c Collection, query Query) Ranking {
+	rankings, err := Rank(query, c)
+	if err != nil {
+		panic(err)
+	}
+	return rankings[0]
+}
+
+func rank(s *shelf, query string) Ranking { return rankIn(s.collection(), Query{Text: query}) }
+
+func first(r Ranking, limit int) (hits []Hit) {
+	for hit := range r.Top(limit, nil) {
+		hits = append(hits, hit)
+	}
+	return hits
+}
+
+func indexOf(options Options, texts ...string) *shelf {
+	x := newShelf(options)
 	for i, text := range texts {
-		x.Put(strconv.Itoa(i), int64(i), text)
+		x.put(strconv.Itoa(i), int64(i), text)
 	}
 	return x
 }
 
-func top(t testing.TB, x *Index, query string, limit int, keep Filter) []Hit {
+func top(t testing.TB, x *shelf, query string, limit int, keep Filter) []Hit {
 	t.Helper()
 	var hits []Hit
-	for hit, err := range x.Rank(query).Top(limit, keep) {
+	for hit, err := range rank(x, query).Top(limit, keep) {
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -71,7 +143,7 @@ func TestWordsMatchInTheirOtherForms(t *testing.T) {
 		{"", "", false},
 	} {
 		if found := len(top(t, indexOf(Options{}, c.text), c.query, 1, nil)) == 1; found != c.found {
-			t.Errorf("%q in %q: found is %v; terms %q", c.query, c.text, found, terms(c.text))
+			t.Errorf("%q in %q: found is %v; terms %q", c.query, c.text, found, english.terms(c.text))
 		}
 	}
 }
@@ -84,8 +156,8 @@ func TestTheBestMatchComesFirstAndTiesKeepTheirOrder(t *testing.T) {
 }
 
 func TestAScoreIsBM25(t *testing.T) {
-	hits := top(t, indexOf(Options{}, "pump pump valve", "valve", "tank tank"), "pump", math.MaxInt, nil)
-	want := math.Log(1+2.5/1.5) * 2 * 1.9 / (2 + 0.9*(0.6+0.4*3/2))
+	hits := top(t, indexOf(Options{}, "pump pump", "valve", "tank tank tank"), "pump", math.MaxInt, nil)
+	want := math.Log(1+2.5/1.5) * 2 * 1.9 / (2 + 0.9*(0.6+0.4*2/2))
 	if len(hits) != 1 || math.Abs(hits[0].Score-want) > 1e-6 {
 		t.Errorf("got %v, want one hit with %f", hits, want)
 	}
@@ -93,7 +165,7 @@ func TestAScoreIsBM25(t *testing.T) {
 
 func TestAMessageGainsOnlyFromNeighboursThatAreSearched(t *testing.T) {
 	x := indexOf(Options{Conversation: true}, "hello", "hi", "fine", "which city?", "Lyon", "nice", "bye")
-	if got := keys(top(t, x, "city", 10, nil)); got != "3 2 4 1 5" {
+	if got := keys(top(t, x, "city", 10, nil)); got != "3 4 2 1 5" {
 		t.Errorf("got %s", got)
 	}
 	if got := top(t, x, "city", 10, func(_ string, position int64) (bool, error) { return position != 3, nil }); len(got) != 0 {
@@ -103,26 +175,26 @@ func TestAMessageGainsOnlyFromNeighboursThatAreSearched(t *testing.T) {
 
 func TestAConversationWithGapsRanksAsIfTheyWereClosed(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		x, texts := New(Options{Conversation: true}), map[int64]string{}
+		x, texts := newShelf(Options{Conversation: true}), map[int64]string{}
 		positions := rapid.Map(rapid.Int64Range(0, 30), func(n int64) int64 { return n + n/20*1e11 })
 		for _, position := range rapid.SliceOfN(positions, 1, 80).Draw(t, "positions") {
 			key := strconv.FormatInt(position, 10)
 			if texts[position] = rapid.SampledFrom([]string{"", "city", "lyon city", "bye"}).Draw(t, "text"); texts[position] == "" {
 				delete(texts, position)
-				x.Remove(key)
+				x.remove(key)
 			} else {
-				x.Put(key, position, texts[position])
+				x.put(key, position, texts[position])
 			}
 		}
-		closed, order := New(Options{Conversation: true}), slices.Sorted(maps.Keys(texts))
+		closed, order := newShelf(Options{Conversation: true}), slices.Sorted(maps.Keys(texts))
 		for i, position := range order {
-			closed.Put(strconv.Itoa(i), int64(i), texts[position])
+			closed.put(strconv.Itoa(i), int64(i), texts[position])
 		}
 		var got, want []string
-		for hit := range x.Rank("city").Top(100, nil) {
+		for hit := range rank(x, "city").Top(100, nil) {
 			got = append(got, fmt.Sprint(hit.Key, hit.Score))
 		}
-		for hit := range closed.Rank("city").Top(100, nil) {
+		for hit := range rank(closed, "city").Top(100, nil) {
 			place, _ := strconv.Atoi(hit.Key)
 			want = append(want, fmt.Sprint(strconv.FormatInt(order[place], 10), hit.Score))
 		}
@@ -142,7 +214,7 @@ func TestAFilterIsAskedOnlyAsFarAsNeededAndItsErrorIsReturned(t *testing.T) {
 		t.Errorf("got %s after %d questions", got, asked)
 	}
 	var failure error
-	for _, err := range x.Rank("valve").Top(1, func(string, int64) (bool, error) { return true, errors.ErrUnsupported }) {
+	for _, err := range rank(x, "valve").Top(1, func(string, int64) (bool, error) { return true, errors.ErrUnsupported }) {
 		failure = err
 	}
 	if !errors.Is(failure, errors.ErrUnsupported) {
@@ -161,33 +233,39 @@ func prose(random *rand.Rand, vocabulary uint64, words int) string {
 }
 
 func TestAnAnswerDoesNotDependOnHistory(t *testing.T) {
-	random := rand.New(rand.NewPCG(1, 2))
-	x, held := New(Options{}), map[int64]string{}
-	for step := range 3000 {
-		if at := random.Int64N(60); random.IntN(3) == 0 {
-			x.Remove(fmt.Sprint(at))
-			delete(held, at)
-		} else {
-			held[at] = prose(random, 30, random.IntN(8))
-			x.Put(fmt.Sprint(at), at, held[at])
+	for _, conversation := range []bool{false, true} {
+		random, x := rand.New(rand.NewPCG(1, 2)), newShelf(Options{Conversation: conversation, Embeddings: true})
+		x.halfLife = time.Hour
+		for step := range 3000 {
+			at := random.Int64N(90)
+			switch key := fmt.Sprint(at); random.IntN(5) {
+			case 0:
+				x.remove(key)
+				x.embed(key)
+			case 1, 2:
+				written := time.Unix(random.Int64N(20_000), 0)
+				x.add(Text{key, at, prose(random, 30, random.IntN(8)), written, written})
+			default:
+				x.embed(key)
+			}
+			if random.IntN(4) == 0 {
+				x.Pack()
+			}
+			if step%10 > 0 {
+				continue
+			}
+			query := Query{Text: prose(random, 30, 3)}
+			if step%20 == 0 {
+				query = byMeaning(query.Text)
+			}
+			got, want := rankIn(x.collection(), query), rankIn(x.scanned(), query)
+			if !slices.Equal(first(got, 20), first(want, 20)) || got.Unembedded() != want.Unembedded() {
+				t.Fatalf("step %d: got %v, want %v", step, first(got, 20), first(want, 20))
+			}
 		}
-		if random.IntN(4) == 0 {
-			x.Pack()
+		if len(x.documents) > 2*len(x.texts) {
+			t.Errorf("%d documents are kept for %d texts", len(x.documents), len(x.texts))
 		}
-		if step%10 > 0 {
-			continue
-		}
-		query := prose(random, 30, 3)
-		fresh := New(Options{Only: ParseQuery(query)})
-		for at, text := range held {
-			fresh.Put(fmt.Sprint(at), at, text)
-		}
-		if got, want := top(t, x, query, 20, nil), top(t, fresh, query, 20, nil); !slices.Equal(got, want) {
-			t.Fatalf("step %d: got %v, want %v", step, got, want)
-		}
-	}
-	if len(x.documents) > 2*len(held) {
-		t.Errorf("%d documents are kept for %d texts", len(x.documents), len(held))
 	}
 }
 
@@ -210,7 +288,7 @@ func TestAFilteredConversationRanksAsIfEveryMessageWereChecked(t *testing.T) {
 
 func TestALongRunGivesShortTerms(t *testing.T) {
 	for _, unit := range []string{"a", "_", "a.", "1,", "語", "\u0301", "é", "'", "🇫", "ア"} {
-		for _, term := range terms(strings.Repeat(unit, 100_000/len(unit))) {
+		for _, term := range english.terms(strings.Repeat(unit, 100_000/len(unit))) {
 			if len(term) > maxWordBytes {
 				t.Fatalf("a run of %q has a term of %d bytes", unit, len(term))
 			}
@@ -218,10 +296,10 @@ func TestALongRunGivesShortTerms(t *testing.T) {
 	}
 }
 
-func fill(options Options, texts int) *Index {
-	random, x := rand.New(rand.NewPCG(5, 6)), New(options)
+func fill(options Options, texts int) *shelf {
+	random, x := rand.New(rand.NewPCG(5, 6)), newShelf(options)
 	for i := range texts {
-		x.Put(strconv.Itoa(i), int64(i), prose(random, 20_000, 25))
+		x.put(strconv.Itoa(i), int64(i), prose(random, 20_000, 25))
 	}
 	return x
 }
@@ -236,6 +314,7 @@ func TestBytesIsCloseToTheMemoryHeld(t *testing.T) {
 	}
 	before := heap()
 	x := fill(Options{}, 10_000)
+	x.texts = nil
 	if held := heap() - before; held > x.Bytes()*5/4 || held < x.Bytes()*3/4 {
 		t.Errorf("the heap grew by %d bytes, and Bytes says %d", held, x.Bytes())
 	}

@@ -1,6 +1,7 @@
 package transcript
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
@@ -87,6 +88,19 @@ func (c Content) Text() string {
 		}
 	}
 	return strings.Join(lines, "\n")
+}
+
+// SearchText is Text with the escapes in JSON arguments and results decoded.
+func (c Content) SearchText() string {
+	decoded := Content{Parts: slices.Clone(c.Parts)}
+	for i, part := range c.Parts {
+		if tool, arguments, found := strings.Cut(part.Text, "("); found && part.Kind == PartCall {
+			decoded.Parts[i].Text = tool + "(" + jsontree.Unescape(arguments)
+		} else {
+			decoded.Parts[i].Text = jsontree.Unescape(part.Text)
+		}
+	}
+	return decoded.Text()
 }
 
 // Calls lists the ids of the tool calls that the message makes.

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"slices"
 	"sort"
-	"strconv"
 	"strings"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
@@ -31,7 +30,7 @@ func (a Across) Validate() error {
 	return ofArgument(validateSelect(Memories, rule, expression.NewBudget(startingCost, nil)))
 }
 
-// ofArgument makes the refusal of a select name just query, limit or where, since the caller wrote no select.
+// ofArgument makes the refusal of a select name just an argument, such as limit, since the caller wrote no select.
 func ofArgument(err error) error {
 	refused, ok := errors.AsType[*refusal.Error](err)
 	if !ok {
@@ -51,11 +50,11 @@ type sourceHit struct {
 // Capture returns the best hits of all the sources, whose scores must compare. Of equal hits, that of the earlier
 // source comes first. The basis lists only the sources that have a hit.
 func (a Across) Capture(sources []NamedSource, options Options) (v1alpha1.Capture, error) {
-	best, err := a.best(sources, options.Done)
+	best, notes, err := a.best(sources, options.Done)
 	if err != nil {
 		return v1alpha1.Capture{}, ofArgument(err)
 	}
-	found := v1alpha1.Capture{Basis: &v1alpha1.ViewBasis{}, Count: int64(len(best))}
+	found := v1alpha1.Capture{Basis: &v1alpha1.ViewBasis{}, Count: int64(len(best)), WordsOnly: notes}
 	size, listed := totals{maxBytes: options.MaxBytes}, map[int]bool{}
 	for _, hit := range best {
 		source := sources[hit.source]
@@ -64,7 +63,7 @@ func (a Across) Capture(sources []NamedSource, options Options) (v1alpha1.Captur
 			return v1alpha1.Capture{}, err
 		}
 		entry := encode(source.Name, item)
-		entry.Score = formatScore(hit.Score)
+		hit.mark(&entry)
 		if err := size.addBytes(entry); err != nil {
 			return v1alpha1.Capture{}, err
 		}
@@ -83,16 +82,18 @@ func (a Across) Capture(sources []NamedSource, options Options) (v1alpha1.Captur
 }
 
 // best takes the hits of each source only for as long as they outrank the worst that is kept.
-func (a Across) best(sources []NamedSource, done <-chan struct{}) (best []sourceHit, _ error) {
+func (a Across) best(
+	sources []NamedSource, done <-chan struct{},
+) (best []sourceHit, notes []v1alpha1.WordsOnly, _ error) {
 	filter, err := newFilter(v1alpha1.Select{Where: a.Where}, expression.NewBudget(startingCost, done))
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	limit := int(cmp.Or(a.Search.Limit, defaultHits))
 	for i, source := range sources {
 		size, err := source.Len()
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		keep := func(id string) (bool, error) {
 			if filter == nil {
@@ -107,9 +108,10 @@ func (a Across) best(sources []NamedSource, done <-chan struct{}) (best []source
 		if size == 0 {
 			continue
 		}
-		for hit, err := range source.Search(Query{Text: a.Search.Query, Limit: limit, To: size, Keep: keep}) {
+		query := Query{Text: a.Search.Query, Limit: limit, To: size, Keep: keep, Note: noteIn(&notes, source.Name)}
+		for hit, err := range source.Search(query) {
 			if err != nil {
-				return nil, err
+				return nil, nil, err
 			}
 			place := sort.Search(len(best), func(at int) bool { return best[at].Score < hit.Score })
 			if place == limit {
@@ -118,7 +120,5 @@ func (a Across) best(sources []NamedSource, done <-chan struct{}) (best []source
 			best = slices.Insert(best, place, sourceHit{hit, i})[:min(len(best)+1, limit)]
 		}
 	}
-	return best, nil
+	return best, notes, nil
 }
-
-func formatScore(score float64) string { return strconv.FormatFloat(score, 'g', 6, 64) }

@@ -50,6 +50,8 @@ type part struct {
 	opener int64
 	// said holds the members that are messages, if there is a budget.
 	said []transcript.Message
+	// wordsOnly is what its search has noted.
+	wordsOnly []v1alpha1.WordsOnly
 }
 
 // placedEntry is an entry with its position in its source.
@@ -84,9 +86,13 @@ func Assemble(v *v1alpha1.View, sources []Source, options Options) (v1alpha1.Cap
 		}
 	}
 	entries := a.entries()
-	return v1alpha1.Capture{
+	captured := v1alpha1.Capture{
 		Basis: &basis, Entries: entries, Count: int64(len(entries)), Tokens: a.totals.tokens, Dropped: a.dropped,
-	}, nil
+	}
+	for _, p := range a.parts {
+		captured.WordsOnly = append(captured.WordsOnly, p.wordsOnly...)
+	}
+	return captured, nil
 }
 
 // allows reports whether a group may be shown: it must be complete, and none of its items may be excluded.
@@ -191,8 +197,8 @@ func (p *part) place(g group, item Item) placedEntry {
 	if item.Message != nil && p.scope.whole() {
 		entry.position = item.Message.Index // the messages of two groups may alternate
 	}
-	if score, hit := g.scores[item.id()]; hit {
-		entry.Score = formatScore(score)
+	if hit, isHit := g.scores[item.id()]; isHit {
+		hit.mark(&entry.Entry)
 	}
 	return entry
 }

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"k8s.io/utils/ptr"
+
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
 )
@@ -69,4 +71,19 @@ func SourceBasis(basis v1alpha1.ViewBasis, name string) (v1alpha1.SourceBasis, b
 		return v1alpha1.SourceBasis{}, false
 	}
 	return basis.Sources[at], true
+}
+
+// MayHaveChanged reports whether a capture may differ between two versions of a head. Besides a commit, the settings
+// and the vectors of a search can do that.
+func MayHaveChanged(before, after v1alpha1.Head) bool {
+	old, next := before.GetState(), after.GetState()
+	return old.Sequence != next.Sequence || next.Vectors != nil && old.Root != next.Root ||
+		!ptr.Equal(before.GetSettings().Search, after.GetSettings().Search)
+}
+
+// LacksEmbedder reports whether a capture would be better once the embedder answers again, which no head announces.
+func LacksEmbedder(c v1alpha1.Capture) bool {
+	return slices.ContainsFunc(c.WordsOnly, func(note v1alpha1.WordsOnly) bool {
+		return note.Reason == v1alpha1.ReasonEmbedderUnavailable
+	})
 }

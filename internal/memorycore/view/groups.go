@@ -32,8 +32,8 @@ type group struct {
 	waiting int
 	// outside counts the messages that the scope cuts off, which ids leaves out.
 	outside int
-	// scores has the score of each hit, by id, if the group comes from a search.
-	scores map[string]float64
+	// scores has each hit, by id, if the group comes from a search.
+	scores map[string]Hit
 }
 
 func (g group) empty() bool { return len(g.ids) == 0 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
+	ranking "github.com/mnemo-operator/mnemo/internal/memorycore/search"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/transcript"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/value"
 )
@@ -16,16 +17,29 @@ const (
 	maxHits       = 1000
 	defaultHits   = 10
 	maxQueryBytes = 4096
+	maxNotes      = 32
 )
 
 func validateSearch(rule v1alpha1.SelectSearch) error {
 	if rule.Limit < 0 || rule.Limit > maxHits {
 		return refusal.Invalid("select.search.limit", "must be from 1 to %d", maxHits)
 	}
+	if _, err := ranking.ParseHalfLife(rule.HalfLife); err != nil {
+		return refusal.Under("select.search.halfLife", err)
+	}
 	if err := value.CheckNote("select.search.query", rule.Query, maxQueryBytes); err != nil {
 		return err
 	}
 	return value.CheckContent("select.search.query", rule.Query)
+}
+
+// noteIn returns the Note of a Query in a source. A search of many sources lists only the first that need one.
+func noteIn(notes *[]v1alpha1.WordsOnly, source string) func(v1alpha1.WordsOnly) {
+	return func(note v1alpha1.WordsOnly) {
+		if note.Source = source; len(*notes) < maxNotes {
+			*notes = append(*notes, note)
+		}
+	}
 }
 
 // search holds the candidates of a select with a search: the hits that the rest of the select allows, best first.
@@ -40,7 +54,7 @@ type search struct {
 
 	// hits holds the ids that next has not returned, either in their turn or in the group of a better hit.
 	hits   []string
-	scores map[string]float64
+	scores map[string]Hit
 	// full means that the hits are already more than the capture can return. Further hits are only counted, in unread.
 	// They are not read, so that count includes those that the filter or their tool groups would rule out.
 	full   bool
@@ -49,12 +63,13 @@ type search struct {
 
 // newSearch runs the search. Spent is what the capture has taken before its selections.
 func newSearch(rule v1alpha1.SelectSearch, within *walk, hitsOnly bool, spent totals) (*search, error) {
-	s := &search{within: within, grouped: within.scope.hasMessages() && !hitsOnly, scores: map[string]float64{}}
+	s := &search{within: within, grouped: within.scope.hasMessages() && !hitsOnly, scores: map[string]Hit{}}
 	query, err := s.narrow()
 	if err != nil || query.From >= query.To {
 		return s, err
 	}
 	query.Text, query.Limit, query.Keep = rule.Query, int(cmp.Or(rule.Limit, defaultHits)), s.keeps
+	query.HalfLife, query.Note = rule.HalfLife, noteIn(&within.wordsOnly, within.scope.spec.Name)
 	weighed := 0
 	for hit, err := range within.scope.source.Search(query) {
 		if err != nil {
@@ -64,7 +79,7 @@ func newSearch(rule v1alpha1.SelectSearch, within *walk, hitsOnly bool, spent to
 			s.unread++
 			continue
 		}
-		s.hits, s.scores[hit.ID] = append(s.hits, hit.ID), hit.Score
+		s.hits, s.scores[hit.ID] = append(s.hits, hit.ID), hit
 		// Once the capture has read much, the hits are weighed, so that the filter reads none that cannot be returned.
 		for ; !within.scope.reads.mayCount() && !s.full && weighed < len(s.hits); weighed++ {
 			if s.full, err = s.fills(&spent, s.hits[weighed]); err != nil {

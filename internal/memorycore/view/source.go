@@ -2,6 +2,7 @@ package view
 
 import (
 	"iter"
+	"strconv"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
@@ -13,14 +14,29 @@ type Query struct {
 	Text     string
 	Limit    int
 	From, To int64
+	// HalfLife, unless it is empty, takes the place of the source's own.
+	HalfLife string
 	// Keep says whether the item with an id is searched.
 	Keep func(id string) (bool, error)
+	// Note is told if the search should have gone by meaning and did not. It fills in the Source.
+	Note func(v1alpha1.WordsOnly)
 }
 
 // Hit is an item that a search found.
 type Hit struct {
 	ID    string
 	Score float64
+	// Words and Meaning are the parts of Score, in a search that went by both.
+	Words, Meaning float64
+}
+
+// mark puts the scores on the hit's entry.
+func (h Hit) mark(entry *v1alpha1.Entry) {
+	format := func(score float64) string { return strconv.FormatFloat(score, 'g', 6, 64) }
+	entry.Score = format(h.Score)
+	if h.Words+h.Meaning > 0 {
+		entry.WordScore, entry.MeaningScore = format(h.Words), format(h.Meaning)
+	}
 }
 
 // Source is a whole source at one version, which it keeps for as long as it is used. It hands out values one at

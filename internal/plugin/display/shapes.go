@@ -48,6 +48,7 @@ func EntriesOf(capture client.Capture) []shape.Entry {
 		shown[i] = shape.Entry{
 			Source: e.Source, Key: e.Key, ID: e.MemoryID, Score: e.Score, Said: saidOf(e.Role, e.Content, m),
 			Metadata: e.Metadata, Clipped: e.Clipped, Erased: e.Erased,
+			WordScore: e.WordScore, MeaningScore: e.MeaningScore,
 			Traits: shape.Traits{At: e.At, ExpiresAt: e.ExpiresAt, ETag: e.ETag, Redacted: m.Redacted},
 		}
 	}
@@ -58,7 +59,7 @@ func EntriesOf(capture client.Capture) []shape.Entry {
 // So it calls pace before each entry, which may wait, and whose error ends the work.
 func CaptureOf(capture client.Capture, pace func() error) (shape.Capture, error) {
 	shown := shape.Capture{Basis: capture.Basis, Entries: EntriesOf(capture), Tokens: capture.Tokens}
-	shown.Dropped = capture.Dropped
+	shown.Dropped, shown.WordsOnly = capture.Dropped, capture.WordsOnly
 	for _, e := range capture.Entries {
 		if capture.Tokens > 0 || e.Erased {
 			continue
@@ -79,6 +80,7 @@ func HitsOf(found client.Capture, err error) (shape.Hits, error) {
 	}
 	source := found.Basis.Sources[0]
 	hits := shape.Hits{Basis: shape.Basis{ID: source.ID, Sequence: source.Version}, Hits: EntriesOf(found)}
+	hits.WordsOnly = found.WordsOnly
 	for i := range hits.Hits {
 		hits.Hits[i].Source = ""
 	}
@@ -94,5 +96,5 @@ func NamedHitsOf(found client.Capture, err error) (shape.NamedHits, error) {
 		basis := shape.Basis{ID: source.ID, Sequence: source.Version}
 		hits = append(hits, shape.NamedHit{Name: source.Name, Basis: basis, Entry: e})
 	}
-	return shape.NamedHits{Hits: hits}, err
+	return shape.NamedHits{Hits: hits, WordsOnly: found.WordsOnly}, err
 }

@@ -4,7 +4,6 @@ package index
 import (
 	"context"
 	"errors"
-	"iter"
 	"sync"
 
 	"github.com/jellydator/ttlcache/v3"
@@ -30,6 +29,13 @@ type Cache struct {
 type key struct {
 	storage.Ref
 	uid types.UID
+	contents
+}
+
+// contents is what an index holds of its entity. One with other contents is built anew.
+type contents struct {
+	language   search.Language
+	embeddings bool
 }
 
 type entry struct {
@@ -55,45 +61,29 @@ func New(limit int64) *Cache {
 	return &Cache{limit: limit, entries: ttlcache.New(ttlcache.WithMaxCost(uint64(max(limit, 1)), weigh))}
 }
 
-// Query is one search. For an item, the key is its id and the position its CreatedSequence;
-// for a message both are its index.
-type Query struct {
-	Text  string
-	Limit int
-	// Keep, if set, narrows the search. It runs under no lock, and may read the Snapshot.
-	Keep search.Filter
-	// Hold, if set, is told how many bytes the search holds outside the Cache, as they grow. Its error ends the search.
-	Hold func(bytes int64) error
-}
-
-// Search yields the best hits among the items or messages of a Snapshot, exactly as they are in it.
-func (c *Cache) Search(ctx context.Context, snapshot *storage.Snapshot, query Query) iter.Seq2[search.Hit, error] {
-	return func(yield func(search.Hit, error) bool) {
-		if query.Text == "" {
-			return
+// Collection is the items or messages of a Snapshot, exactly as they are in it, for one search.
+// Hold is told how many bytes a pass of that search holds outside the Cache, as they grow. Its error ends the search.
+func (c *Cache) Collection(
+	ctx context.Context, snapshot *storage.Snapshot, settings search.Settings, hold func(bytes int64) error,
+) search.Collection {
+	k := key{storage.RefOf(snapshot.Head), snapshot.Head.GetUID(), contents{settings.Language, settings.Semantic}}
+	match := func(lookup search.Lookup) (search.Matches, error) {
+		matches, err := c.lookUp(ctx, k, snapshot, lookup)
+		if errors.Is(err, errTooLarge) || errors.Is(err, errEvicted) {
+			return scan(ctx, snapshot, k.contents, lookup, hold)
 		}
-		matches, err := c.Match(ctx, snapshot, search.ParseQuery(query.Text), query.Hold)
-		if err != nil {
-			yield(search.Hit{}, err)
-			return
-		}
-		matches.Top(matches.Corpus, query.Limit, query.Keep)(yield)
+		return matches, err
 	}
+	read := func(key string) (string, error) {
+		text, _, err := snapshot.Text(ctx, key)
+		return text.Content, err
+	}
+	return search.Collection{Language: settings.Language, HalfLife: settings.HalfLife, Match: match, Read: read}
 }
 
-// Match is the first half of Search, for a caller that ranks several entities together. Hold is as in a Query.
-func (c *Cache) Match(
-	ctx context.Context, snapshot *storage.Snapshot, terms search.Terms, hold func(bytes int64) error,
-) (Matches, error) {
-	matches, err := c.lookUp(ctx, snapshot, terms)
-	if errors.Is(err, errTooLarge) || errors.Is(err, errEvicted) {
-		return scan(ctx, snapshot, terms, hold)
-	}
-	return Matches{Matches: matches}, err
-}
-
-func (c *Cache) lookUp(ctx context.Context, snapshot *storage.Snapshot, terms search.Terms) (search.Matches, error) {
-	k := key{storage.RefOf(snapshot.Head), snapshot.Head.GetUID()}
+func (c *Cache) lookUp(
+	ctx context.Context, k key, snapshot *storage.Snapshot, lookup search.Lookup,
+) (search.Matches, error) {
 	e := c.entry(k)
 	if err := e.lock.Acquire(ctx, 1); err != nil {
 		return search.Matches{}, err
@@ -104,10 +94,10 @@ func (c *Cache) lookUp(ctx context.Context, snapshot *storage.Snapshot, terms se
 		return search.Matches{}, errTooLarge
 	}
 	e.tooLargeAt = 0
-	err := e.update(ctx, snapshot, func(bytes int64) error { return c.resize(k, e, entryBytes+bytes) })
+	err := e.update(ctx, snapshot, k.contents, func(bytes int64) error { return c.resize(k, e, entryBytes+bytes) })
 	switch {
 	case err == nil:
-		return e.index.Match(terms), nil
+		return e.index.Match(lookup), nil
 	case errors.Is(err, errEvicted):
 		e.outlinedIndex = outlinedIndex{}
 	case errors.Is(err, errTooLarge):

@@ -86,6 +86,16 @@ func (t *Turn) add(bytes int64) {
 	t.queue.bytes += bytes
 }
 
+// Waited tells the Turn that the job has just spent some time waiting, which is not work.
+func (t *Turn) Waited(span time.Duration) {
+	if t == nil {
+		return
+	}
+	t.pacing.Lock()
+	defer t.pacing.Unlock()
+	t.paced = t.paced.Add(span)
+}
+
 // Pace is for a job to call between small steps. It fails once the context has ended, and it pauses while the
 // running jobs together work more than their processors allow: three jobs on one processor each pause for two
 // thirds of the time. A slice is counted after it has run, so a job that waits for I/O has reserved nothing.

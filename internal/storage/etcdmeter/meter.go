@@ -116,6 +116,13 @@ func (m *Meter) BookView(namespace, name string, bytes int) error {
 	return nil
 }
 
+// CheckVectors refuses to store vectors of some cost in a namespace. Like Views, they give way to writers.
+func (m *Meter) CheckVectors(namespace string, cost budget.Usage) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.admit(Object{Resource: "pages", Namespace: namespace}, cost, budget.Views)
+}
+
 // Stored is the size of the objects of one resource in a namespace.
 func (m *Meter) Stored(resource, namespace string) int64 {
 	m.mu.Lock()

@@ -324,6 +324,39 @@ spec:
                         the request comes from.
                       maxLength: 4096
                       type: string
+                    vectors:
+                      description: vectors stores or removes vectors.
+                      properties:
+                        from:
+                          description: from is the root that the change started from.
+                            It is refused if the root has changed.
+                          maxLength: 253
+                          type: string
+                        root:
+                          description: root is the new root, under the number of the
+                            next fold. Without it, only state.vectors changes.
+                          maxLength: 253
+                          type: string
+                        vectors:
+                          description: vectors is the new state.vectors.
+                          properties:
+                            dimensions:
+                              description: dimensions is the length of the model's
+                                vectors, once it has made one.
+                              format: int32
+                              type: integer
+                            model:
+                              description: model is a digest of the model's name and
+                                prefix. It is empty while the vectors are being removed.
+                              maxLength: 64
+                              type: string
+                            sequence:
+                              description: sequence is the last at which every text
+                                had its vector.
+                              format: int64
+                              type: integer
+                          type: object
+                      type: object
                     verified:
                       description: verified ends a restore.
                       type: boolean
@@ -622,6 +655,26 @@ spec:
                 maxItems: 4096
                 type: array
                 x-kubernetes-list-type: atomic
+              search:
+                description: search says how the entity is searched.
+                properties:
+                  halfLife:
+                    description: 'halfLife favours recent entries: a score halves
+                      for each such span, like 30d or 12h, that its entry is older.'
+                    maxLength: 32
+                    type: string
+                  language:
+                    description: language is a code such as de, and chooses stemming,
+                      stop words and the names of months. The default is en.
+                    maxLength: 35
+                    type: string
+                  semantic:
+                    description: |-
+                      semantic makes every search go by meaning as well as by words.
+                      The entity's text, and the queries of its searches, are then sent to the manager's embedder.
+                    type: boolean
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
               storage:
                 description: |-
                   storage is where the entity's Pages are kept, and changing it moves them. Without it, a new entity
@@ -1152,6 +1205,25 @@ spec:
                   its Record could not be written.
                 format: int64
                 type: integer
+              vectors:
+                description: vectors is set while the archive may hold vectors.
+                properties:
+                  dimensions:
+                    description: dimensions is the length of the model's vectors,
+                      once it has made one.
+                    format: int32
+                    type: integer
+                  model:
+                    description: model is a digest of the model's name and prefix.
+                      It is empty while the vectors are being removed.
+                    maxLength: 64
+                    type: string
+                  sequence:
+                    description: sequence is the last at which every text had its
+                      vector.
+                    format: int64
+                    type: integer
+                type: object
             required:
             - count
             - format
@@ -1165,7 +1237,7 @@ spec:
             properties:
               conditions:
                 description: |-
-                  conditions are Ready, Folded, Recorded, Erased and, for Memories, ContractSatisfied;
+                  conditions are Ready, Folded, Recorded, Erased, for Memories ContractSatisfied, and with search.semantic Embedded;
                   Reconciling and Stalled appear while they are true, and Moved while it is false.
                 items:
                   description: Condition contains details for one aspect of the current

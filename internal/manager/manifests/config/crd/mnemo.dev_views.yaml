@@ -184,6 +184,10 @@ spec:
                         it is the item's key if it has one, and otherwise its id.
                       maxLength: 253
                       type: string
+                    meaningScore:
+                      description: meaningScore is the rest.
+                      maxLength: 32
+                      type: string
                     memoryId:
                       description: memoryId is a memory's id.
                       maxLength: 36
@@ -220,6 +224,11 @@ spec:
                       description: source is a name in spec.sources.
                       maxLength: 253
                       type: string
+                    wordScore:
+                      description: wordScore is the part of score that words gave,
+                        if the search also went by meaning.
+                      maxLength: 32
+                      type: string
                   required:
                   - key
                   - source
@@ -232,6 +241,39 @@ spec:
                   Without a budget nothing is counted.
                 format: int64
                 type: integer
+              wordsOnly:
+                description: wordsOnly lists the sources whose search should have
+                  gone by meaning too, and did not, or not for every text.
+                items:
+                  description: WordsOnly says that some or all of a source with spec.search.semantic
+                    was searched by its words alone.
+                  properties:
+                    count:
+                      description: count is the number of texts that have no vector,
+                        if the reason is Backlog.
+                      format: int64
+                      type: integer
+                    message:
+                      description: message says the same to a person.
+                      maxLength: 1024
+                      type: string
+                    reason:
+                      description: reason is Backlog, EmbedderUnavailable or NoEmbedder.
+                      maxLength: 64
+                      type: string
+                    source:
+                      description: source is a name in spec.sources, or the name of
+                        the entity that was searched.
+                      maxLength: 253
+                      type: string
+                  required:
+                  - message
+                  - reason
+                  - source
+                  type: object
+                maxItems: 32
+                type: array
+                x-kubernetes-list-type: atomic
             type: object
           expected:
             description: |-
@@ -423,6 +465,10 @@ spec:
                         it is the item's key if it has one, and otherwise its id.
                       maxLength: 253
                       type: string
+                    meaningScore:
+                      description: meaningScore is the rest.
+                      maxLength: 32
+                      type: string
                     memoryId:
                       description: memoryId is a memory's id.
                       maxLength: 36
@@ -459,6 +505,11 @@ spec:
                       description: source is a name in spec.sources.
                       maxLength: 253
                       type: string
+                    wordScore:
+                      description: wordScore is the part of score that words gave,
+                        if the search also went by meaning.
+                      maxLength: 32
+                      type: string
                   required:
                   - key
                   - source
@@ -471,6 +522,39 @@ spec:
                   Without a budget nothing is counted.
                 format: int64
                 type: integer
+              wordsOnly:
+                description: wordsOnly lists the sources whose search should have
+                  gone by meaning too, and did not, or not for every text.
+                items:
+                  description: WordsOnly says that some or all of a source with spec.search.semantic
+                    was searched by its words alone.
+                  properties:
+                    count:
+                      description: count is the number of texts that have no vector,
+                        if the reason is Backlog.
+                      format: int64
+                      type: integer
+                    message:
+                      description: message says the same to a person.
+                      maxLength: 1024
+                      type: string
+                    reason:
+                      description: reason is Backlog, EmbedderUnavailable or NoEmbedder.
+                      maxLength: 64
+                      type: string
+                    source:
+                      description: source is a name in spec.sources, or the name of
+                        the entity that was searched.
+                      maxLength: 253
+                      type: string
+                  required:
+                  - message
+                  - reason
+                  - source
+                  type: object
+                maxItems: 32
+                type: array
+                x-kubernetes-list-type: atomic
             type: object
           spec:
             description: spec says what the View shows. Mnemo never writes it.
@@ -682,6 +766,11 @@ spec:
                           description: search keeps the entries that best match a
                             query, best first.
                           properties:
+                            halfLife:
+                              description: halfLife takes the place of the entity's
+                                spec.search.halfLife. With 0, age does not count.
+                              maxLength: 32
+                              type: string
                             limit:
                               description: 'limit is the greatest number of hits:
                                 10 by default.'
@@ -930,6 +1019,10 @@ spec:
                         it is the item's key if it has one, and otherwise its id.
                       maxLength: 253
                       type: string
+                    meaningScore:
+                      description: meaningScore is the rest.
+                      maxLength: 32
+                      type: string
                     memoryId:
                       description: memoryId is a memory's id.
                       maxLength: 36
@@ -966,6 +1059,11 @@ spec:
                       description: source is a name in spec.sources.
                       maxLength: 253
                       type: string
+                    wordScore:
+                      description: wordScore is the part of score that words gave,
+                        if the search also went by meaning.
+                      maxLength: 32
+                      type: string
                   required:
                   - key
                   - source
@@ -983,6 +1081,39 @@ spec:
                   Without a budget nothing is counted.
                 format: int64
                 type: integer
+              wordsOnly:
+                description: wordsOnly lists the sources whose search should have
+                  gone by meaning too, and did not, or not for every text.
+                items:
+                  description: WordsOnly says that some or all of a source with spec.search.semantic
+                    was searched by its words alone.
+                  properties:
+                    count:
+                      description: count is the number of texts that have no vector,
+                        if the reason is Backlog.
+                      format: int64
+                      type: integer
+                    message:
+                      description: message says the same to a person.
+                      maxLength: 1024
+                      type: string
+                    reason:
+                      description: reason is Backlog, EmbedderUnavailable or NoEmbedder.
+                      maxLength: 64
+                      type: string
+                    source:
+                      description: source is a name in spec.sources, or the name of
+                        the entity that was searched.
+                      maxLength: 253
+                      type: string
+                  required:
+                  - message
+                  - reason
+                  - source
+                  type: object
+                maxItems: 32
+                type: array
+                x-kubernetes-list-type: atomic
             type: object
         required:
         - spec
