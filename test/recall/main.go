@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"log"
 	"os"
 	"os/signal"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/pflag"
+	"k8s.io/klog/v2"
 	ctrl "sigs.k8s.io/controller-runtime"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
@@ -50,8 +52,11 @@ type method struct {
 }
 
 func main() {
-	log.SetFlags(log.Ltime)
+	// The manager runs in this process, and its libraries' logs would run into the table.
+	log.SetOutput(io.Discard)
 	ctrl.SetLogger(logr.Discard())
+	klog.SetLogger(logr.Discard())
+	log := log.New(os.Stderr, "recall: ", 0)
 	o := options{embedder: embedder.DefaultOptions()}
 	pflag.StringVar(&o.data, "data", "", "LoCoMo's locomo10.json, or a `file` with some of its conversations")
 	pflag.StringVar(&o.mem0, "mem0", "", "a `python` that has mem0ai, to measure that too")

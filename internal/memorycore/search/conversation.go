@@ -10,6 +10,9 @@ const (
 	// A message also gains subjectShare of the best score within subjectReach, which may be its own.
 	subjectShare = 0.25
 	subjectReach = 8
+	// Only sharedMeaning of what a message has by its meaning goes into the shares, since its neighbours are often
+	// close by themselves. It keeps the rest.
+	sharedMeaning = 0.5
 )
 
 // nearShares goes from two messages before to two after.
@@ -17,8 +20,9 @@ var nearShares = [2*reach + 1]float32{0.2, 0.2, 1, 0.4, 0.2}
 
 // conversation has what each message has earned by itself. It goes by place.
 type conversation struct {
-	own         []float32
-	found, asks []bool
+	// own is what a message shares. Meaning is nil in a search by words alone.
+	own, meaning []float32
+	found, asks  []bool
 }
 
 // shares is the parts of own scores that make up a message's score.
@@ -34,9 +38,21 @@ func (s *shares) of(own []float32) (score float32) {
 	return score
 }
 
-// sharesOf gives none to a message that is no hit. Only the messages that are kept count, or all if that is nil.
-func (c *conversation) sharesOf(at int, kept func(place int) bool) (s shares) {
-	isHit := false
+// score is that of a message, with the part of it that meaning gave.
+// Only the messages that are kept count, or all if that is nil.
+func (c *conversation) score(at int, kept func(place int) bool) (score, meaning float32) {
+	s, isHit := c.sharesOf(at, kept)
+	switch {
+	case !isHit:
+		return 0, 0
+	case c.meaning == nil:
+		return s.of(c.own), 0
+	}
+	unshared := (1 - sharedMeaning) * (1 + subjectShare) * c.meaning[at]
+	return s.of(c.own) + unshared, sharedMeaning*s.of(c.meaning) + unshared
+}
+
+func (c *conversation) sharesOf(at int, kept func(place int) bool) (s shares, isHit bool) {
 	for from := max(at-reach, 0); from <= min(at+reach, len(c.own)-1); from++ {
 		if c.own[from] == 0 || kept != nil && !kept(from) {
 			continue
@@ -48,7 +64,7 @@ func (c *conversation) sharesOf(at int, kept func(place int) bool) (s shares) {
 		isHit = isHit || c.found[from]
 	}
 	if !isHit {
-		return shares{}
+		return s, false
 	}
 	best := at
 	for from := max(at-subjectReach, 0); from <= min(at+subjectReach, len(c.own)-1); from++ {
@@ -57,29 +73,28 @@ func (c *conversation) sharesOf(at int, kept func(place int) bool) (s shares) {
 		}
 	}
 	s[len(nearShares)].from, s[len(nearShares)].part = best, subjectShare
-	return s
+	return s, true
 }
 
 func (s scores) conversationRanking() Ranking {
 	count := s.corpus.texts
 	c := &conversation{own: make([]float32, count), found: make([]bool, count), asks: make([]bool, count)}
-	r := Ranking{matches: s.Matches, scores: make([]float32, count), conversation: c}
 	if s.meaning != nil {
-		r.meaning = make([]float32, count)
+		c.meaning = make([]float32, count)
 	}
 	for number, d := range s.documents {
 		if s.total(number) == 0 {
 			continue
 		}
 		at := s.places.placeOf(d.position)
-		c.own[at], c.found[at], c.asks[at] = s.total(number), s.found[number], d.asks
+		c.own[at], c.found[at], c.asks[at] = s.words[number], s.found[number], d.asks
 		if s.meaning != nil {
-			r.meaning[at] = s.meaning[number]
+			c.own[at], c.meaning[at] = c.own[at]+sharedMeaning*s.meaning[number], s.meaning[number]
 		}
 	}
+	r := Ranking{matches: s.Matches, scores: make([]float32, count), meaning: c.meaning, conversation: c}
 	for at := range r.scores {
-		shares := c.sharesOf(at, nil)
-		r.scores[at] = shares.of(c.own)
+		r.scores[at], _ = c.score(at, nil)
 	}
 	return r
 }

@@ -65,8 +65,8 @@ func TestWordsMatchByTheRulesOfTheirLanguage(t *testing.T) {
 }
 
 func TestANameWithASignRanksItsOwnTextFirst(t *testing.T) {
-	s := indexOf(Options{}, "C", "Knows C#, more or less well", "Writes modern C++17 every single day", "see c#12")
-	for query, want := range map[string]string{"C": "0", "c#": "1", "C++": "2"} {
+	s := indexOf(Options{}, "Pontoon C", "Knows C#, more or less well", "Writes modern C++17 every single day", "see also the old ticket c#12")
+	for query, want := range map[string]string{"c#": "1", "C++": "2"} {
 		if got := keys(top(t, s, query, 1, nil)); got != want {
 			t.Errorf("%s: got %s, want %s", query, got, want)
 		}

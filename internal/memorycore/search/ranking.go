@@ -173,10 +173,7 @@ func (r Ranking) filtered(c candidate, keep Filter, verdicts []verdict) (_ candi
 	case !isKept(c.at):
 		c.score = 0
 	case r.conversation != nil:
-		shares := r.conversation.sharesOf(c.at, isKept)
-		if c.score = shares.of(r.conversation.own); r.meaning != nil {
-			c.meaning = shares.of(r.meaning)
-		}
+		c.score, c.meaning = r.conversation.score(c.at, isKept)
 	case r.meaning != nil:
 		c.meaning = r.meaning[c.at]
 	}

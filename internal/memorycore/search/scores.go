@@ -16,11 +16,9 @@ type scores struct {
 }
 
 const (
-	// meaningWeight is what the text that is closest in meaning gets, when the best match of words gets 1.
-	meaningWeight = 0.7
-	// fullMatch is the part of a query's weight that a text must match to get that 1. Otherwise, in a query whose
-	// telling words occur nowhere, a word such as "can" would outrank the meaning.
-	fullMatch = 0.5
+	// fullMatch is the part of a query's weight that a text must match to count as much as the closest in meaning.
+	// Otherwise, in a query whose telling words occur nowhere, a word such as "can" would outrank the meaning.
+	fullMatch = 0.35
 	// A text that is shortText times the mean length has its closeness halved. A vector of a few words, such as
 	// "Thanks, Ann!", is close to many queries and answers none.
 	shortText = 0.5
@@ -28,7 +26,8 @@ const (
 	maxHalvings = 80
 )
 
-// fuse puts words and meaning on one scale, in all the collections of a search. Asked is the weight of the query.
+// fuse puts words and meaning on one scale, on which the best of each in all the collections gets 1.
+// Asked is the weight of the query.
 func fuse(all []scores, asked, meanLength float32) {
 	bestWords, bestMeaning := fullMatch*asked, float32(0)
 	for i := range all {
@@ -50,11 +49,11 @@ func fuse(all []scores, asked, meanLength float32) {
 				s.words[number] /= bestWords
 				// A text that was just written must not lose to older ones for want of its vector.
 				if s.closeness == nil || s.closeness[number] == unembedded {
-					s.words[number] *= 1 + meaningWeight
+					s.words[number] *= 2
 				}
 			}
 			if s.meaning[number] > 0 {
-				s.meaning[number] *= meaningWeight / bestMeaning
+				s.meaning[number] /= bestMeaning
 			}
 		}
 	}
