@@ -19,6 +19,8 @@ import (
 const (
 	// A turn counts so many leaves and embeds about so many parts. Then the entity goes to the back of the queue.
 	leavesPerTurn, partsPerTurn = 256, 512
+	// probingParts is for a turn that cannot know yet how much room its vectors take.
+	probingParts = 32
 	// Refused texts are tried again after a pause that doubles, in case the embedder was at fault.
 	firstRefusalPause, longestRefusalPause = time.Minute, 24 * time.Hour
 )
@@ -51,7 +53,8 @@ type stretch struct {
 // turn is the texts that are embedded together.
 type turn struct {
 	texts []*wantedText
-	parts int
+	// parts counts their parts, of which room makes the turn full.
+	parts, room int
 	// byDigest has the same texts.
 	byDigest map[vector.Digest]*wantedText
 }
@@ -68,7 +71,7 @@ type textHolder struct {
 	stretch *stretch
 }
 
-func (t *turn) isFull() bool { return t.parts >= partsPerTurn }
+func (t *turn) isFull() bool { return t.parts >= t.room }
 
 func (t *turn) add(text search.Text, digest vector.Digest, in *stretch) {
 	wanted := t.byDigest[digest]
@@ -105,7 +108,10 @@ func (b *backlog) nextTurn(ctx context.Context, p *pass, head v1alpha1.Head, spa
 			s.waiting, s.refused = s.waiting+s.refused, 0
 		}
 	}
-	t := turn{byDigest: map[vector.Digest]*wantedText{}}
+	t := turn{room: partsPerTurn, byDigest: map[vector.Digest]*wantedText{}}
+	if space.Dimensions == 0 {
+		t.room = probingParts
+	}
 	for _, s := range b.stretches {
 		if s.taken || s.waiting > 0 && !t.isFull() {
 			if err := b.recount(ctx, snapshot, s, &t); err != nil {

@@ -6,7 +6,6 @@
 package budget
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -112,12 +111,12 @@ func UsageOfWrite(before, after, committed int64) Usage {
 }
 
 // UsageOfVectors is about what storing some vectors adds: they themselves, in base64, unless they go to the bucket,
-// and the head and the Pages that a new root replaces. If their length is not known yet, it is taken as a common one.
+// and the head and the Pages that a new root replaces.
 func UsageOfVectors(state *v1alpha1.State, count, dimensions int) Usage {
-	const commonDimensions, perVector, perRoot = 768, 128, 32 << 10
+	const perVector, perRoot = 128, 32 << 10
 	usage := Usage{Replaced: int64(journal.Size(state.Journal))}
 	if state.Bucket == "" {
-		usage.Stored = int64(count * (cmp.Or(dimensions, commonDimensions)*4/3 + perVector))
+		usage.Stored = int64(count * (dimensions*4/3 + perVector))
 		usage.Replaced += perRoot
 	}
 	return usage
