@@ -29,8 +29,8 @@ build: ## Build both programs into bin/
 	GOGC=off GOMEMLIMIT=1GiB go build -ldflags '-w $(LDFLAGS)' -o bin/ ./cmd/...
 
 .PHONY: run
-run: build ## Start a local cluster with the samples and keep serving; its data stays in .local/
-	@hack/demo.sh '$(DIR)'
+run: build ## Start a local cluster with the samples and keep serving; its data stays in .local/, and the manager gets FLAGS
+	@hack/demo.sh '$(DIR)' $(FLAGS)
 
 .PHONY: demo
 demo: build ## Show the samples on a throwaway cluster

@@ -1,13 +1,14 @@
 #!/usr/bin/env bash
 # Starts a local cluster, applies config/samples and shows what Mnemo made of them.
 # Given a folder, it keeps the data there and goes on serving; otherwise it leaves nothing.
+# Any further arguments are the manager's.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
 scratch=$(mktemp -d)
 dir=${1:-$scratch/cluster}
 mkfifo "$scratch/output"
-bin/manager --local "$dir" >"$scratch/output" &
+bin/manager --local "$dir" "${@:2}" >"$scratch/output" &
 manager=$!
 trap 'kill "$manager" 2>/dev/null || true; wait "$manager" || true; rm -rf "$scratch"' EXIT
 trap 'exit 0' INT TERM

@@ -108,8 +108,8 @@ type History struct {
 
 // HeadStatus reports on a head's upkeep. It has no observedGeneration, which every commit would outdate.
 type HeadStatus struct {
-	// conditions are Ready, Folded, Recorded, Erased, for Memories ContractSatisfied, and with search.semantic Embedded;
-	// Reconciling and Stalled appear while they are true, and Moved while it is false.
+	// conditions are Ready, Folded, Recorded, Erased and, for Memories, ContractSatisfied;
+	// Reconciling and Stalled appear while they are true, Moved while it is false, and Embedded with search.semantic.
 	// +optional
 	// +listType=map
 	// +listMapKey=type

@@ -80,8 +80,8 @@ func embedTexts(ctx context.Context, p *pass) (ctrl.Result, error) {
 		return ctrl.Result{RequeueAfter: next}, nil
 	}
 	e.pause = min(max(2*e.pause, embedGap), longestEmbedPause)
-	failure := embedder.FailureOf(err)
-	said := cmp.Or(failure, &embedder.Failure{})
+	failure := embedder.AsCallError(err)
+	said := cmp.Or(failure, &embedder.CallError{})
 	log.FromContext(ctx).Error(err, "Could not embed the texts of an entity", "detail", said.Detail)
 	p.reportEmbedding(e.backlog.count().Problem(err, failure != nil))
 	wait := max(e.pause, said.Pause)
@@ -103,7 +103,7 @@ func (e *embedding) takeStep(ctx context.Context, p *pass) (next time.Duration, 
 	case upkeep.RemoveVectors:
 		return 0, p.removeVectors(ctx)
 	case upkeep.EmbedTexts:
-		if journal.IsFull(head.GetState()) { // Writers wait for a fold, which a new root would set back.
+		if upkeep.VectorsMustWait(head) {
 			return embedGap, nil
 		}
 		return e.takeTurn(ctx, p, head, space)

@@ -93,7 +93,7 @@ func (c *Capturer) embed(ctx context.Context, namespace, text string) (*search.M
 		meaning, err = c.embedder.Query(ctx, namespace, text)
 		c.waited += time.Since(started)
 		c.turn.Waited(time.Since(started))
-		if embedder.FailureOf(err) == nil {
+		if embedder.AsCallError(err) == nil {
 			return meaning, nil, err
 		}
 	}

@@ -36,7 +36,7 @@ func (s *server) checkMove(ctx context.Context, w *headWrite) error {
 		}
 	}
 	pages := etcdmeter.Object{Resource: "pages", Namespace: w.Namespace, Name: w.Name}
-	return refusal.Under("spec.storage", s.Meter.Check(pages, budget.Usage{Stored: state.Bytes}))
+	return refusal.Under("spec.storage", s.Meter.Check(pages, budget.UsageOfMove(state)))
 }
 
 // unstage returns the requests of a write. If that is one staged request, it reads the rest of it from the bucket.

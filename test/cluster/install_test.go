@@ -4,6 +4,7 @@ import (
 	"errors"
 	"net/http"
 	"os"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -37,6 +38,16 @@ func TestInstall(t *testing.T) {
 	t.Run("no-data-api", func(t *testing.T) {
 		t.Parallel()
 		testInstallWithoutTheDataAPI(t, deploy(t, manager, "no-data-api"))
+	})
+	t.Run("ollama", func(t *testing.T) {
+		t.Parallel()
+		// Applying fails on the warning for a Pod that is not restricted. No entity opts in, so no call is made.
+		d := deploy(t, manager, "ollama")
+		d.route(t, d.startReplica(t), "default")
+		service := d.kubectl.Run("get", "service", "mnemo-embedder", "-o", "jsonpath={.metadata.name}.{.metadata.namespace}.svc:{.spec.ports[0].port}")
+		if args := d.pod.Spec.Containers[0].Args; !slices.Contains(args, "--embedder-url=http://"+service+"/v1") {
+			t.Errorf("the manager has %q, and the Service is %s", args, service)
+		}
 	})
 }
 

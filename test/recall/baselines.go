@@ -36,7 +36,7 @@ func newCosine(o embedder.Options) *cosine {
 // embed gives each text one vector.
 func (*cosine) embed(ctx context.Context, e *embedder.Embedder, texts []string) ([]vector.Vector, error) {
 	outcomes, err := e.Texts(ctx, slices.Collect(slices.Chunk(texts, 1)))
-	if failure := embedder.FailureOf(err); failure != nil {
+	if failure := embedder.AsCallError(err); failure != nil {
 		return nil, fmt.Errorf("%w: %s", err, failure.Detail)
 	}
 	var vectors []vector.Vector

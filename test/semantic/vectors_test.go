@@ -155,3 +155,17 @@ func TestVectorsGiveWayToWritersWhenEtcdHasLittleRoom(t *testing.T) {
 		t.Error("all vectors were stored, or the last write is not found")
 	}
 }
+
+func TestAMoveToTheClusterNeedsRoomForTheVectorsToo(t *testing.T) {
+	settings := semantic()
+	settings.Storage = v1alpha1.StorageBucket
+	env.Reconfigure(t, func(o *manager.Options) { o.Etcd.Stored = 4 << 20 })
+	s := newSite(t, v1alpha1.KindMemories, settings)
+	mock.Behave(embedmock.Behaviour{Dimensions: 4096})
+	s.write(others(800)...)
+	s.awaitVectors()
+	_, stderr, err := env.Kubectl(t, s.ref.Namespace).Try("", "patch", "memories", "zoe", "--type=merge", "-p", `{"spec":{"storage":"Cluster"}}`)
+	if err == nil || !strings.Contains(stderr, "share of etcd") {
+		t.Errorf("got %s", stderr)
+	}
+}

@@ -33,6 +33,7 @@ var (
 	conditions = []string{
 		v1alpha1.ConditionReady, v1alpha1.ConditionFolded, v1alpha1.ConditionRecorded,
 		v1alpha1.ConditionContractSatisfied, v1alpha1.ConditionErased, v1alpha1.ConditionMoved,
+		v1alpha1.ConditionEmbedded,
 	}
 )
 

@@ -14,6 +14,7 @@ import (
 	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/records"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/refusal"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/vector"
 )
 
 // LimitAnnotation lets a client learn the manager's --max-entity-bytes. When a dry run of a write to a head
@@ -110,14 +111,29 @@ func UsageOfWrite(before, after, committed int64) Usage {
 	return Usage{Stored: max(after-before, 0) + committed, Replaced: before + committed}
 }
 
-// UsageOfVectors is about what storing some vectors adds: they themselves, in base64, unless they go to the bucket,
+// vectorBytes is about what some vectors take in Pages, which hold them in base64.
+func vectorBytes(count int64, dimensions int) int64 {
+	const perVector = 128
+	return count * int64(dimensions*4/3+perVector)
+}
+
+// UsageOfVectors is about what storing some vectors adds: they themselves, unless they go to the bucket,
 // and the head and the Pages that a new root replaces.
 func UsageOfVectors(state *v1alpha1.State, count, dimensions int) Usage {
-	const perVector, perRoot = 128, 32 << 10
+	const perRoot = 32 << 10
 	usage := Usage{Replaced: int64(journal.Size(state.Journal))}
 	if state.Bucket == "" {
-		usage.Stored = int64(count * (dimensions*4/3 + perVector))
-		usage.Replaced += perRoot
+		usage.Stored, usage.Replaced = vectorBytes(int64(count), dimensions), usage.Replaced+perRoot
+	}
+	return usage
+}
+
+// UsageOfMove is about what an entity adds by moving to the cluster. Its state.bytes leave out its vectors,
+// of which each text has one, and a long text one for each part.
+func UsageOfMove(state *v1alpha1.State) Usage {
+	usage := Usage{Stored: state.Bytes}
+	if v := state.Vectors; v != nil {
+		usage.Stored += vectorBytes(state.Count-state.Retracted+state.Bytes/vector.PartBytes, int(v.Dimensions))
 	}
 	return usage
 }

@@ -54,7 +54,7 @@ func appendName(found []string, word, after []byte) []string {
 	if len(after) == 0 || after[0] != '+' && after[0] != '#' || len(word) > maxWordBytes-len("++") {
 		return found
 	}
-	if ending := nameEnding.FindSubmatch(after); ending != nil {
+	if ending := nameEnding.FindSubmatch(after[:min(len(after), 1+utf8.UTFMax)]); ending != nil {
 		return append(found, string(slices.Concat(bytes.ToLower(word), ending[1], ending[2])))
 	}
 	return found

@@ -45,7 +45,9 @@ func (a *analyser) word(bytes []byte) []string {
 	var found []string
 	word := string(bytes)
 	isNumber := !strings.ContainsFunc(word, unicode.IsLetter)
-	isSeparator := func(r rune) bool { return r == '_' || r == nonJoiner || !isNumber && strings.ContainsRune(".,:;", r) }
+	isSeparator := func(r rune) bool {
+		return r == '_' || r == nonJoiner || !isNumber && strings.ContainsRune(".,:;", r)
+	}
 	for part := range strings.FieldsFuncSeq(word, isSeparator) {
 		found = append(found, a.forms(clipWord(part))...)
 		for _, hump := range humps(part) {

@@ -53,6 +53,13 @@ func NextVectorStep(head v1alpha1.Head, embedder *vector.Space) (VectorStep, vec
 	return VectorsDone, space
 }
 
+// VectorsMustWait reports whether writers wait for a fold, which a new root would set back,
+// or the entity is on its way to the cluster, where room was checked only for the vectors that it had.
+func VectorsMustWait(head v1alpha1.Head) bool {
+	state := head.GetState()
+	return journal.IsFull(state) || state.Bucket != "" && !journal.StaysInBucket(head.GetSettings(), state)
+}
+
 // VectorsAt is the state.vectors which says that every text had a vector in a Space at a sequence.
 func VectorsAt(space vector.Space, sequence int64) *v1alpha1.Vectors {
 	if space.Model == 0 {

@@ -13,7 +13,7 @@ import (
 	"github.com/mnemo-operator/mnemo/internal/memorycore/value"
 )
 
-// Prefix, before the archive key of an item or a message, makes the key of its Embedding.
+// Prefix goes before the archive key of an item or a message to make the key of its Embedding.
 const Prefix = "v/"
 
 // All is the keys of all Embeddings.

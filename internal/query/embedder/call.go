@@ -23,8 +23,8 @@ const (
 	longestPause = 10 * time.Minute
 )
 
-// Failure is a call that gave no vectors.
-type Failure struct {
+// CallError is a call that gave no vectors.
+type CallError struct {
 	// Pause is how long the server has asked to be left alone, or 0.
 	Pause time.Duration
 	// Detail is for the manager's log. It may have the server's address, and never has a tenant's text.
@@ -34,16 +34,16 @@ type Failure struct {
 	status int
 }
 
-func (f *Failure) Error() string { return "the embedder " + f.cause }
+func (f *CallError) Error() string { return "the embedder " + f.cause }
 
-// FailureOf returns nil for any other error.
-func FailureOf(err error) *Failure {
-	failure, _ := errors.AsType[*Failure](err)
+// AsCallError returns nil for any other error.
+func AsCallError(err error) *CallError {
+	failure, _ := errors.AsType[*CallError](err)
 	return failure
 }
 
 // isRefusal reports whether the input may be the cause. llama.cpp answers 500 to one that is too long.
-func (f *Failure) isRefusal() bool {
+func (f *CallError) isRefusal() bool {
 	switch f.status {
 	case http.StatusOK, http.StatusBadRequest, http.StatusRequestEntityTooLarge, http.StatusUnprocessableEntity,
 		http.StatusInternalServerError:
@@ -61,7 +61,7 @@ type request struct {
 	quotable bool
 }
 
-// call returns a vector for each input, in their order and all of one length. Its error is a Failure, or that of ctx.
+// call returns a vector for each input, in their order and all of one length. Its error is a CallError, or that of ctx.
 func (e *Embedder) call(ctx context.Context, r request) ([]vector.Vector, error) {
 	timed, cancel := context.WithTimeout(ctx, r.timeout)
 	defer cancel()
@@ -76,27 +76,27 @@ func (e *Embedder) call(ctx context.Context, r request) ([]vector.Vector, error)
 		return vectors, nil
 	}
 	if timed.Err() != nil {
-		failure = &Failure{cause: "did not answer within " + r.timeout.String()}
+		failure = &CallError{cause: "did not answer within " + r.timeout.String()}
 	}
 	e.lastFailure.Store(failure)
 	return nil, failure
 }
 
-func (e *Embedder) post(ctx context.Context, r request) ([]vector.Vector, *Failure) {
+func (e *Embedder) post(ctx context.Context, r request) ([]vector.Vector, *CallError) {
 	message, err := e.message(ctx, r)
 	if err != nil {
-		return nil, &Failure{cause: "cannot be called; the manager's log says why", Detail: err.Error()}
+		return nil, &CallError{cause: "cannot be called; the manager's log says why", Detail: err.Error()}
 	}
 	response, err := e.client.Do(message)
 	if err != nil {
-		return nil, &Failure{cause: "cannot be reached", Detail: err.Error()}
+		return nil, &CallError{cause: "cannot be reached", Detail: err.Error()}
 	}
 	defer response.Body.Close()
 	body, err := io.ReadAll(io.LimitReader(response.Body, maxAnswerBytes))
 	if err != nil {
-		return nil, &Failure{cause: "broke off its answer", Detail: err.Error()}
+		return nil, &CallError{cause: "broke off its answer", Detail: err.Error()}
 	}
-	failure := &Failure{status: response.StatusCode}
+	failure := &CallError{status: response.StatusCode}
 	if failure.status != http.StatusOK {
 		failure.cause = fmt.Sprintf("answered %d %s", failure.status, http.StatusText(failure.status))
 		seconds, _ := strconv.ParseUint(response.Header.Get("Retry-After"), 10, 31)

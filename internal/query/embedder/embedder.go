@@ -97,7 +97,7 @@ type Embedder struct {
 	texts   *gobreaker.CircuitBreaker[[]Outcome]
 	queries *gobreaker.CircuitBreaker[[]vector.Vector]
 	// lastFailure is what a call fails with while they rest.
-	lastFailure atomic.Pointer[Failure]
+	lastFailure atomic.Pointer[CallError]
 	asked       *ttlcache.Cache[askedQuery, vector.Vector]
 }
 
@@ -121,7 +121,7 @@ func New(o Options, answered Observer) *Embedder {
 		Timeout:     rest,
 		ReadyToTrip: func(counts gobreaker.Counts) bool { return counts.ConsecutiveFailures >= failuresToRest },
 	}
-	breaker.IsExcluded = func(err error) bool { return err != nil && FailureOf(err) == nil }
+	breaker.IsExcluded = func(err error) bool { return err != nil && AsCallError(err) == nil }
 	e := &Embedder{
 		options: o, endpoint: endpoint, client: &http.Client{Transport: transport, CheckRedirect: stay},
 		answered: answered, texts: gobreaker.NewCircuitBreaker[[]Outcome](breaker),
@@ -129,7 +129,7 @@ func New(o Options, answered Observer) *Embedder {
 	}
 	// One tenant's queries must not be able to switch the embedder off for all.
 	breaker.IsExcluded = func(err error) bool {
-		return err != nil && (FailureOf(err) == nil || FailureOf(err).isRefusal())
+		return err != nil && (AsCallError(err) == nil || AsCallError(err).isRefusal())
 	}
 	e.queries = gobreaker.NewCircuitBreaker[[]vector.Vector](breaker)
 	return e

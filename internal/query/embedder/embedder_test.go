@@ -96,7 +96,7 @@ func TestAServerThatIsDownBlamesNoTextAndGetsARest(t *testing.T) {
 	e, mock := start(t, embedmock.Behaviour{Status: func([]string) int { return http.StatusInternalServerError }})
 	for range 10 {
 		outcomes, err := e.Texts(t.Context(), [][]string{{"secret"}})
-		if FailureOf(err) == nil || strings.Contains(FailureOf(err).Detail, "secret") || len(outcomes) > 0 && outcomes[0].Refusal != nil {
+		if AsCallError(err) == nil || strings.Contains(AsCallError(err).Detail, "secret") || len(outcomes) > 0 && outcomes[0].Refusal != nil {
 			t.Fatalf("got %v, %#v", outcomes, err)
 		}
 	}
@@ -114,7 +114,7 @@ func TestWhatWasDoneBeforeALongRetryAfterIsKept(t *testing.T) {
 		return 0
 	}})
 	outcomes, err := e.Texts(t.Context(), append(numbered(31), []string{"cut", "short"}))
-	if FailureOf(err) == nil || FailureOf(err).Pause != 2*time.Minute || calls.Load() != 2 {
+	if AsCallError(err) == nil || AsCallError(err).Pause != 2*time.Minute || calls.Load() != 2 {
 		t.Fatalf("got %#v after %d calls", err, calls.Load())
 	}
 	if outcomes[30].Parts == nil || outcomes[31].Parts != nil || outcomes[31].Refusal != nil {
@@ -155,7 +155,7 @@ func TestARedirectIsNotFollowed(t *testing.T) {
 	_, elsewhere := start(t, embedmock.Behaviour{})
 	redirecting := httptest.NewServer(http.RedirectHandler(elsewhere.URL+"/embeddings", http.StatusTemporaryRedirect))
 	defer redirecting.Close()
-	if _, err := embedderAt(redirecting.URL).Query(t.Context(), "a", "secret"); FailureOf(err) == nil || len(elsewhere.Calls()) > 0 {
+	if _, err := embedderAt(redirecting.URL).Query(t.Context(), "a", "secret"); AsCallError(err) == nil || len(elsewhere.Calls()) > 0 {
 		t.Errorf("got %v", err)
 	}
 }

@@ -23,7 +23,7 @@ type askedQuery struct {
 // QueryTimeout is the longest that Query takes.
 func (e *Embedder) QueryTimeout() time.Duration { return e.options.QueryTimeout }
 
-// Query embeds the first part of a query. A blank query has no Meaning. The error is a Failure, or that of ctx.
+// Query embeds the first part of a query. A blank query has no Meaning. The error is a CallError, or that of ctx.
 func (e *Embedder) Query(ctx context.Context, namespace, query string) (*search.Meaning, error) {
 	parts := vector.Parts(query)
 	if len(parts) == 0 {

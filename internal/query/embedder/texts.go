@@ -100,7 +100,7 @@ func (j *job) embed(ctx context.Context, batch []piece) error {
 		j.dimensions = vectors[0].Dimensions()
 		return nil
 	}
-	if FailureOf(err) == nil || isThrottled(err) {
+	if AsCallError(err) == nil || isThrottled(err) {
 		return err
 	}
 	if _, err := j.callPatiently(ctx, request{inputs: []string{canary}, quotable: true}); err != nil {
@@ -119,7 +119,7 @@ func (j *job) embed(ctx context.Context, batch []piece) error {
 }
 
 func isThrottled(err error) bool {
-	failure := FailureOf(err)
+	failure := AsCallError(err)
 	return failure != nil && failure.status == http.StatusTooManyRequests
 }
 
@@ -131,13 +131,13 @@ func (j *job) callPatiently(ctx context.Context, r request) ([]vector.Vector, er
 		switch vectors, err := j.call(ctx, r); {
 		case !isThrottled(err):
 			return vectors, backoff.Permanent(err)
-		case FailureOf(err).Pause > 0:
-			return nil, errors.Join(err, &backoff.RetryAfterError{Duration: FailureOf(err).Pause})
+		case AsCallError(err).Pause > 0:
+			return nil, errors.Join(err, &backoff.RetryAfterError{Duration: AsCallError(err).Pause})
 		default:
 			return nil, err
 		}
 	}, backoff.WithBackOff(pauses), backoff.WithMaxElapsedTime(throttlePatience))
-	if failure := FailureOf(err); failure != nil {
+	if failure := AsCallError(err); failure != nil {
 		return nil, failure
 	}
 	return vectors, err

@@ -1237,8 +1237,8 @@ spec:
             properties:
               conditions:
                 description: |-
-                  conditions are Ready, Folded, Recorded, Erased, for Memories ContractSatisfied, and with search.semantic Embedded;
-                  Reconciling and Stalled appear while they are true, and Moved while it is false.
+                  conditions are Ready, Folded, Recorded, Erased and, for Memories, ContractSatisfied;
+                  Reconciling and Stalled appear while they are true, Moved while it is false, and Embedded with search.semantic.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
