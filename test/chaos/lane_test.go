@@ -33,7 +33,7 @@ type lane struct {
 
 func openLane(ctx context.Context, c *client.Client, namespace string, note func(operation)) (*lane, error) {
 	l := &lane{client: c, handles: make([]handle, len(entities)), note: note}
-	keepAll := v1alpha1.Settings{History: &v1alpha1.History{Limit: new(int32(100_000))}}
+	keepAll := v1alpha1.Settings{History: &v1alpha1.History{Limit: new(int32(100_000))}, Search: &v1alpha1.SearchSettings{Semantic: true}}
 	for i, name := range entities {
 		var err error
 		if ref := (client.Ref{Namespace: namespace, Name: name}); isTranscript(i) {

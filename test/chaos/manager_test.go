@@ -17,6 +17,7 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 
 	"github.com/mnemo-operator/mnemo/internal/manager"
+	"github.com/mnemo-operator/mnemo/internal/testing/embedmock"
 )
 
 // A managerRole is one replica. It prints a line each time it renews the Lease. A line of
@@ -59,5 +60,8 @@ func (r managerRole) play() error {
 	options := manager.DefaultOptions()
 	options.WebhookAddress, options.CertDir, options.LeaderElection, options.PageGrace = r.Address, r.CertDir, true, time.Second
 	options.Bucket = r.Bucket
+	mock := embedmock.Start()
+	mock.Behave(embedmock.Behaviour{Dimensions: 16, Delay: 50 * time.Millisecond})
+	options.Embedder.URL, options.Embedder.Model = mock.URL, "mock"
 	return manager.Run(ctrl.SetupSignalHandler(), config, options)
 }

@@ -74,8 +74,10 @@ func (c call) writes() bool { return c.Verb != get && c.Verb != scan && c.Verb !
 
 // text is long enough for a run to fill several Pages.
 func (c call) text(i int) string {
-	return fmt.Sprintf("text(%s) %d %s", c.ID, i, strings.Repeat("filler ", 40))
+	return fmt.Sprintf("text(%s) %d", c.ID, i) + filler
 }
+
+var filler = " " + strings.Repeat("filler ", 40)
 
 func (c call) replacement() string {
 	if c.Fixed {

@@ -2,6 +2,7 @@ package chaos
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -11,12 +12,17 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
+	"github.com/mnemo-operator/mnemo/internal/memorycore/vector"
 	"github.com/mnemo-operator/mnemo/internal/storage"
 	"github.com/mnemo-operator/mnemo/internal/testing/testenv"
 )
 
 // written finds the start of a stored text, which names its write and its place in that.
 var written = regexp.MustCompile(`text\([^)]+\) \d+`)
+
+// embedded finds the digest of the text that a vector is of.
+var embedded = regexp.MustCompile(`"text":"(\d+)","parts"`)
 
 func textOf(record v1alpha1.RecordSpec, place int) string {
 	return written.FindString(call{ID: record.Origin.ContextID}.text(place))
@@ -45,6 +51,9 @@ func (w *workload) checkPages(t *testing.T, s *storage.Store) error {
 		head, err := s.Head(ctx, ref)
 		if err != nil {
 			return err
+		}
+		if state := head.GetState(); state.Vectors == nil || journal.AwaitsVectors(state) {
+			return fmt.Errorf("%s lacks vectors", name)
 		}
 		for page, err := range s.UncachedSnapshot(head).Pages(ctx) {
 			if err != nil {
@@ -99,12 +108,25 @@ func (w *workload) checkErased(t *testing.T, api rest.Interface, erased sets.Set
 		}
 		stored[resource] = string(objects)
 	}
+	digests := map[string]string{}
+	for text := range erased {
+		digests[vector.DigestOf(text+filler).String()] = text
+	}
+	vectors := 0
 	for name, data := range stored {
+		for _, match := range embedded.FindAllStringSubmatch(data, -1) {
+			if vectors++; digests[match[1]] != "" {
+				return fmt.Errorf("the vector of the erased %s is still in %s", digests[match[1]], name)
+			}
+		}
 		for _, text := range written.FindAllString(data, -1) {
 			if erased.Has(text) {
 				return fmt.Errorf("the erased %s is still in %s", text, name)
 			}
 		}
+	}
+	if vectors == 0 {
+		return errors.New("no Page has a vector")
 	}
 	return nil
 }
