@@ -15,6 +15,7 @@ import (
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/budget"
 	"github.com/mnemo-operator/mnemo/internal/memorycore/journal"
+	"github.com/mnemo-operator/mnemo/internal/query/embedder"
 	"github.com/mnemo-operator/mnemo/internal/storage"
 	"github.com/mnemo-operator/mnemo/internal/storage/bucket"
 	"github.com/mnemo-operator/mnemo/internal/storage/etcdmeter"
@@ -97,6 +98,10 @@ func Setup(
 	}
 	for _, cause := range bucket.Causes { // An alert sees the first failure only if there was a zero before it.
 		bucketFailures.WithLabelValues(string(cause))
+	}
+	for _, purpose := range []string{embedder.ForQuery, embedder.ForTexts} {
+		embedderRequests.WithLabelValues(purpose)
+		embedderFailures.WithLabelValues(purpose)
 	}
 	replica := everyReplica{
 		etcdUsage{meter},

@@ -25,76 +25,96 @@ type conversation struct {
 	found, asks  []bool
 }
 
-// shares is the parts of own scores that make up a message's score.
-type shares [len(nearShares) + 1]struct {
-	from int
-	part float32
-}
-
-func (s *shares) of(own []float32) (score float32) {
-	for _, share := range s {
-		score += share.part * own[share.from]
-	}
-	return score
-}
-
-// score is that of a message, with the part of it that meaning gave.
-// Only the messages that are kept count, or all if that is nil.
+// score is that of a message, with the part of it that meaning gave. Only the messages that are kept count.
 func (c *conversation) score(at int, kept func(place int) bool) (score, meaning float32) {
-	s, isHit := c.sharesOf(at, kept)
-	switch {
-	case !isHit:
+	if !c.isHit(at, kept) {
 		return 0, 0
-	case c.meaning == nil:
-		return s.of(c.own), 0
 	}
-	unshared := (1 - sharedMeaning) * (1 + subjectShare) * c.meaning[at]
-	return s.of(c.own) + unshared, sharedMeaning*s.of(c.meaning) + unshared
+	best := c.bestAround(at, kept)
+	score = c.gather(c.own, at, best, kept)
+	if c.meaning == nil {
+		return score, 0
+	}
+	return score + c.unshared(at), sharedMeaning*c.gather(c.meaning, at, best, kept) + c.unshared(at)
 }
 
-func (c *conversation) sharesOf(at int, kept func(place int) bool) (s shares, isHit bool) {
-	for from := max(at-reach, 0); from <= min(at+reach, len(c.own)-1); from++ {
-		if c.own[from] == 0 || kept != nil && !kept(from) {
+// scores has the score of each message when all are kept.
+func (c *conversation) scores() []float32 {
+	scores, best := make([]float32, len(c.own)), -1-subjectReach
+	for at := range scores {
+		if !c.isHit(at, nil) {
+			best = -1 - subjectReach
 			continue
 		}
-		share := &s[from-at+reach]
-		if share.from, share.part = from, nearShares[from-at+reach]; from == at-1 && c.asks[from] {
-			share.part = answerShare
+		// The best around the message before is usually still within reach, and then has only one new rival.
+		if rival := at + subjectReach; best < at-subjectReach {
+			best = c.bestAround(at, nil)
+		} else if rival < len(c.own) && c.own[rival] >= c.own[best] {
+			best = rival
 		}
-		isHit = isHit || c.found[from]
+		if scores[at] = c.gather(c.own, at, best, nil); c.meaning != nil {
+			scores[at] += c.unshared(at)
+		}
 	}
-	if !isHit {
-		return s, false
+	return scores
+}
+
+// isHit reports whether a message is within reach of one that was found. Here and below, a nil kept keeps all.
+func (c *conversation) isHit(at int, kept func(place int) bool) bool {
+	for from := max(at-reach, 0); from <= min(at+reach, len(c.own)-1); from++ {
+		if c.found[from] && (kept == nil || kept(from)) {
+			return true
+		}
 	}
+	return false
+}
+
+func (c *conversation) bestAround(at int, kept func(place int) bool) int {
 	best := at
 	for from := max(at-subjectReach, 0); from <= min(at+subjectReach, len(c.own)-1); from++ {
 		if c.own[from] > c.own[best] && (kept == nil || kept(from)) {
 			best = from
 		}
 	}
-	s[len(nearShares)].from, s[len(nearShares)].part = best, subjectShare
-	return s, true
+	return best
 }
 
-func (s scores) conversationRanking() Ranking {
+// gather adds up a message's shares of the values of those near it, and of the best one around it.
+func (c *conversation) gather(values []float32, at, best int, kept func(place int) bool) (sum float32) {
+	for from := max(at-reach, 0); from <= min(at+reach, len(values)-1); from++ {
+		if kept != nil && (values[from] == 0 || !kept(from)) {
+			continue
+		}
+		share := nearShares[from-at+reach]
+		if from == at-1 && c.asks[from] {
+			share = answerShare
+		}
+		sum += share * values[from]
+	}
+	return sum + subjectShare*values[best]
+}
+
+// unshared is rounded by itself, so that no processor fuses it with the sum in one caller and not in the other.
+func (c *conversation) unshared(at int) float32 {
+	return float32((1 - sharedMeaning) * (1 + subjectShare) * c.meaning[at])
+}
+
+func (s *scores) conversationRanking() Ranking {
 	count := s.corpus.texts
 	c := &conversation{own: make([]float32, count), found: make([]bool, count), asks: make([]bool, count)}
 	if s.meaning != nil {
 		c.meaning = make([]float32, count)
 	}
-	for number, d := range s.documents {
+	for number := range s.words {
 		if s.total(number) == 0 {
 			continue
 		}
+		d := &s.documents[number]
 		at := s.places.placeOf(d.position)
 		c.own[at], c.found[at], c.asks[at] = s.words[number], s.found[number], d.asks
 		if s.meaning != nil {
 			c.own[at], c.meaning[at] = c.own[at]+sharedMeaning*s.meaning[number], s.meaning[number]
 		}
 	}
-	r := Ranking{matches: s.Matches, scores: make([]float32, count), meaning: c.meaning, conversation: c}
-	for at := range r.scores {
-		r.scores[at], _ = c.score(at, nil)
-	}
-	return r
+	return Ranking{matches: s.Matches, scores: c.scores(), meaning: c.meaning, conversation: c}
 }

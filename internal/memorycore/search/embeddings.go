@@ -1,35 +1,55 @@
 package search
 
 import (
+	"maps"
+	"slices"
+
 	"github.com/mnemo-operator/mnemo/internal/memorycore/vector"
 )
 
 // meanings holds the embeddings of an Index. They come and go apart from their texts, and often later.
 type meanings struct {
-	byKey map[string]*vector.Embedding
-	// sums adds up the parts of all those in each Space.
-	sums map[vector.Space]*vector.Sum
-	// documents goes by document number. An Index for one Lookup keeps the closeness in its place.
+	byKey  map[string]rows
+	tables map[vector.Space]*table
+	// used counts the rows that byKey refers to, and unused the other rows of the tables.
+	used, unused int
+	// documents goes by document number.
 	documents []meaning
-	closeness []float32
-	// unembedded counts the texts that such an Index had no embedding for.
+
+	// An Index for one Lookup keeps only the last embedding, the closeness of each document, and how many texts
+	// had no embedding.
+	last       *vector.Embedding
+	closeness  []float32
 	unembedded int64
-	bytes      int64
 }
 
-// meaning is a text's digest, and the embedding under its key, which may be outdated or nil.
+// table has the vectors of one Space.
+type table struct {
+	vector.Table
+	// sum leaves out the unused rows.
+	sum vector.Sum
+}
+
+// rows is where the parts of an embedding are, and the digest of the text that it stands for.
+type rows struct {
+	text       vector.Digest
+	table      *table
+	start, end int32
+}
+
+// meaning is a text's digest, and the embedding under its key, which may be outdated or zero.
 type meaning struct {
 	text      vector.Digest
-	embedding *vector.Embedding
+	embedding rows
 }
 
-// What an embedding, each of its parts and a document's meaning take besides the vectors.
-const embeddingBytes, partBytes, meaningBytes = 96, 32, 18
+// What an entry of byKey and a document's meaning take, with the slack of maps and slices.
+const rowsBytes, meaningBytes = 64, 36
 
 func (m *meanings) size() int64 {
-	size := m.bytes + int64(meaningBytes*len(m.documents)+4*cap(m.closeness))
-	for space := range m.sums {
-		size += 8 * int64(space.Dimensions)
+	size := int64(rowsBytes*len(m.byKey) + meaningBytes*len(m.documents) + 4*cap(m.closeness))
+	for space, t := range m.tables {
+		size += t.Bytes() + 8*int64(space.Dimensions)
 	}
 	return size
 }
@@ -40,47 +60,84 @@ func (x *Index) Embeddings() int64 { return int64(len(x.meanings.byKey)) }
 // PutEmbedding sets the embedding under a key, or with nil removes it.
 func (x *Index) PutEmbedding(key string, e *vector.Embedding) {
 	m := &x.meanings
-	if m.byKey == nil {
-		m.byKey, m.sums = map[string]*vector.Embedding{}, map[vector.Space]*vector.Sum{}
+	if x.options.Only != nil {
+		if m.last = e; e != nil {
+			m.tableOf(e.Space()).count(e.Parts, 1)
+		}
+		return
 	}
-	if old := m.take(key); old != nil {
-		m.sum(old, -1)
+	if old, found := m.byKey[key]; found {
+		parts := old.partsIn(old.table.Table)
+		old.table.count(parts, -1)
+		m.used, m.unused = m.used-len(parts), m.unused+len(parts)
 	}
+	var stored rows
 	if e != nil {
-		m.byKey[key] = e
-		m.bytes += bytesOf(e)
-		m.sum(e, 1)
+		t := m.tableOf(e.Space())
+		t.count(e.Parts, 1)
+		stored, m.used = t.store(e.Text, e.Parts), m.used+len(e.Parts)
+	}
+	x.setRows(key, stored)
+	if 4*m.unused > m.used {
+		x.compactTables()
+	}
+}
+
+func (x *Index) setRows(key string, r rows) {
+	if r.table == nil {
+		delete(x.meanings.byKey, key)
+	} else {
+		x.meanings.byKey[key] = r
 	}
 	if number, found := x.numbers[key]; found {
-		m.documents[number].embedding = e
+		x.meanings.documents[number].embedding = r
 	}
 }
 
-// take removes the embedding under a key, and leaves it in the sums.
-func (m *meanings) take(key string) *vector.Embedding {
-	e := m.byKey[key]
-	if e != nil {
-		delete(m.byKey, key)
-		m.bytes -= bytesOf(e)
+// compactTables drops the unused rows. It goes by key, which is about the order in which a search reads them.
+func (x *Index) compactTables() {
+	m := &x.meanings
+	old := map[*table]vector.Table{}
+	for _, t := range m.tables {
+		old[t], t.Table = t.Table, vector.Table{}
 	}
-	return e
+	for _, key := range slices.Sorted(maps.Keys(m.byKey)) {
+		r := m.byKey[key]
+		x.setRows(key, r.table.store(r.text, r.partsIn(old[r.table])))
+	}
+	maps.DeleteFunc(m.tables, func(_ vector.Space, t *table) bool { return t.Len() == 0 })
+	m.unused = 0
 }
 
-func bytesOf(e *vector.Embedding) int64 {
-	return int64(embeddingBytes + len(e.Parts)*(partBytes+e.Space().Dimensions))
+func (m *meanings) tableOf(space vector.Space) *table {
+	if m.tables == nil {
+		m.byKey, m.tables = map[string]rows{}, map[vector.Space]*table{}
+	}
+	if m.tables[space] == nil {
+		m.tables[space] = new(table)
+	}
+	return m.tables[space]
 }
 
-func (m *meanings) sum(e *vector.Embedding, times int64) {
-	space := e.Space()
-	if m.sums[space] == nil {
-		m.sums[space] = new(vector.Sum)
+func (t *table) count(parts []vector.Vector, times int64) {
+	for _, part := range parts {
+		t.sum.Add(part, times)
 	}
-	for _, part := range e.Parts {
-		m.sums[space].Add(part, times)
+}
+
+func (t *table) store(text vector.Digest, parts []vector.Vector) rows {
+	start := t.Len()
+	for _, part := range parts {
+		t.Append(part)
 	}
-	if m.sums[space].Count == 0 {
-		delete(m.sums, space)
+	return rows{text, t, int32(start), int32(t.Len())}
+}
+
+func (r rows) partsIn(t vector.Table) (parts []vector.Vector) {
+	for row := r.start; row < r.end; row++ {
+		parts = append(parts, t.At(int(row)))
 	}
+	return parts
 }
 
 // add takes in the text that is about to get the next document number. It reports whether it must get one:
@@ -91,12 +148,19 @@ func (m *meanings) add(t Text, only *Lookup, needed bool) bool {
 		m.documents = append(m.documents, meaning{text, m.byKey[t.Key]})
 		return true
 	}
-	embedding := m.take(t.Key)
-	if only.probe == nil {
+	embedding := m.last
+	if m.last = nil; only.probe == nil {
 		return needed
 	}
-	closeness := only.probe.closeness(meaning{text, embedding})
-	if closeness == unembedded {
+	var closeness float32
+	switch {
+	case text == 0:
+	case embedding.IsOf(text, only.probe.space()):
+		for _, part := range embedding.Parts {
+			closeness = max(closeness, only.probe.closeness(part))
+		}
+	default:
+		closeness = unembedded
 		m.unembedded++
 	}
 	if needed = needed || closeness > 0; needed {
@@ -105,17 +169,22 @@ func (m *meanings) add(t Text, only *Lookup, needed bool) bool {
 	return needed
 }
 
-// measure returns the closeness of each document that is not gone, and how many texts have no embedding.
+// measure returns, for each document that is not gone, the closeness of its closest part. It also counts the texts
+// that have no embedding.
 func (m *meanings) measure(p *probe, lengths []int32) (closeness []float32, missing int64) {
 	if m.documents == nil {
 		return m.closeness, m.unembedded
 	}
-	closeness = make([]float32, len(m.documents))
-	for number, document := range m.documents {
-		if lengths[number] != gone {
-			closeness[number] = p.closeness(document)
-		}
-		if closeness[number] == unembedded {
+	closeness, t := make([]float32, len(m.documents)), m.tables[p.space()]
+	for number, d := range m.documents {
+		switch {
+		case lengths[number] == gone || d.text == 0:
+		case d.embedding.text == d.text && d.embedding.table == t:
+			for row := d.embedding.start; row < d.embedding.end; row++ {
+				closeness[number] = max(closeness[number], p.closeness(t.At(int(row))))
+			}
+		default:
+			closeness[number] = unembedded
 			missing++
 		}
 	}

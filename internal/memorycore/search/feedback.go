@@ -85,7 +85,7 @@ func (s seeds) feedback(asked []string, c corpus) (terms []term) {
 }
 
 // addFeedback adds what the terms of the seeds give, of which the best had some score.
-func (s scores) addFeedback(terms []term, best float32, c corpus) {
+func (s *scores) addFeedback(terms []term, best float32, c corpus) {
 	most := mostForOther * best
 	if len(s.places) > 0 {
 		most = mostForMessage * best

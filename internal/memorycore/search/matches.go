@@ -83,8 +83,8 @@ func (x *Index) Match(lookup Lookup) Matches {
 			m.postings[term], m.corpus.holders[term] = p, x.holders(p)
 		}
 	}
-	if sum := x.meanings.sums[lookup.space]; sum != nil {
-		m.corpus.vectors.Include(*sum)
+	if t := x.meanings.tables[lookup.space]; t != nil {
+		m.corpus.vectors.Include(t.sum)
 	}
 	if lookup.probe != nil {
 		m.closeness, m.unembedded = x.meanings.measure(lookup.probe, x.lengths)
@@ -127,8 +127,8 @@ func (m Matches) key(d document) string {
 }
 
 // score gives each document its BM25, as a part of a corpus that must include its own.
-func (m Matches) score(terms []term, c corpus) scores {
-	s := scores{Matches: m, words: make([]float32, len(m.documents)), found: make([]bool, len(m.documents))}
+func (m Matches) score(terms []term, c corpus) *scores {
+	s := &scores{Matches: m, words: make([]float32, len(m.documents)), found: make([]bool, len(m.documents))}
 	meanLength := c.meanLength()
 	for _, t := range terms {
 		p, held := m.postings[t.text]

@@ -45,20 +45,11 @@ func newProbe(m *Meaning, all vector.Sum) *probe {
 	return p
 }
 
-// closeness is that of the text's closest part, and 0 if none passes the Floor.
-func (p *probe) closeness(m meaning) (closest float32) {
-	if m.text == 0 {
-		return 0
+// closeness is above 0 only for a vector that passes the Floor.
+func (p *probe) closeness(v vector.Vector) float32 {
+	closeness := p.Vector.Cosine(v) - p.Floor
+	if closeness > 0 && p.distinct.Dimensions() > 0 {
+		return max(p.distinct.Cosine(v)-p.usual, belowUsual*closeness)
 	}
-	if !m.embedding.IsOf(m.text, p.space()) {
-		return unembedded
-	}
-	for _, part := range m.embedding.Parts {
-		closeness := p.Vector.Cosine(part) - p.Floor
-		if closeness > 0 && p.distinct.Dimensions() > 0 {
-			closeness = max(p.distinct.Cosine(part)-p.usual, belowUsual*closeness)
-		}
-		closest = max(closest, closeness)
-	}
-	return closest
+	return closeness
 }

@@ -3,6 +3,7 @@ package search
 import (
 	"fmt"
 	"math"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
@@ -197,6 +198,43 @@ func TestRecallAt10OnLoCoMo(t *testing.T) {
 		t.Logf("With at %v, Recall@10 is %.4f over %d questions", withAt, recall/float64(questions), questions)
 		if questions != 759 || recall/759 < least {
 			t.Errorf("want at least %.2f over 759 questions", least)
+		}
+	}
+}
+
+func TestReplacedVectorsGiveBackTheirMemory(t *testing.T) {
+	s := embedded(Options{}, 1000, "Is allergic to peanuts.")
+	query, before := byMeaning("snacks on shelf s3"), s.Bytes()
+	want := first(rankIn(s.collection(), query), 20)
+	for range 3 {
+		for key := range s.texts {
+			if s.embed(key); s.Bytes() > before*5/4 {
+				t.Fatalf("the Index has grown from %d to %d bytes", before, s.Bytes())
+			}
+		}
+	}
+	got := first(rankIn(s.collection(), query), 20)
+	if !slices.Equal(got, want) || !slices.Equal(got, first(rankIn(s.scanned(), query), 20)) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
+func TestAConversationOrdersItsMessagesByTheScoresThatTheyGet(t *testing.T) {
+	random := rand.New(rand.NewPCG(7, 8))
+	texts := make([]string, 500)
+	for i := range texts {
+		texts[i] = prose(random, 200, 1+random.IntN(6)) + strings.Repeat("?", random.IntN(2))
+	}
+	s := embedded(Options{Conversation: true}, 0, texts...)
+	for range 20 {
+		text := prose(random, 200, 2)
+		for _, query := range []Query{{Text: text}, byMeaning(text)} {
+			r := rankIn(s.collection(), query)
+			for at := 0; r.conversation != nil && at < len(texts); at++ {
+				if want, _ := r.conversation.score(at, nil); r.scores[at] != want {
+					t.Fatalf("%q orders message %d by %v, and scores it %v", text, at, r.scores[at], want)
+				}
+			}
 		}
 	}
 }

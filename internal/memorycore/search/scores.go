@@ -28,10 +28,9 @@ const (
 
 // fuse puts words and meaning on one scale, on which the best of each in all the collections gets 1.
 // Asked is the weight of the query.
-func fuse(all []scores, asked, meanLength float32) {
+func fuse(all []*scores, asked, meanLength float32) {
 	bestWords, bestMeaning := fullMatch*asked, float32(0)
-	for i := range all {
-		s := &all[i]
+	for _, s := range all {
 		s.meaning = make([]float32, len(s.words))
 		for number, closeness := range s.closeness {
 			if closeness > 0 {
@@ -61,7 +60,7 @@ func fuse(all []scores, asked, meanLength float32) {
 
 // newestOf is the time of the newest text that was found. Age counts from there and not from now, which gives the
 // same order, and the same scores for as long as the texts stay the same.
-func newestOf(all []scores) (newest uint32) {
+func newestOf(all []*scores) (newest uint32) {
 	for _, s := range all {
 		for number, found := range s.found {
 			if found {
@@ -73,7 +72,7 @@ func newestOf(all []scores) (newest uint32) {
 }
 
 // decay halves each score for each halfLife that its text is older than the newest.
-func (s scores) decay(newest uint32, halfLife time.Duration) {
+func (s *scores) decay(newest uint32, halfLife time.Duration) {
 	if halfLife == 0 {
 		return
 	}
@@ -89,14 +88,14 @@ func (s scores) decay(newest uint32, halfLife time.Duration) {
 	}
 }
 
-func (s scores) total(number int) float32 {
+func (s *scores) total(number int) float32 {
 	if s.meaning == nil {
 		return s.words[number]
 	}
 	return s.words[number] + s.meaning[number]
 }
 
-func (s scores) ranking() Ranking {
+func (s *scores) ranking() Ranking {
 	if len(s.places) > 0 && slices.Contains(s.found, true) {
 		return s.conversationRanking()
 	}
@@ -104,7 +103,7 @@ func (s scores) ranking() Ranking {
 }
 
 // plainRanking goes by each document's own score. It uses up s.
-func (s scores) plainRanking() Ranking {
+func (s *scores) plainRanking() Ranking {
 	for number, found := range s.found {
 		if s.words[number] = s.total(number); !found {
 			s.words[number] = 0

@@ -122,7 +122,7 @@ func (s *search) match(lookup Lookup) (err error) {
 }
 
 func (s *search) rank(seeds seeds, feedback []term, byMeaning bool) []Ranking {
-	all := make([]scores, len(s.collections))
+	all := make([]*scores, len(s.collections))
 	var asked float32
 	for i, c := range s.collections {
 		terms := s.terms[c.Language]
@@ -134,7 +134,11 @@ func (s *search) rank(seeds seeds, feedback []term, byMeaning bool) []Ranking {
 	if byMeaning {
 		fuse(all, asked, s.corpus.meanLength())
 	}
-	newest, rankings := newestOf(all), make([]Ranking, len(all))
+	var newest uint32
+	if slices.ContainsFunc(s.collections, func(c Collection) bool { return c.HalfLife > 0 }) {
+		newest = newestOf(all)
+	}
+	rankings := make([]Ranking, len(all))
 	for i, c := range s.collections {
 		all[i].decay(newest, c.HalfLife)
 		rankings[i] = all[i].ranking()

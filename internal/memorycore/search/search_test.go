@@ -312,11 +312,18 @@ func TestBytesIsCloseToTheMemoryHeld(t *testing.T) {
 		runtime.ReadMemStats(&stats)
 		return int64(stats.HeapAlloc)
 	}
-	before := heap()
-	x := fill(Options{}, 10_000)
-	x.texts = nil
-	if held := heap() - before; held > x.Bytes()*5/4 || held < x.Bytes()*3/4 {
-		t.Errorf("the heap grew by %d bytes, and Bytes says %d", held, x.Bytes())
+	for _, embeddings := range []bool{false, true} {
+		before := heap()
+		x := fill(Options{Embeddings: embeddings}, 10_000)
+		for key := range x.texts {
+			if embeddings {
+				x.embed(key)
+			}
+		}
+		x.texts, x.embeddings = nil, nil
+		if held := heap() - before; held > x.Bytes()*5/4 || held < x.Bytes()*3/4 {
+			t.Errorf("the heap grew by %d bytes, and Bytes says %d", held, x.Bytes())
+		}
 	}
 }
 

@@ -22,6 +22,9 @@ import (
 	"github.com/mnemo-operator/mnemo/internal/memorycore/vector"
 )
 
+// The purposes of a request to the embedder.
+const ForQuery, ForTexts = "query", "texts"
+
 // Options says which embedder to use. Without a URL there is none.
 type Options struct {
 	// URL is the base of the API, which usually ends in /v1.

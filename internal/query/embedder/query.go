@@ -37,7 +37,7 @@ func (e *Embedder) Query(ctx context.Context, namespace, query string) (*search.
 	}
 	vectors, err := e.queries.Execute(func() ([]vector.Vector, error) {
 		o := e.options
-		return e.call(ctx, request{purpose: "query", prefix: o.QueryPrefix, inputs: parts[:1], timeout: o.QueryTimeout})
+		return e.call(ctx, request{purpose: ForQuery, prefix: o.QueryPrefix, inputs: parts[:1], timeout: o.QueryTimeout})
 	})
 	if err != nil {
 		return nil, e.explain(err)

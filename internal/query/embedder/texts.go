@@ -124,7 +124,7 @@ func isThrottled(err error) bool {
 }
 
 func (j *job) callPatiently(ctx context.Context, r request) ([]vector.Vector, error) {
-	r.purpose, r.prefix, r.timeout = "texts", j.options.TextPrefix, textTimeout
+	r.purpose, r.prefix, r.timeout = ForTexts, j.options.TextPrefix, textTimeout
 	pauses := backoff.NewExponentialBackOff()
 	pauses.InitialInterval = 100 * time.Millisecond
 	vectors, err := backoff.Retry(ctx, func() ([]vector.Vector, error) {

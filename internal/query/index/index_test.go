@@ -185,7 +185,7 @@ func TestABuildThatFailedGoesOnWhereItStopped(t *testing.T) {
 	s.memories("m", 1000)
 	want := s.search(index.New(1<<30), "m", "s3 valve")
 	whole := s.pages.Swap(0)
-	s.failAt.Store(whole - 2)
+	s.failAt.Store(whole / 2)
 	if _, err := find(t.Context(), c, s.snapshot(v1alpha1.KindMemories, "m"), query{Text: "valve", Limit: 1}); !errors.Is(err, errUnplugged) {
 		t.Fatalf("got %v", err)
 	}
