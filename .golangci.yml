@@ -80,7 +80,7 @@ linters:
           - github.com/prometheus/common/model$
           - github.com/santhosh-tekuri/jsonschema/
           - github.com/tiktoken-go/tokenizer
-          - github.com/tphakala/simd/i8$
+          - github.com/tphakala/simd/
           - golang.org/x/text/
           - k8s.io/apimachinery/pkg/api/equality$
           - k8s.io/apimachinery/pkg/api/meta$

@@ -119,20 +119,15 @@ func (s *Snapshot) CheckUnused(ctx context.Context, page string) (err error) {
 	return err
 }
 
-// Prefetch loads the whole archive into the cache, if it fits. A long read that follows is then
-// quick, and cannot be cut short by the sweep after a delete.
+// Prefetch loads the archive into the cache, if it fits, apart from the vectors and the large Pages. A long read that
+// follows is then quick, and cannot be cut short by the sweep after a delete.
 func (s *Snapshot) Prefetch(ctx context.Context) error {
 	if s.State.Bytes > s.store.cacheBytes*2/3 {
 		return nil
 	}
-	return s.LoadAll(ctx)
-}
-
-// LoadAll reads every Page of the archive but the large ones, and so checks its digest.
-func (s *Snapshot) LoadAll(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(parallelism)
-	for name, err := range s.tree.Pages(ctx) {
+	for name, err := range s.tree.PagesBelow(ctx, vector.Prefix) {
 		group.Go(func() error {
 			if err != nil || naming.IsLarge(name) {
 				return err

@@ -184,8 +184,11 @@ func TestPagesOutOfUseAreSweptAfterTheirGrace(t *testing.T) {
 		}
 		return nil
 	})
-	if err := w.store.UncachedSnapshot(w.head(w.alice)).LoadAll(t.Context()); err != nil {
-		t.Error(err)
+	stored := w.store.UncachedSnapshot(w.head(w.alice)).Archive()
+	for name := range stored.Pages(t.Context()) {
+		if _, err := stored.Load(t.Context(), name); err != nil {
+			t.Error(err)
+		}
 	}
 }
 

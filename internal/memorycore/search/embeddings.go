@@ -157,7 +157,7 @@ func (m *meanings) add(t Text, only *Lookup, needed bool) bool {
 	case text == 0:
 	case embedding.IsOf(text, only.probe.space()):
 		for _, part := range embedding.Parts {
-			closeness = max(closeness, only.probe.closeness(part))
+			closeness = max(closeness, only.probe.closenessOf(part))
 		}
 	default:
 		closeness = unembedded
@@ -176,13 +176,15 @@ func (m *meanings) measure(p *probe, lengths []int32) (closeness []float32, miss
 		return m.closeness, m.unembedded
 	}
 	closeness, t := make([]float32, len(m.documents)), m.tables[p.space()]
-	for number, d := range m.documents {
-		switch {
+	var byRow []float32
+	if t != nil {
+		byRow = p.closenessOfRows(&t.Table)
+	}
+	for number := range m.documents {
+		switch d := &m.documents[number]; {
 		case lengths[number] == gone || d.text == 0:
 		case d.embedding.text == d.text && d.embedding.table == t:
-			for row := d.embedding.start; row < d.embedding.end; row++ {
-				closeness[number] = max(closeness[number], p.closeness(t.At(int(row))))
-			}
+			closeness[number] = slices.Max(byRow[d.embedding.start:d.embedding.end])
 		default:
 			closeness[number] = unembedded
 			missing++

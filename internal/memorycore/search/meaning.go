@@ -32,24 +32,38 @@ const (
 // a text stands out from the others.
 type probe struct {
 	*Meaning
-	// distinct is the query less its commonPart, and usual the mean cosine with that. With few texts both are zero.
+	// distinct is the query less its commonPart, and usual the mean cosine with that. With too few texts to tell,
+	// they are the query and its Floor.
 	distinct vector.Vector
 	usual    float32
 }
 
 func newProbe(m *Meaning, all vector.Sum) *probe {
-	p := &probe{Meaning: m}
+	p := &probe{m, m.Vector, m.Floor}
 	if all.Count >= fewestForMean {
 		p.distinct, p.usual = all.Away(m.Vector, commonPart)
 	}
 	return p
 }
 
-// closeness is above 0 only for a vector that passes the Floor.
-func (p *probe) closeness(v vector.Vector) float32 {
-	closeness := p.Vector.Cosine(v) - p.Floor
-	if closeness > 0 && p.distinct.Dimensions() > 0 {
-		return max(p.distinct.Cosine(v)-p.usual, belowUsual*closeness)
+// closeness goes by a vector's cosines with the query and with its distinct part. It is 0 below the Floor.
+func (p *probe) closeness(plain, distinct float32) float32 {
+	if plain <= p.Floor {
+		return 0
+	}
+	return max(distinct-p.usual, belowUsual*(plain-p.Floor))
+}
+
+func (p *probe) closenessOf(v vector.Vector) float32 {
+	return p.closeness(p.Vector.Cosine(v), p.distinct.Cosine(v))
+}
+
+func (p *probe) closenessOfRows(t *vector.Table) []float32 {
+	closeness := make([]float32, 0, t.Len())
+	for plain, distinct := range t.Cosines(p.Vector, p.distinct) {
+		for i := range plain {
+			closeness = append(closeness, p.closeness(plain[i], distinct[i]))
+		}
 	}
 	return closeness
 }

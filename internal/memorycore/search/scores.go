@@ -4,6 +4,8 @@ import (
 	"math"
 	"slices"
 	"time"
+
+	"github.com/tphakala/simd/f32"
 )
 
 // scores is what each document of some Matches has earned by itself.
@@ -38,9 +40,7 @@ func fuse(all []*scores, asked, meanLength float32) {
 				s.meaning[number], s.found[number] = closeness*length/(length+shortText*meanLength), true
 			}
 		}
-		if len(s.words) > 0 {
-			bestWords, bestMeaning = max(bestWords, slices.Max(s.words)), max(bestMeaning, slices.Max(s.meaning))
-		}
+		bestWords, bestMeaning = max(bestWords, f32.Max(s.words)), max(bestMeaning, f32.Max(s.meaning))
 	}
 	for _, s := range all {
 		for number, words := range s.words {

@@ -40,19 +40,11 @@ func (o *outlinedIndex) update(
 	}
 	o.version = ""
 	if o.index == nil {
-		if err := snapshot.Prefetch(ctx); err != nil {
-			return err
-		}
 		o.index = search.New(of.options(snapshot))
 	}
 	prefix := search.Prefix(snapshot.Head.EntityKind())
-	o.texts, err = snapshot.Diff(ctx, o.texts, prefix, func(changes []journal.Entry) error {
-		if err := o.putTexts(changes); err != nil {
-			return err
-		}
-		return grown(o.bytes())
-	})
-	if err == nil && of.embeddings {
+	// The texts come last, so that theirs are the Pages that stay in the cache: hits are read from them.
+	if of.embeddings {
 		o.embeddings, err = snapshot.Diff(ctx, o.embeddings, vector.Prefix+prefix, func(changes []journal.Entry) error {
 			for _, entry := range changes {
 				o.index.PutEmbedding(search.KeyOf(strings.TrimPrefix(entry.Key, vector.Prefix)), vector.Parse(entry))
@@ -60,6 +52,18 @@ func (o *outlinedIndex) update(
 			return grown(o.bytes())
 		})
 	}
+	if err == nil && o.index.Len() == 0 {
+		err = snapshot.Prefetch(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	o.texts, err = snapshot.Diff(ctx, o.texts, prefix, func(changes []journal.Entry) error {
+		if err := o.putTexts(changes); err != nil {
+			return err
+		}
+		return grown(o.bytes())
+	})
 	if err != nil {
 		return err
 	}

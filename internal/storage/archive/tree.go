@@ -113,7 +113,10 @@ func (w walk) scan(ctx context.Context, recent []journal.Entry, backward bool) i
 }
 
 // Pages yields the name of every Page in use, each before it is read. It reads no leaf, unless the root is one.
-func (t Tree) Pages(ctx context.Context) iter.Seq2[string, error] {
+func (t Tree) Pages(ctx context.Context) iter.Seq2[string, error] { return t.PagesBelow(ctx, "\xff") }
+
+// PagesBelow is Pages without those whose keys are all at least end.
+func (t Tree) PagesBelow(ctx context.Context, end string) iter.Seq2[string, error] {
 	return func(yield func(string, error) bool) {
 		var visit func(parent *Node, name string) bool
 		visit = func(parent *Node, name string) bool {
@@ -129,7 +132,7 @@ func (t Tree) Pages(ctx context.Context) iter.Seq2[string, error] {
 				return false
 			}
 			for _, c := range n.Children {
-				if !visit(n, c.Page) {
+				if c.From < end && !visit(n, c.Page) {
 					return false
 				}
 			}
