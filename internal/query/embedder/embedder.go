@@ -22,9 +22,6 @@ import (
 	"github.com/mnemo-operator/mnemo/internal/memorycore/vector"
 )
 
-// The purposes of a request to the embedder.
-const ForQuery, ForTexts = "query", "texts"
-
 // Options says which embedder to use. Without a URL there is none.
 type Options struct {
 	// URL is the base of the API, which usually ends in /v1.
@@ -104,7 +101,13 @@ type Embedder struct {
 	asked       *ttlcache.Cache[askedQuery, vector.Vector]
 }
 
-// An Observer is told of each call, whose purpose is texts or query.
+// The purposes of a call.
+const (
+	ForQuery = "query"
+	ForTexts = "texts"
+)
+
+// An Observer is told of each call.
 type Observer func(purpose string, took time.Duration, failed bool)
 
 // After so many failures in a row, calls fail at once, and one is tried after each rest.

@@ -36,8 +36,9 @@ func (e *Embedder) Query(ctx context.Context, namespace, query string) (*search.
 		return meaning, nil
 	}
 	vectors, err := e.queries.Execute(func() ([]vector.Vector, error) {
-		o := e.options
-		return e.call(ctx, request{purpose: ForQuery, prefix: o.QueryPrefix, inputs: parts[:1], timeout: o.QueryTimeout})
+		return e.call(ctx, request{
+			purpose: ForQuery, prefix: e.options.QueryPrefix, inputs: parts[:1], timeout: e.options.QueryTimeout,
+		})
 	})
 	if err != nil {
 		return nil, e.explain(err)
