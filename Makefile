@@ -65,6 +65,10 @@ test-install: control-plane ## Run the manifests in config/, and `go install` th
 test-sdk-types: ## Parse rendered requests with the providers' own SDKs, and lint that checker (needs Python)
 	hack/sdktypes/run.sh
 
+.PHONY: test-python
+test-python: build control-plane ## Lint the Python package, install it, and test it and its adapters (needs Python)
+	hack/test-python.sh
+
 .PHONY: test-openapi
 test-openapi: control-plane ## Have schemathesis try the data API against docs/openapi.yaml (needs Python)
 	hack/schemathesis.sh
