@@ -58,7 +58,7 @@ test-long: control-plane ## Run the tests that need full size or many minutes; O
 	MNEMO_TEST_LONG=1 go test -count=1 -p 1 -v -timeout 0 ./... -run '$(ONLY)'
 
 .PHONY: test-install
-test-install: control-plane ## Run the manifests in config/, and `go install` the last commit from a local git URL
+test-install: control-plane ## Run the manifests in config/, and `go install` the last commit (needs helm and bwrap)
 	MNEMO_TEST_INSTALL=1 go test -count=1 -run Install ./test/cluster ./test/install
 
 .PHONY: test-sdk-types
@@ -148,12 +148,15 @@ EMBEDDED := internal/manager/manifests/config
 generate: manifests reference ## Regenerate every generated file
 
 .PHONY: manifests
-manifests: ## Regenerate deep copies, CRDs, the manager's role and their embedded copy
+manifests: ## Regenerate deep copies, CRDs, the manager's role, and their copies in the manager and the chart
 	rm -rf config/crd/mnemo.dev_*.yaml $(EMBEDDED)/*/*
 	$(CONTROLLER_GEN) object crd paths=./api/... output:crd:dir=config/crd
 	$(CONTROLLER_GEN) rbac:roleName=mnemo-manager paths=./internal/... output:rbac:dir=config/rbac
 	cd config && tar -cf - crd/mnemo.dev_*.yaml manager/flowcontrol.yaml manager/namespace.yaml rbac/manager.yaml rbac/role.yaml \
 		rbac/users.yaml webhook/apiservice.yaml webhook/manifests.yaml webhook/service.yaml | tar -xf - -C ../$(EMBEDDED)
+	rm -rf config/chart/sources && mkdir config/chart/sources
+	cd config && tar -cf - --exclude kustomization.yaml --exclude namespace.yaml \
+		cert-manager crd default manager prometheus rbac webhook | tar -xf - -C chart/sources
 
 .PHONY: reference
 reference: ## Regenerate docs/api.md and docs/openapi.yaml

@@ -75,7 +75,7 @@ spec:
         resources:
           requests:
             cpu: 100m
-            memory: 256Mi
+            memory: 512Mi
           limits:
             memory: 1Gi
         securityContext:

@@ -33,22 +33,38 @@ type deployment struct {
 
 	kubectl *testenv.Kubectl
 	pod     corev1.PodTemplateSpec
+	// system is the namespace of the manager.
+	system  string
 	manager string
+	// image, if set, is run in place of manager.
+	image *image
 }
 
 func deploy(t *testing.T, manager, folder string) *deployment {
 	t.Helper()
-	d := &deployment{Env: testenv.Start(t, func(o *testenv.Options) { o.Bare = true }), manager: manager}
-	d.kubectl = d.Kubectl(t, systemNamespace)
+	d := bareCluster(t, manager, systemNamespace)
 	d.Kubectl(t, "").Run("apply", "--warnings-as-errors", "-k", configDir+folder)
+	d.adopt(t)
+	return d
+}
+
+func bareCluster(t *testing.T, manager, system string) *deployment {
+	t.Helper()
+	d := &deployment{Env: testenv.Start(t, func(o *testenv.Options) { o.Bare = true }), manager: manager, system: system}
+	d.kubectl = d.Kubectl(t, system)
+	return d
+}
+
+// adopt takes up what has just been installed.
+func (d *deployment) adopt(t *testing.T) {
+	t.Helper()
 	must(t, localcluster.AwaitCRDs(t.Context(), d.Config(), strings.Fields(d.kubectl.Run("get", "crds", "-o", "jsonpath={.items[*].metadata.name}"))))
 
 	var applied appsv1.Deployment
-	must(t, d.Client.Get(t.Context(), client.ObjectKey{Namespace: systemNamespace, Name: "mnemo-manager"}, &applied))
+	must(t, d.Client.Get(t.Context(), client.ObjectKey{Namespace: d.system, Name: "mnemo-manager"}, &applied))
 	d.pod = applied.Spec.Template
 	// The API server still asks for the Service's name in the certificate.
 	d.kubectl.Run("patch", "service", "mnemo-webhook", "-p", `{"spec":{"type":"ExternalName","externalName":"localhost"}}`)
-	return d
 }
 
 func buildManager(t *testing.T) string {
@@ -71,16 +87,22 @@ func (d *deployment) startReplica(t *testing.T) *replica {
 	t.Helper()
 	container := d.pod.Spec.Containers[0]
 	r := &replica{address: map[string]string{}}
-	moves := []string{"=" + container.VolumeMounts[0].MountPath, "=" + t.TempDir()}
+	var moves []string
 	for _, port := range container.Ports {
 		address, err := controlplane.FreeAddress(t.Context())
 		must(t, err)
 		r.address[port.Name] = address
 		moves = append(moves, fmt.Sprintf("=:%d", port.ContainerPort), "="+address)
 	}
-	config := rest.AnonymousClientConfig(d.Config())
-	config.BearerToken = d.token(t, d.pod.Spec.ServiceAccountName)
-	cmd := exec.CommandContext(t.Context(), d.manager, "--kubeconfig", d.KubectlFor(t, "", config).Kubeconfig)
+	var cmd *exec.Cmd
+	if token := d.token(t, d.pod.Spec.ServiceAccountName); d.image != nil {
+		cmd = d.inContainer(t, token)
+	} else {
+		config := rest.AnonymousClientConfig(d.Config())
+		config.BearerToken = token
+		cmd = exec.CommandContext(t.Context(), d.manager, "--kubeconfig", d.KubectlFor(t, "", config).Kubeconfig)
+		moves = append(moves, "="+container.VolumeMounts[0].MountPath, "="+t.TempDir())
+	}
 	for _, arg := range container.Args {
 		cmd.Args = append(cmd.Args, strings.NewReplacer(moves...).Replace(arg))
 	}

@@ -23,7 +23,7 @@ import (
 
 func TestInstall(t *testing.T) {
 	if os.Getenv("MNEMO_TEST_INSTALL") == "" {
-		t.Skip("this starts three more control planes and several managers; run it with `make test-install`")
+		t.Skip("this starts several more control planes and several managers; run it with `make test-install`")
 	}
 	t.Parallel()
 	manager := buildManager(t)
@@ -38,6 +38,14 @@ func TestInstall(t *testing.T) {
 	t.Run("no-data-api", func(t *testing.T) {
 		t.Parallel()
 		testInstallWithoutTheDataAPI(t, deploy(t, manager, "no-data-api"))
+	})
+	t.Run("helm", func(t *testing.T) {
+		t.Parallel()
+		testChart(t, manager)
+	})
+	t.Run("from the first release", func(t *testing.T) {
+		t.Parallel()
+		testUpgradeFromRelease(t, manager)
 	})
 	t.Run("ollama", func(t *testing.T) {
 		t.Parallel()
