@@ -9,7 +9,7 @@ python3 -m venv "$work/venv"
 PATH=$work/venv/bin:$PATH
 pip install --quiet --disable-pip-version-check --requirement hack/sdktypes/requirements.txt
 
-ruff check --no-cache --line-length 120 hack/sdktypes test/recall
+ruff check --no-cache --line-length 120 hack/sdktypes test/recall test/bench
 mypy --strict --cache-dir "$work/mypy" hack/sdktypes
 mypy --strict --cache-dir "$work/mypy" --ignore-missing-imports test/recall # mem0 has no types
 

@@ -44,6 +44,7 @@ var rows = []row{
 	{"across", (*bench).searchAcross},
 	{"hybrid", (*bench).hybrid},
 	{"mcp", (*bench).mcp},
+	{"langgraph", (*bench).langGraph},
 	{"bucket-write", onS3((*bench).bucketWrite)},
 	{"bucket-scale", onS3((*bench).bucketScale)},
 	{"bucket-etcd", onS3((*bench).bucketEtcdBytes)},
