@@ -11,7 +11,7 @@ export PATH=$work/venv/bin:$PATH PIP_QUIET=1 PIP_DISABLE_PIP_VERSION_CHECK=1 PYT
 cd integrations/python
 
 # So far the environment has none of the extras, which the package must work without.
-pip install pytest "mnemo @ git+file://$repository#subdirectory=integrations/python"
+pip install pytest "mnemo @ git+file://localhost$repository#subdirectory=integrations/python"
 pytest -q -p no:cacheprovider tests/test_client.py -k README
 
 pip uninstall --yes mnemo
