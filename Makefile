@@ -1,7 +1,8 @@
 # These spare the compiler work: no debug information, and one thread for each package.
 # The control plane is built with the same settings, so that both share Go's build cache.
+# Vetting is left to `make lint`, since `go test` would analyse every dependency once more for it.
 export CGO_ENABLED := 0
-export GOFLAGS := $(shell go env GOFLAGS) '-gcflags=all=-dwarf=false -c=1'
+export GOFLAGS := $(shell go env GOFLAGS) -vet=off '-gcflags=all=-dwarf=false -c=1'
 # Property tests take the same cases on every run; RAPID_SEED=0 draws new ones.
 export RAPID_SEED ?= 1
 
@@ -40,12 +41,13 @@ demo: build ## Show the samples on a throwaway cluster
 control-plane: ## Build etcd, kube-apiserver and kubectl if need be, and print their folder
 	@go run ./hack/controlplane
 
-PACKAGES ?= ./...
+PACKAGES ?= -short ./...
 
 # A lazier garbage collector saves the linker and the tests about a fifth of their time.
+# The tests often wait for a server, so even two cores can serve four packages.
 .PHONY: test
-test: control-plane ## Run the tests; PACKAGES chooses among them
-	GOGC=400 go test -parallel 4 $(PACKAGES)
+test: control-plane ## Run all but the slow tests; PACKAGES=./... runs those too, and PACKAGES=./pkg/client chooses
+	GOGC=400 go test -p 4 -parallel 4 $(PACKAGES)
 
 .PHONY: test-examples
 test-examples: control-plane ## Vet and test the example modules
@@ -121,7 +123,7 @@ RACE ?= ./internal/storage/archive ./internal/query/index ./internal/webhook ./p
 
 .PHONY: test-race
 test-race: control-plane ## Run the concurrent packages under the race detector (needs a C compiler)
-	CGO_ENABLED=1 MNEMO_TEST_DATA= go test -race -p 1 -timeout 20m $(RACE)
+	CGO_ENABLED=1 MNEMO_TEST_DATA= GOGC=400 go test -race -p 2 -parallel 4 -short -timeout 20m $(RACE)
 
 .PHONY: bench
 bench: build control-plane ## Measure Mnemo beside its baselines; BENCH=--help lists the flags

@@ -52,6 +52,7 @@ func kubectl(t *testing.T, dir, stdin string, args ...string) string {
 }
 
 func TestALocalClusterKeepsItsDataAndLeavesNoProcessHoweverItEnds(t *testing.T) {
+	testenv.Slow(t)
 	t.Parallel()
 	home, err := filepath.EvalSymlinks(t.TempDir())
 	must(t, err)

@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
+	"github.com/mnemo-operator/mnemo/internal/testing/testenv"
 )
 
 // chatGPTExport has conversations of 20 messages, with the bookkeeping that a real export has around each.
@@ -67,6 +68,7 @@ func (u *user) importAsProcess(path string, stop func() bool) (peak int64) {
 
 // This takes 60 conversations, and `make test-long` 2,000.
 func TestALargeExportResumesAfterAKillInLittleMemory(t *testing.T) {
+	testenv.Slow(t)
 	t.Parallel()
 	count := 60
 	if os.Getenv("MNEMO_TEST_LONG") != "" {

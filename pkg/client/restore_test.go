@@ -259,6 +259,7 @@ func TestTheRestorerRoleSufficesAndTheEditorRoleDoesNot(t *testing.T) {
 }
 
 func TestARestorePastTheEntityLimitIsRefused(t *testing.T) {
+	testenv.Slow(t)
 	good, s := largeExport(t), newSite(t)
 	env.Reconfigure(t, func(o *manager.Options) { o.MaxEntityBytes = 100_000 })
 	if _, err := s.Restore(t.Context(), s.ref("alice"), strings.NewReader(good)); !errors.Is(err, client.ErrTooLarge) {

@@ -37,6 +37,7 @@ func TestNew(t *testing.T) {
 }
 
 func TestInstall(t *testing.T) {
+	testenv.Slow(t)
 	t.Parallel()
 	binaries, err := mnemotest.Binaries(t.Context())
 	must(t, err)

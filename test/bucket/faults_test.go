@@ -130,6 +130,7 @@ func TestAMissingOrAlteredObjectIsCorruptUntilItIsBack(t *testing.T) {
 }
 
 func TestTwoClustersThatShareABucketLeaveEachOthersPagesAlone(t *testing.T) {
+	testenv.Slow(t)
 	first := newSite(t)
 	m := first.memories("alice", "")
 	first.apply(m, putting("shared", "known to both"))

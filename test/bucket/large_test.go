@@ -30,6 +30,7 @@ func (s site) etcdBytes() int64 {
 }
 
 func TestAnImageAndAToolResultComeBackExactlyAndAreErased(t *testing.T) {
+	testenv.Slow(t)
 	// It is not parallel, since it counts what etcd takes.
 	picture, output := noise(10_000_000), strings.Repeat(`<tr id=\"row\">é\n`, 2_000_000/18)+"zanzibar"
 	sent := []string{
@@ -177,6 +178,7 @@ func TestALargeItemIsLikeAnyOther(t *testing.T) {
 }
 
 func TestTheLimitsOfAValueAndOfAWrite(t *testing.T) {
+	testenv.Slow(t)
 	t.Parallel()
 	s, ctx := newSite(t), t.Context()
 	m, largest := s.memories("alice", ""), strings.Repeat("a", journal.MaxValueBytes)
@@ -222,6 +224,7 @@ func TestAStoredViewHoldsNoValueThatEtcdWouldNotTake(t *testing.T) {
 }
 
 func TestAnImportIsStagedInBulkAndRepeatsNothing(t *testing.T) {
+	testenv.Slow(t)
 	t.Parallel()
 	s := newSite(t)
 	var file strings.Builder
@@ -267,6 +270,7 @@ func TestTheChangesOfABulkWriteAreStoredAsTextAndReadLikeOthers(t *testing.T) {
 }
 
 func TestTheBucketIsReachedByTheRightsOnEachEntity(t *testing.T) {
+	testenv.Slow(t)
 	t.Parallel()
 	s := newSite(t)
 	for _, name := range []string{"alice", "bob"} {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/manager"
+	"github.com/mnemo-operator/mnemo/internal/testing/testenv"
 )
 
 func (s site) pagesInCluster() int {
@@ -94,6 +95,7 @@ func (s site) cutOff(method string) (crash func()) {
 }
 
 func TestAMoveResumesFromEachStepAndCanBeCalledOff(t *testing.T) {
+	testenv.Slow(t)
 	s := newSite(t)
 	m := s.memories("alice", v1alpha1.StorageCluster)
 	s.fill(m, 1000)
@@ -123,6 +125,7 @@ func TestAMoveResumesFromEachStepAndCanBeCalledOff(t *testing.T) {
 }
 
 func TestAMoveThatCannotFitSaysWhyAndChangesNothing(t *testing.T) {
+	testenv.Slow(t)
 	env.Reconfigure(t, func(o *manager.Options) { o.MaxEntityBytes, o.MaxBucketEntityBytes = 3<<20, 5<<20 })
 	s := newSite(t)
 	m := s.memories("alice", "")

@@ -60,6 +60,7 @@ func newTenantWithSecrets(t *testing.T) *tenant {
 }
 
 func TestPastItsShareOfTheStoredBytesANamespaceCanOnlyDelete(t *testing.T) {
+	testenv.Slow(t)
 	n := newTenantWithSecrets(t)
 	// Records count, whoever wrote them, and so does what was there before the manager started.
 	custom := func(i int) error {
@@ -85,6 +86,7 @@ func TestPastItsShareOfTheStoredBytesANamespaceCanOnlyDelete(t *testing.T) {
 }
 
 func TestUpdatingOneLargeItemAgainAndAgainIsBusyAndStillTakesDeletes(t *testing.T) {
+	testenv.Slow(t)
 	env.Reconfigure(t, func(o *manager.Options) { o.Etcd.Replaced = 8 << 20 })
 	n := newTenantWithSecrets(t)
 	heavy := &v1alpha1.Memories{ObjectMeta: n.named("heavy")}
@@ -124,6 +126,7 @@ func TestABusyNamespaceWritesAgainOnceTheWindowHasPassed(t *testing.T) {
 }
 
 func TestLargeLiveViewsSlowDownAndLeaveRoomForWriters(t *testing.T) {
+	testenv.Slow(t)
 	const limit, viewBytes = 64 << 20, 200 << 10
 	env.Reconfigure(t, func(o *manager.Options) { o.Etcd.Replaced = limit })
 	n := newTenant(t, &env)

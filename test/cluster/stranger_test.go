@@ -132,6 +132,7 @@ func TestNoAnswerToAStrangerHoldsContent(t *testing.T) {
 }
 
 func TestTheManagerFollowsTheFrontProxysAuthorityAndAsksRBACItself(t *testing.T) {
+	testenv.Slow(t)
 	t.Parallel()
 	e, dir := testenv.Start(t), t.TempDir()
 	authority, err := controlplane.OpenAuthority(dir)

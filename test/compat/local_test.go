@@ -74,6 +74,7 @@ func TestALocalFolderOfAnEarlierReleaseOpensWhole(t *testing.T) {
 }
 
 func TestTheDumpOfAnEarlierReleasesFolderOpensWhole(t *testing.T) {
+	testenv.Slow(t)
 	eachRelease(t, func(t *testing.T, r release) {
 		s := newSite(t, &env)
 		s.create(r.read(t, dumpFile), 3)

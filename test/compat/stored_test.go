@@ -163,6 +163,7 @@ func (s site) recreate(backup map[string]string, seed uint64) {
 }
 
 func TestADumpCreatedInANewClusterInAnyOrderGivesTheSameContent(t *testing.T) {
+	testenv.Slow(t)
 	t.Parallel()
 	source := newSite(t, testenv.Start(t))
 	source.populate()

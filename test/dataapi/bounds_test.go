@@ -9,6 +9,8 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"github.com/mnemo-operator/mnemo/internal/testing/testenv"
 )
 
 type endless struct{}
@@ -31,6 +33,7 @@ func TestABodyOverTheLimitIsRefused(t *testing.T) {
 }
 
 func TestABodyThatNeverEndsIsGivenUp(t *testing.T) {
+	testenv.Slow(t)
 	t.Parallel()
 	c := newAdmin(t).asFrontProxy() // The API server would hold the answer back until the body ends.
 	body, sender := io.Pipe()
@@ -46,6 +49,7 @@ func TestABodyThatNeverEndsIsGivenUp(t *testing.T) {
 }
 
 func TestASlowReaderHoldsUpNobodyAndIsCutOff(t *testing.T) {
+	testenv.Slow(t)
 	t.Parallel()
 	c := newAdmin(t)
 	c.ok("transcripts/chat/messages?create=true", "{}")

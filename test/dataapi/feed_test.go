@@ -123,6 +123,7 @@ func TestAResumedFeedShowsNoErasedTextAndSaysWhatItLacks(t *testing.T) {
 }
 
 func TestAFeedEndsWhenItsReaderLosesTheRight(t *testing.T) {
+	testenv.Slow(t)
 	t.Parallel()
 	c := newAdmin(t)
 	c.ok("memories/alice/changes?create=true", "{}")

@@ -14,6 +14,7 @@ import (
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/plugin"
 	"github.com/mnemo-operator/mnemo/internal/shape"
+	"github.com/mnemo-operator/mnemo/internal/testing/testenv"
 )
 
 func TestPagesOfItemsHaveNoGapOrRepeatUnderWrites(t *testing.T) {
@@ -46,6 +47,7 @@ func TestPagesOfItemsHaveNoGapOrRepeatUnderWrites(t *testing.T) {
 }
 
 func TestLargeContentComesInPagesAndInOneCapture(t *testing.T) {
+	testenv.Slow(t)
 	t.Parallel()
 	c := newAdmin(t)
 	const count = 8

@@ -122,6 +122,7 @@ func TestAMessageThatEscapingMakesLargerThanEtcdTakesIsFoldedAndRestored(t *test
 }
 
 func TestTheLargestAcceptedWriteOfAwkwardTextIsKeptWhole(t *testing.T) {
+	testenv.Slow(t)
 	t.Parallel()
 	for _, seed := range []int{0, 1} {
 		checkLargestWrite(t, seed, awkwardText{Runes: []rune{'\x7f', '\x7f', '\\'}, Noise: 30 * (1 - seed)})

@@ -149,6 +149,7 @@ func TestADeleteErasesTheLastAppliedManifestToo(t *testing.T) {
 }
 
 func TestPagesOutOfUseAreSweptAfterTheirGrace(t *testing.T) {
+	testenv.Slow(t)
 	w := newWorld(t)
 	w.Apply(aliceWith(""))
 	for range 4 {

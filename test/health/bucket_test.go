@@ -38,6 +38,7 @@ func (s *site) checkOnlyRoot() error {
 }
 
 func TestALargeValueWhoseCommitNeverCameIsSweptAndCannotCommitLater(t *testing.T) {
+	testenv.Slow(t)
 	m, s := observeManager(t, &env), newSite(t)
 	s.moveToBucket()
 	m.obstruct(func(r *http.Request) error {

@@ -190,6 +190,7 @@ func (s *site) awaitView(ready metav1.ConditionStatus, entries int) (message str
 }
 
 func TestTheManagerNamesADamagedPageAndResumesOnceItIsBack(t *testing.T) {
+	testenv.Slow(t)
 	type damaged struct {
 		*site
 		page   string

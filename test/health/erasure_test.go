@@ -47,6 +47,7 @@ func TestADeleteErasesWhatABackupTookAfterItsHead(t *testing.T) {
 }
 
 func TestOnlyPagesThatMayHoldDeletedTextLoseTheirGrace(t *testing.T) {
+	testenv.Slow(t)
 	m := observeManager(t, &env)
 	s := newSite(t)
 	s.limitHistory(1)
@@ -73,6 +74,7 @@ func TestOnlyPagesThatMayHoldDeletedTextLoseTheirGrace(t *testing.T) {
 }
 
 func TestANewLeaderFinishesAnErasure(t *testing.T) {
+	testenv.Slow(t)
 	m := observeManager(t, &env)
 	s := newSite(t)
 	s.writeAndFold(withSecret(v1alpha1.ActionCreate))

@@ -36,6 +36,7 @@ func (s *site) checkDeleted(ref storage.Ref) error {
 }
 
 func TestAnEntityWithNothingDueCostsNoRequestAndWakesWhenSomethingIs(t *testing.T) {
+	testenv.Slow(t)
 	m := observeManager(t, &env)
 	s, busy := newSite(t), newSite(t)
 	s.configure(s.alice, `{"history":{"ttlSeconds":172800}}`)
@@ -99,6 +100,7 @@ func (m *observedManager) holdUp(method string, ref storage.Ref) (reached chan s
 }
 
 func TestAWriteWinsOverAnExpiryThatIsUnderWay(t *testing.T) {
+	testenv.Slow(t)
 	m := observeManager(t, &env)
 	s := newSite(t)
 	reached, release := m.holdUp(http.MethodPatch, s.alice)
@@ -127,6 +129,7 @@ func TestAWriteWinsOverAnExpiryThatIsUnderWay(t *testing.T) {
 }
 
 func TestAProtectedEntityOutlivesItsTTL(t *testing.T) {
+	testenv.Slow(t)
 	t.Parallel()
 	s := newSite(t)
 	s.configure(s.alice, `{"ttlSecondsAfterLastWrite":1,"deletionProtection":true}`)

@@ -44,6 +44,7 @@ func (m *observedManager) awaitCensus(t *testing.T, step time.Duration) {
 }
 
 func TestAnIdleEntityIsFoldedAndCostsANewLeaderNoRequest(t *testing.T) {
+	testenv.Slow(t)
 	m := observeManager(t, &env)
 	idle, busy := newSite(t), newSite(t)
 	idle.limitHistory(2)
@@ -79,6 +80,7 @@ func TestAnIdleEntityIsFoldedAndCostsANewLeaderNoRequest(t *testing.T) {
 }
 
 func TestPruningAndErasureReadOnlyTheRecordsThatTheyChange(t *testing.T) {
+	testenv.Slow(t)
 	const limit = 20
 	m := observeManager(t, &env)
 	s := newSite(t)
@@ -108,6 +110,7 @@ func TestPruningAndErasureReadOnlyTheRecordsThatTheyChange(t *testing.T) {
 }
 
 func TestTheCensusFindsWhatNoHeadShows(t *testing.T) {
+	testenv.Slow(t)
 	m := observeManager(t, &env)
 	killed, damaged, late := newSite(t), newSite(t), newSite(t)
 	killed.writeAndFold()

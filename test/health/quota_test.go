@@ -102,6 +102,7 @@ func TestAQuotaOnPagesStopsGrowthUntilThereIsRoom(t *testing.T) {
 }
 
 func TestAQuotaOnRecordsCostsAReportedGapAndNoWrite(t *testing.T) {
+	testenv.Slow(t)
 	t.Parallel()
 	s := newSite(t)
 	makeRoom := s.exhaust("records", &v1alpha1.Record{ObjectMeta: s.named("probe"), Spec: v1alpha1.RecordSpec{Type: v1alpha1.RecordCustom}})
@@ -136,6 +137,7 @@ func TestAQuotaOnRecordsCostsAReportedGapAndNoWrite(t *testing.T) {
 }
 
 func TestAFullEntityTakesDeletesAndThenGrowsAgain(t *testing.T) {
+	testenv.Slow(t)
 	t.Parallel()
 	s := newSite(t)
 	for _, key := range []string{"a", "b", "c"} {

@@ -10,6 +10,7 @@ import (
 )
 
 func TestCommandsRunOnceAndInOrderAcrossRestarts(t *testing.T) {
+	testenv.Slow(t)
 	const count = 80
 	s := newSite(t)
 	s.kubectl.Run("delete", "memories", "alice")

@@ -50,6 +50,7 @@ func (s site) windowCost(name, wantFirst string) (requests int64, median time.Du
 }
 
 func TestAWindowCostsNoMoreAfter50000RetractedMessages(t *testing.T) {
+	testenv.Slow(t)
 	startManager(t)
 	s := newSite(t)
 	chat := s.transcript("chat")

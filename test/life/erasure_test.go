@@ -82,6 +82,7 @@ func (s site) found(holders []holder) (count int) {
 }
 
 func TestErasedTextIsNowhereWithinTenSeconds(t *testing.T) {
+	testenv.Slow(t)
 	for name, last := range map[string]string{
 		"undisturbed":                        "",
 		"killed before a fold":               "POST .*/records$",

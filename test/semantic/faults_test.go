@@ -12,10 +12,12 @@ import (
 	"github.com/mnemo-operator/mnemo/api/v1alpha1"
 	"github.com/mnemo-operator/mnemo/internal/manager"
 	"github.com/mnemo-operator/mnemo/internal/testing/embedmock"
+	"github.com/mnemo-operator/mnemo/internal/testing/testenv"
 	"github.com/mnemo-operator/mnemo/pkg/client"
 )
 
 func TestNoWriteOrFoldWaitsForAnEmbedderThatHangs(t *testing.T) {
+	testenv.Slow(t)
 	s, hold := newSite(t, v1alpha1.KindMemories, semantic()), make(chan struct{})
 	mock.Behave(embedmock.Behaviour{Hold: hold})
 	s.write(allergy)
@@ -87,6 +89,7 @@ func TestOneBadTextBlocksNoOtherWhateverElseTheServerDoes(t *testing.T) {
 }
 
 func TestAnotherModelOrLengthEmbedsAllAgainAndIsNeverMixedIn(t *testing.T) {
+	testenv.Slow(t)
 	s := newSite(t, v1alpha1.KindMemories, semantic())
 	s.write(append(others(40), allergy)...)
 	s.awaitVectors()

@@ -18,6 +18,7 @@ import (
 )
 
 func TestATextIsEmbeddedOnceThroughUpdatesRestartsAndMoves(t *testing.T) {
+	testenv.Slow(t)
 	s := newSite(t, v1alpha1.KindMemories, semantic())
 	texts := append(others(1200), allergy)
 	s.write(texts...)
@@ -118,6 +119,7 @@ func TestAVectorOfATextThatWasErasedWhileItWasMadeIsNotStored(t *testing.T) {
 }
 
 func TestVectorsFollowRandomWritesToFewKeys(t *testing.T) {
+	testenv.Slow(t)
 	s, random := newSite(t, v1alpha1.KindMemories, semantic()), rand.New(rand.NewPCG(1, 6))
 	mock.Behave(embedmock.Behaviour{Delay: 100 * time.Millisecond, Reversed: true})
 	// A key often gets back a text that it had, which is when a vector that is on its way could pass for a present one.

@@ -45,6 +45,7 @@ func TestEachCaptureIsBookedWithTheSizeOfItsView(t *testing.T) {
 }
 
 func TestAViewOutOfBudgetKeepsItsEntriesButNoDeletedText(t *testing.T) {
+	testenv.Slow(t)
 	for reason, least := range map[v1alpha1.Reason]int{v1alpha1.ReasonBusy: 0, v1alpha1.ReasonTooLarge: 1} {
 		t.Run(string(reason), func(t *testing.T) {
 			c := newControllers(t)

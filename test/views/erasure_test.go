@@ -38,6 +38,7 @@ func (c *controllers) holdUpCaptures() (stuck *atomic.Int64, release func()) {
 }
 
 func TestStuckCapturesHoldUpNeitherAnotherNamespaceNorErasure(t *testing.T) {
+	testenv.Slow(t)
 	c := newControllers(t)
 	c.clock.speed = 1
 	hostile, other := c.site(), c.site()

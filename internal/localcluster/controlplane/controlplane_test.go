@@ -32,6 +32,9 @@ func wantError(t *testing.T, err error, parts ...string) {
 }
 
 func TestAThreeMemberControlPlane(t *testing.T) {
+	if testing.Short() {
+		t.Skip("this starts a control plane of its own")
+	}
 	ctx := t.Context()
 	plane, err := Start(ctx, Options{Dir: t.TempDir(), NoFsync: true, EtcdMembers: 3})
 	must(t, err)

@@ -14,6 +14,9 @@ import (
 )
 
 func TestAFolderWhoseEtcdIsFullStartsAndTakesWrites(t *testing.T) {
+	if testing.Short() {
+		t.Skip("this starts a control plane of its own")
+	}
 	ctx := t.Context()
 	var said strings.Builder
 	options := Options{Dir: t.TempDir(), NoFsync: true, EtcdArgs: []string{"--quota-backend-bytes=8388608"}, Progress: &said}

@@ -80,7 +80,8 @@ func TestAnIndexThatCoversAStateMissesNothing(t *testing.T) {
 			},
 		})
 	})
-	if covered == 0 {
+	// Under -short, rapid tries too few cases to reach one.
+	if covered == 0 && !testing.Short() {
 		t.Error("no erasure went by the index")
 	}
 }

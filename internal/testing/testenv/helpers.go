@@ -43,6 +43,14 @@ func Within(t testing.TB, limit time.Duration, check func() error) {
 	}
 }
 
+// Slow skips a test that takes several seconds, under the -short that `make test` passes. CI runs it.
+func Slow(t testing.TB) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("this is slow; run it with `make test PACKAGES=./...`")
+	}
+}
+
 // Long skips a test, whose name must start with TestLong, unless `make test-long` runs it.
 func Long(t testing.TB) {
 	t.Helper()
