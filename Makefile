@@ -37,6 +37,10 @@ run: build ## Start a local cluster with the samples and keep serving; its data 
 demo: build ## Show the samples on a throwaway cluster
 	@hack/demo.sh
 
+.PHONY: picture
+picture: build ## Draw the demo as the README's picture
+	shown=$$(hack/demo.sh) && printf '%s\n' "$$shown" | awk -f hack/picture.awk > docs/demo.svg
+
 .PHONY: control-plane
 control-plane: ## Build etcd, kube-apiserver and kubectl if need be, and print their folder
 	@go run ./hack/controlplane
@@ -121,9 +125,11 @@ keep-data: build control-plane ## At a release: keep a dump, exports and a --loc
 # The tests that run the manager or the client in their own process.
 RACE ?= ./internal/storage/archive ./internal/query/index ./internal/webhook ./pkg/client ./test/e2e
 
+# The tests run one package at a time, which would also compile on one core, so most is compiled before.
 .PHONY: test-race
 test-race: control-plane ## Run the concurrent packages under the race detector (needs a C compiler)
-	CGO_ENABLED=1 MNEMO_TEST_DATA= GOGC=400 go test -race -p 2 -parallel 4 -short -timeout 20m $(RACE)
+	CGO_ENABLED=1 GOGC=400 go build -race ./internal/testing/testenv
+	CGO_ENABLED=1 MNEMO_TEST_DATA= go test -race -p 1 -timeout 20m $(RACE)
 
 .PHONY: bench
 bench: build control-plane ## Measure Mnemo beside its baselines; BENCH=--help lists the flags

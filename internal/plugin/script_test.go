@@ -121,7 +121,7 @@ func TestTheCommandsInTheManualRun(t *testing.T) {
 	}
 }
 
-func TestTheTourInTheReadmeDoesWhatItSays(t *testing.T) {
+func TestTheReadmesStartWithKubectlDoesWhatItSays(t *testing.T) {
 	t.Parallel()
 	output := runPage(t, "README.md")
 	// The question is shown once by log and once by view, and the last history follows the delete.

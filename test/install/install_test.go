@@ -1,10 +1,12 @@
-// Package install tests that `go install` gives working programs outside the checkout.
+// Package install tests that `go install` gives working programs outside the checkout, which the README's Go
+// program works with.
 package install
 
 import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"syscall"
 	"testing"
@@ -55,8 +57,11 @@ func TestGoInstallGivesAWorkingManagerAndPlugin(t *testing.T) {
 	cmd.Dir = root
 	manager := testenv.Spawn(t, cmd)
 	manager.AwaitLine(t, "Mnemo is ready")
-	t.Setenv("HOME", root)
 	t.Setenv("KUBECONFIG", filepath.Join(cluster, "kubeconfig"))
+	if printed := run("../..", "go", "run", readmeProgram(t)); printed != "Kim sails.\n" {
+		t.Errorf("the README's program prints:\n%s", printed)
+	}
+	t.Setenv("HOME", root)
 	t.Setenv("PATH", filepath.Join(cluster, "bin")+string(os.PathListSeparator)+bin)
 	run(root, "kubectl", "mnemo", "add", "alice", "Likes tea.", "--create")
 	if listed := run(root, "kubectl", "mnemo", "get", "alice"); !strings.Contains(listed, "Likes tea.") {
@@ -68,4 +73,18 @@ func TestGoInstallGivesAWorkingManagerAndPlugin(t *testing.T) {
 	if err := manager.Exit(t); err != nil {
 		t.Errorf("%v:\n%s", err, manager.Output())
 	}
+}
+
+// readmeProgram saves the README's Go program, and returns the file's path.
+func readmeProgram(t *testing.T) string {
+	t.Helper()
+	readme, err := os.ReadFile("../../README.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	path := filepath.Join(t.TempDir(), "main.go")
+	if err := os.WriteFile(path, regexp.MustCompile("(?s)```go\n(.*?)```").FindSubmatch(readme)[1], 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return path
 }
