@@ -20,4 +20,5 @@ pip install --requirement requirements-test.txt "$(echo "$work"/mnemo-*.whl)[lan
 ruff check --no-cache
 ruff format --no-cache --check
 mypy --cache-dir "$work/mypy"
+mypy --cache-dir "$work/mypy" ../../test/bench # It uses the package.
 pytest -q -p no:cacheprovider

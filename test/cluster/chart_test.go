@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -83,12 +84,31 @@ func testChartMatchesKustomizations(t *testing.T) {
 	wantError(t, err, "buckett")
 }
 
+// testChartAddsToTheDeployment covers the values that no kustomization has, and that need a kubelet to take effect.
+func testChartAddsToTheDeployment(t *testing.T) {
+	k := env.Kubectl(t, systemNamespace)
+	got := byName(t, helm(t, k, "template", "mnemo", chart, "--set", "image=mnemo,embedder.keySecret=key,extraArgs={-v=1}",
+		"--set", "deployment.replicas=3,pod.nodeSelector.pool=system,container.resources.limits.memory=2Gi"))
+	deployment, err := json.Marshal(got["Deployment/mnemo-system/mnemo-manager"])
+	must(t, err)
+	for _, want := range []string{
+		`"--embedder-key-file=/embedder/key","-v=1"]`, `{"name":"embedder","secret":{"secretName":"key"}}`,
+		`{"mountPath":"/embedder","name":"embedder","readOnly":true}`, `"replicas":3`, `"pool":"system"`,
+		`"limits":{"memory":"2Gi"},"requests":{`,
+	} {
+		if !strings.Contains(string(deployment), want) {
+			t.Errorf("the Deployment lacks %s:\n%s", want, deployment)
+		}
+	}
+}
+
 // testChart installs in a namespace other than the usual one, and runs the image.
 func testChart(t *testing.T, manager string) {
 	if _, err := exec.LookPath("helm"); err != nil {
 		t.Skip("helm is not installed")
 	}
 	testChartMatchesKustomizations(t)
+	testChartAddsToTheDeployment(t)
 	d := bareCluster(t, manager, "platform")
 	if err := exec.CommandContext(t.Context(), "bwrap", "--unshare-all", "--ro-bind", "/", "/", "true").Run(); err == nil {
 		d.image = buildImage(t, manager)

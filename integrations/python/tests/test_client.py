@@ -1,4 +1,5 @@
 import asyncio
+import base64
 import json
 import os
 import re
@@ -188,6 +189,26 @@ def test_the_cluster_is_found_as_kubectl_finds_it(cluster, client, kubeconfig, t
         assert reader.memories("notes").get("k").content == "x"
         with pytest.raises(mnemo.ForbiddenError):
             reader.memories("notes").add("y")
+
+
+def test_the_cluster_is_found_as_a_pod_finds_it(cluster, namespace, kubeconfig, tmp_path, monkeypatch):
+    cluster.kubectl("create", "serviceaccount", "agent", "-n", namespace)
+    role = ["--clusterrole=mnemo-editor", f"--serviceaccount={namespace}:agent"]
+    cluster.kubectl("create", "rolebinding", "agent", "-n", namespace, *role)
+    server = json.loads(kubeconfig.read_text())["clusters"][0]["cluster"]
+    (tmp_path / "token").write_text(cluster.kubectl("create", "token", "agent", "-n", namespace).strip())
+    (tmp_path / "ca.crt").write_bytes(base64.b64decode(server["certificate-authority-data"]))
+    (tmp_path / "namespace").write_text(namespace)
+    monkeypatch.setattr("kubernetes.config.incluster_config.SERVICE_TOKEN_FILENAME", str(tmp_path / "token"))
+    monkeypatch.setattr("kubernetes.config.incluster_config.SERVICE_CERT_FILENAME", str(tmp_path / "ca.crt"))
+    monkeypatch.setattr("mnemo._cluster._POD_NAMESPACE", tmp_path / "namespace")
+    monkeypatch.delenv("KUBECONFIG")
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("KUBERNETES_SERVICE_HOST", "127.0.0.1")
+    monkeypatch.setenv("KUBERNETES_SERVICE_PORT", server["server"].rpartition(":")[2])
+    with mnemo.Client() as pod:
+        pod.memories("notes").put("k", "x")
+    assert cluster.kubectl("get", "memories", "-n", namespace, "-o", "name").strip() == "memories.mnemo.dev/notes"
 
 
 def test_a_missing_kubeconfig_is_named():
