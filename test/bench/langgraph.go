@@ -23,7 +23,8 @@ func (b *bench) langGraph(ctx context.Context) error {
 	}
 	venv := filepath.Join(b.dir, "venv")
 	const script = `python3 -m venv "$1" && "$1/bin/pip" install ./integrations/python "$2" 'psycopg[binary]'`
-	if said, err := exec.CommandContext(ctx, "sh", "-c", script, "sh", venv, postgresStore).CombinedOutput(); err != nil {
+	install := exec.CommandContext(ctx, "sh", "-c", script, "sh", venv, postgresStore)
+	if said, err := install.CombinedOutput(); err != nil {
 		return fmt.Errorf("installing %s: %w: %s", postgresStore, err, said)
 	}
 	texts := make([]string, max(b.items/100, 10))

@@ -30,7 +30,9 @@ func buildImage(t *testing.T, manager string) *image {
 	layout, built := t.TempDir(), &image{root: t.TempDir()}
 	run(t, "go", "-C", "../../hack/tools", "run", "./image", "-name", "mnemo:test", "-output", layout, manager)
 	type descriptor struct{ Digest string }
-	blob := func(d descriptor) string { return filepath.Join(layout, "blobs", strings.Replace(d.Digest, ":", "/", 1)) }
+	blob := func(d descriptor) string {
+		return filepath.Join(layout, "blobs", strings.Replace(d.Digest, ":", "/", 1))
+	}
 	read := func(path string, into any) {
 		data, err := os.ReadFile(path)
 		must(t, err)
