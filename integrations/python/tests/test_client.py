@@ -127,6 +127,8 @@ def test_a_transcript_is_read_whole_and_can_be_cut(client):
     assert [message.content for message in messages[:3]] == ["note 0", "[redacted]", "boat"]
     assert client.search("Transcript", "boat", selector="user=sam").hits[0].name == "chat"
     assert [entity.name for entity in client.entities("Transcript", selector="user=sam")] == ["chat"]
+    with pytest.raises(ValueError, match="Memories or Transcript"):
+        client.entities("memories")
 
 
 def test_a_stored_view_is_rendered_for_a_provider(cluster, client):

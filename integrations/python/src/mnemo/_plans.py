@@ -44,6 +44,8 @@ class NamespacePlans:
 
     def entities(self, kind: m.Kind, *, selector: str | None = None) -> Plan[list[m.Listed]]:
         """List the entities that match a label selector, by name."""
+        if kind not in _RESOURCES:
+            raise ValueError(f"the kind is {' or '.join(_RESOURCES)}, and not {kind!r}")
         route = path(self.namespace, _RESOURCES[kind], group="mnemo.dev")
         only_metadata = {"Accept": "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"}
         params: dict[str, str | int | None] = {"labelSelector": selector, "limit": 500}
